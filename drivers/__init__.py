@@ -1,0 +1,1 @@
+"""Sensor adapters and wire formats, found through the `radard.drivers` entry points."""

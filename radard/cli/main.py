@@ -1,0 +1,83 @@
+"""Finds the command, and turns a user's mistake into one short message."""
+
+import argparse
+import os
+import signal
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+from radard import __version__
+from radard.errors import RadardError
+
+# Each is a module here with `add_arguments(parser)` and `run(args)`, imported only when it is chosen.
+COMMANDS = {
+    "devices": "list sound cards and serial ports",
+    "init": "write a settings file",
+    "check": "validate a settings file",
+    "doctor": "look at the live signal and say what is wrong",
+    "run": "run the daemon",
+    "listen": "print events from a running daemon",
+    "status": "show how each sensor is doing",
+    "pause": "stop a sensor's gestures",
+    "resume": "start a sensor's gestures again",
+    "keygen": "make a key pair for ZeroMQ over a network",
+    "teach": "teach a gesture from a few repetitions",
+    "gestures": "list, rename or forget taught gestures",
+    "clips": "review recent events, and correct mistakes",
+    "ui": "serve the live page",
+    "record": "record a sensor to SigMF",
+    "replay": "stream a recording through the pipeline",
+    "classify": "name each annotated span of a recording",
+    "plot": "draw a recording and its events",
+    "train": "learn a model from annotated recordings",
+    "evaluate": "score a model on annotated recordings",
+    "models": "list and describe models",
+    "simulate": "write a simulated recording",
+    "study": "compare methods and gestures on annotated recordings",
+}
+EXTRA_BY_MODULE = {
+    "torch": "train",
+    "onnx": "train",
+    "matplotlib": "plot",
+    "sklearn": "study",
+    "pywt": "study",
+    "aiohttp": "ui",
+}
+
+
+def parse(argv: Sequence[str]) -> argparse.Namespace:
+    parser = argparse.ArgumentParser(prog="radard", description="A Doppler radar as a touchless switch.")
+    parser.add_argument("--version", action="version", version=f"radard {__version__}")
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    for name, summary in COMMANDS.items():
+        command = commands.add_parser(name, help=summary, description=f"{summary[0].upper()}{summary[1:]}.")
+        if name in argv[:1]:
+            module = import_module(f"radard.cli.{name}")
+            module.add_arguments(command)
+            command.set_defaults(run=module.run)
+    return parser.parse_args(argv)
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    # The matrices are small: more threads would only spin.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    try:
+        args = parse(sys.argv[1:] if argv is None else argv)
+        return int(args.run(args) or 0)
+    except KeyboardInterrupt:
+        return 128 + signal.SIGINT
+    except BrokenPipeError:
+        # The reader has left, as `head` does; stop Python's last flush from complaining.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 128 + signal.SIGPIPE
+    except RadardError as error:
+        message = str(error)
+    except OSError as error:
+        message = f"{error.filename}: {error.strerror}" if error.filename else str(error)
+    except ModuleNotFoundError as error:
+        if not (extra := EXTRA_BY_MODULE.get(error.name or "")):
+            raise
+        message = f"this needs the {extra} extra; in radard's folder, run: pip install '.[{extra}]'"
+    print(f"radard: {message}", file=sys.stderr)
+    return 1

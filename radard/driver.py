@@ -1,0 +1,83 @@
+"""The interface between the daemon and a sensor. Drivers are found by entry point."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from importlib.metadata import entry_points
+from typing import Any, ClassVar, Generic, Self, TypeVar
+
+import msgspec
+
+from radard.errors import RadardError
+from radard.stream import Gap, Samples, StreamFormat
+
+READ_TIMEOUT_S = 0.25
+
+
+class DriverSettings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """The keys of a [[sensor]] table that describe the signal. Each driver adds its own."""
+
+    sample_rate: float | None = None
+    carrier_hz: float | None = None
+    receivers: int | None = None
+    quadrature: bool = True
+
+
+SettingsT = TypeVar("SettingsT", bound=DriverSettings)
+
+
+@dataclass(frozen=True)
+class Device:
+    """Something plugged in that a driver could open; `name` is the value for the `device` key."""
+
+    name: str
+    description: str
+
+
+class Driver(ABC, Generic[SettingsT]):
+    """One sensor, used from one thread. It can be opened again after it was closed."""
+
+    settings_type: ClassVar[type[DriverSettings]]
+    format: StreamFormat
+    # False where samples come as fast as they are read: the reader waits, and never drops any.
+    paced: bool = True
+
+    def __init__(self, settings: SettingsT) -> None:
+        """Check the settings and set `format`, without touching the device."""
+        self.settings = settings
+
+    @abstractmethod
+    def open(self) -> None:
+        """Start the flow of samples, or raise DeviceError."""
+
+    @abstractmethod
+    def read(self) -> Samples | Gap:
+        """The next block, empty if nothing came within READ_TIMEOUT_S.
+
+        Raises DeviceError when the device is lost, and EOFError at the end of a finite source.
+        """
+
+    @abstractmethod
+    def close(self) -> None:
+        """Release the device promptly, whatever state it is in."""
+
+    @classmethod
+    def devices(cls) -> list[Device]:
+        return []
+
+    def __enter__(self) -> Self:
+        self.open()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+def driver_names() -> list[str]:
+    return sorted(entry_points(group="radard.drivers").names)
+
+
+def find_driver(name: str) -> type[Driver[Any]]:
+    for entry in entry_points(group="radard.drivers", name=name):
+        driver: type[Driver[Any]] = entry.load()
+        return driver
+    raise RadardError(f"there is no driver {name!r}; choose from {', '.join(driver_names())}")

@@ -1,0 +1,1 @@
+"""Recordings: reading the files that users bring, and writing SigMF."""
