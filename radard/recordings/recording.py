@@ -1,7 +1,7 @@
 """A recording, whatever file it came from."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import Protocol
 
@@ -25,6 +25,8 @@ class Annotation:
     start: int
     stop: int
     label: str | None = None
+    # The span holds any number of repetitions, which are still to be found.
+    several: bool = False
 
 
 @dataclass(frozen=True)
@@ -36,6 +38,8 @@ class Recording:
     # Samples that do not follow on in time from the one before.
     breaks: tuple[int, ...] = ()
     description: str = ""
+    # Circumstances that hold for the whole recording, such as "person" or "distance".
+    tags: Mapping[str, str] = field(default_factory=dict)
 
     @property
     def duration_s(self) -> float:

@@ -1,0 +1,48 @@
+"""The options of every command that reads recordings."""
+
+import argparse
+import re
+from pathlib import Path
+
+from radard.recordings.options import ReadOptions
+
+FREQUENCY = re.compile(r"(\d+\.?\d*(?:e\+?\d{1,2})?)\s*([kmg]?)(?:hz)?")
+PREFIX_FACTORS = {"": 1.0, "k": 1e3, "m": 1e6, "g": 1e9}
+
+
+def hertz(text: str) -> float:
+    """A frequency as people type it: 24.125e9, 24.125GHz or 4k."""
+    match = FREQUENCY.fullmatch(text.strip().lower())
+    if not match or not float(match[1]):
+        raise argparse.ArgumentTypeError(f"{text!r} is no frequency, such as 4000, 24.125e9 or 24.125GHz")
+    return float(match[1]) * PREFIX_FACTORS[match[2]]
+
+
+def add_recording_options(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("what a recording does not say")
+    group.add_argument("--rate", type=hertz, metavar="HZ", help="samples a second")
+    group.add_argument("--carrier", type=hertz, metavar="HZ", help="the radar's frequency, such as 24.125e9")
+    group.add_argument(
+        "--columns",
+        default="",
+        metavar="I,Q",
+        help="the columns or channels to read, by name or by number from 1: one, I,Q or I1,Q1,I2,Q2",
+    )
+    group.add_argument("--decimal", choices=[".", ","], metavar="MARK", help="a text file's decimal mark")
+    group.add_argument("--labels", type=Path, metavar="FILE", help="an Audacity label file")
+    group.add_argument(
+        "--folder-labels",
+        action=argparse.BooleanOptionalAction,
+        help="whether a folder's name is the gesture in its unlabelled recordings",
+    )
+
+
+def read_options(args: argparse.Namespace) -> ReadOptions:
+    return ReadOptions(
+        rate_hz=args.rate,
+        carrier_hz=args.carrier,
+        columns=tuple(column.strip() for column in args.columns.split(",")) if args.columns else (),
+        labels=args.labels,
+        folder_labels=args.folder_labels,
+        decimal=args.decimal,
+    )

@@ -1,0 +1,131 @@
+"""From a file's columns of real numbers to complex receivers."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from radard.errors import RadardError
+from radard.recordings.options import ReadOptions, settle_carrier_hz, settle_rate_hz
+from radard.recordings.recording import BLOCK_SAMPLES, Recording
+from radard.stream import Floats, Samples, StreamFormat
+
+COLUMN_COUNTS = (1, 2, 4)
+COLUMNS_HELP = "one channel, I,Q or I1,Q1,I2,Q2"
+# Above any converter's counts, and low enough that a spectrum's power fits in 32 bits.
+LARGEST_VALUE = 1e12
+
+# Rows `start` to `stop` of a file, with shape (rows, columns).
+RowReader = Callable[[int, int], Floats]
+
+
+@dataclass(frozen=True)
+class ChannelStore:
+    """Reads only the slice that is asked for, and holds no file open in between."""
+
+    name: str
+    read_rows: RowReader
+    length: int
+    # With quadrature, I and Q of each receiver in turn; without, one column for each receiver.
+    columns: tuple[int, ...]
+    quadrature: bool
+
+    def __len__(self) -> int:
+        return self.length
+
+    def __getitem__(self, span: slice, /) -> Samples:
+        start, stop, step = span.indices(self.length)
+        values = self.values(start, max(start, stop))
+        return (values.view(np.complex64) if self.quadrature else values.astype(np.complex64))[::step]
+
+    def values(self, start: int, stop: int) -> Floats:
+        rows = self.read_rows(start, stop)
+        if len(rows) < stop - start:
+            raise RadardError(f"{self.name}: it is cut short at sample {start + len(rows)}; copy it again")
+        if self.columns != tuple(range(rows.shape[1])):
+            rows = rows[:, self.columns]
+        if rows.size and not -LARGEST_VALUE < rows.min() <= rows.max() < LARGEST_VALUE:
+            row, column = np.argwhere(~(np.abs(rows) < LARGEST_VALUE))[0]
+            value = "NaN" if np.isnan(rows[row, column]) else f"{rows[row, column]:g}"
+            raise RadardError(
+                f"{self.name}: sample {start + row} is {value}, which no sensor gives; cut that part out"
+            )
+        return np.ascontiguousarray(rows)
+
+
+def find_columns(wanted: Sequence[str], names: Sequence[str]) -> tuple[int, ...]:
+    """The positions of columns given by name, or by number from 1."""
+    if len(wanted) not in COLUMN_COUNTS:
+        raise RadardError(f"--columns takes {COLUMNS_HELP}, not {len(wanted)} columns")
+    folded = [name.casefold() for name in names]
+    found = []
+    for column in wanted:
+        if column.isdecimal() and 1 <= int(column) <= len(names):
+            found.append(int(column) - 1)
+        elif column and folded.count(column.casefold()) == 1:
+            found.append(folded.index(column.casefold()))
+        else:
+            raise RadardError(f"it has no single column {column!r}; it has {list_columns(names)}")
+    if len(set(found)) < len(found):
+        raise RadardError("--columns names a column twice")
+    return tuple(found)
+
+
+def list_columns(names: Sequence[str]) -> str:
+    if not any(names):
+        return f"columns 1 to {len(names)}" if len(names) > 1 else "column 1"
+    listed = ", ".join(f"{number} {name[:30]!r}" for number, name in enumerate(names[:16], 1))
+    return f"columns {listed}{', ...' if len(names) > 16 else ''}"
+
+
+def ambiguous_columns(names: Sequence[str]) -> RadardError:
+    return RadardError(
+        f"it has {list_columns(names)}; say which hold the signal, as {COLUMNS_HELP}, such as --columns 1,2"
+    )
+
+
+def channel_columns(count: int, options: ReadOptions) -> tuple[int, ...]:
+    """For a format whose channels are all signal and have no names."""
+    if options.columns:
+        return find_columns(options.columns, [""] * count)
+    if count not in COLUMN_COUNTS:
+        raise ambiguous_columns([""] * count)
+    return tuple(range(count))
+
+
+def assemble(
+    name: str,
+    read_rows: RowReader,
+    length: int,
+    columns: tuple[int, ...],
+    options: ReadOptions,
+    *,
+    rate_hz: float | None = None,
+    carrier_hz: float | None = None,
+    paired: bool = True,
+) -> Recording:
+    """`rate_hz` and `carrier_hz` are what the file states; `paired` columns alternate I and Q."""
+    if not length:
+        raise RadardError("it is empty: it holds no samples")
+    rate_hz, carrier_hz = settle_rate_hz(rate_hz, options), settle_carrier_hz(carrier_hz, options)
+    store = ChannelStore(name, read_rows, length, columns, quadrature=paired and len(columns) > 1)
+    if store.quadrature:
+        store = _drop_idle_channel(store)
+    receivers = len(store.columns) // (2 if store.quadrature else 1)
+    return Recording(name, StreamFormat(rate_hz, carrier_hz, receivers, store.quadrature), store)
+
+
+def _drop_idle_channel(store: ChannelStore) -> ChannelStore:
+    """A one-channel sensor saved in stereo has a flat channel, or the same one twice."""
+    first = store.values(0, 1)
+    i_moves = q_moves = differ = False
+    for start in range(0, len(store), BLOCK_SAMPLES):
+        change = store.values(start, min(start + BLOCK_SAMPLES, len(store))) - first
+        i, q = change[:, 0::2], change[:, 1::2]
+        i_moves, q_moves = i_moves or bool(i.any()), q_moves or bool(q.any())
+        differ = differ or not np.array_equal(i, q)
+        if i_moves and q_moves and differ:
+            return store
+    if not (i_moves or q_moves):
+        return store
+    return replace(store, columns=store.columns[0 if i_moves else 1 :: 2], quadrature=False)

@@ -1,0 +1,44 @@
+"""What the user says about a recording that its file does not."""
+
+import logging
+import math
+from dataclasses import dataclass
+from pathlib import Path
+
+from radard.errors import RadardError
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    rate_hz: float | None = None
+    carrier_hz: float | None = None
+    # Names, or numbers from 1: one channel; I and Q; or I and Q of two receivers.
+    columns: tuple[str, ...] = ()
+    # An Audacity label file, in place of the recording's own labels.
+    labels: Path | None = None
+    # Whether folders' names are labels; None decides from the recordings.
+    folder_labels: bool | None = None
+    # "." or ",", for a text file whose numbers can be read both ways.
+    decimal: str | None = None
+
+
+def settle_rate_hz(stated_hz: float | None, options: ReadOptions) -> float:
+    if rate_hz := _settle("sample rate", stated_hz, options.rate_hz):
+        return rate_hz
+    raise RadardError("it does not say its sample rate; give it in hertz, such as --rate 4000")
+
+
+def settle_carrier_hz(stated_hz: float | None, options: ReadOptions) -> float:
+    if carrier_hz := _settle("carrier", stated_hz, options.carrier_hz):
+        return carrier_hz
+    raise RadardError("it does not say the radar's frequency; give it in hertz, such as --carrier 24.125e9")
+
+
+def _settle(what: str, stated_hz: float | None, given_hz: float | None) -> float | None:
+    if stated_hz and given_hz and not math.isclose(stated_hz, given_hz, rel_tol=0.01):
+        log.warning(
+            "a recording states a %s of %g Hz, so %g Hz is not used for it", what, stated_hz, given_hz
+        )
+    return stated_hz or given_hz
