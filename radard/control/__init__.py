@@ -1,0 +1,1 @@
+"""The local control socket: commands for a running daemon, and the loan of its samples."""

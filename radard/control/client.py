@@ -1,0 +1,131 @@
+"""Finds a running daemon, and sends it commands."""
+
+import socket
+from contextlib import closing, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeVar
+
+import msgspec
+
+from radard.control import protocol
+from radard.control.address import find_sockets, service_is_closed_to_us
+from radard.control.protocol import DaemonReport, Refusal, Reply, Request
+from radard.errors import RadardError
+from radard.settings.loader import SYSTEM_SETTINGS
+
+ANSWER_TIMEOUT_S = 5.0
+LOADING_TIMEOUT_S = 60.0
+NOT_IN_GROUP = "only the group radard may use the service; run `sudo adduser $USER radard` and log in again"
+
+ReplyT = TypeVar("ReplyT", bound=Reply)
+
+
+class NotRunningError(RadardError):
+    """No daemon was found."""
+
+
+class Connection:
+    def __init__(self, path: Path) -> None:
+        self._socket = socket.socket(socket.AF_UNIX)
+        self._socket.settimeout(ANSWER_TIMEOUT_S)
+        self._received = bytearray()
+        self._decoder: msgspec.json.Decoder[Reply] = msgspec.json.Decoder(Reply)
+        try:
+            self._socket.connect(str(path))
+        except OSError as error:
+            self.close()
+            if isinstance(error, FileNotFoundError | ConnectionRefusedError):
+                raise NotRunningError("the daemon has stopped") from None
+            cause = NOT_IN_GROUP if isinstance(error, PermissionError) else f"cannot reach {path}: {error}"
+            raise RadardError(cause) from None
+
+    def ask(self, request: Request, expected: type[ReplyT], timeout_s: float = ANSWER_TIMEOUT_S) -> ReplyT:
+        # A daemon that has refused us has also said why, so read on.
+        with suppress(ConnectionError):
+            self._socket.sendall(protocol.encode_line(request))
+        reply = self.receive(timeout_s)
+        if not isinstance(reply, expected):
+            raise RadardError(f"the daemon did not answer within {timeout_s:g} s; it may be frozen")
+        return reply
+
+    def receive(self, timeout_s: float) -> Reply | None:
+        """None if nothing came in time."""
+        self._socket.settimeout(timeout_s)
+        while (end := self._received.find(b"\n")) < 0:
+            try:
+                more = self._socket.recv(1 << 16)
+            except TimeoutError:
+                return None
+            except ConnectionError:
+                more = b""
+            if not more:
+                raise NotRunningError("the daemon has stopped")
+            self._received += more
+        line = self._received[:end]
+        del self._received[: end + 1]
+        try:
+            reply = self._decoder.decode(line)
+        except msgspec.DecodeError:
+            raise RadardError("the daemon is of another release than this command; restart it") from None
+        if isinstance(reply, Refusal):
+            raise RadardError(reply.message)
+        return reply
+
+    def close(self) -> None:
+        self._socket.close()
+
+
+@dataclass(frozen=True)
+class ControlClient:
+    """Each command returns the daemon's state after it. `sensor=None` means every sensor."""
+
+    socket_path: Path
+
+    def status(self, sensor: str | None = None) -> DaemonReport:
+        return self._ask(protocol.Status(sensor))
+
+    def pause(self, sensor: str | None = None) -> DaemonReport:
+        return self._ask(protocol.Pause(sensor))
+
+    def resume(self, sensor: str | None = None) -> DaemonReport:
+        return self._ask(protocol.Resume(sensor))
+
+    def keep_clips(self, keep: bool, sensor: str | None = None) -> DaemonReport:
+        return self._ask(protocol.KeepClips(sensor, keep))
+
+    def reload(self) -> DaemonReport:
+        return self._ask(protocol.Reload(), LOADING_TIMEOUT_S)
+
+    def load_model(self, sensor: str | None = None) -> DaemonReport:
+        """Returns once a new or removed taught model has taken effect, or raises with the reason."""
+        return self._ask(protocol.LoadModel(sensor), LOADING_TIMEOUT_S)
+
+    def _ask(self, request: Request, timeout_s: float = ANSWER_TIMEOUT_S) -> DaemonReport:
+        with closing(Connection(self.socket_path)) as connection:
+            return connection.ask(request, DaemonReport, timeout_s)
+
+
+def running_daemons(settings_path: Path | None = None) -> dict[ControlClient, DaemonReport]:
+    """The daemon that runs this settings file or, with none given, each that this user may reach."""
+    reports = {}
+    for client in map(ControlClient, find_sockets(settings_path)):
+        with suppress(NotRunningError):
+            reports[client] = client.status()
+    if reports:
+        return reports
+    if service_is_closed_to_us() and (not settings_path or settings_path.absolute() == SYSTEM_SETTINGS):
+        raise RadardError(NOT_IN_GROUP)
+    with_file = f" with {settings_path}" if settings_path else ""
+    raise NotRunningError(f"no daemon is running{with_file}; start the service, or `radard run`")
+
+
+def find_daemon(settings_path: Path | None = None, sensor: str | None = None) -> ControlClient:
+    """Raises NotRunningError if there is none. Among several, a sensor's name may settle which."""
+    reports = running_daemons(settings_path)
+    having = [client for client, each in reports.items() if any(sensor == s.name for s in each.sensors)]
+    candidates = having or list(reports)
+    if len(candidates) > 1:
+        files = ", ".join(reports[client].settings_file for client in candidates)
+        raise RadardError(f"several daemons are running; choose one with --config: {files}")
+    return candidates[0]

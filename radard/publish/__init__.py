@@ -1,0 +1,1 @@
+"""Publishing: the messages, and the transports that carry them."""

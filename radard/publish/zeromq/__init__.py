@@ -1,0 +1,1 @@
+"""Publishing on ZeroMQ. Only `settings` can be imported without loading the library."""

@@ -1,0 +1,126 @@
+"""The ZeroMQ publisher. One thread owns it."""
+
+import os
+import time
+from contextlib import ExitStack
+from pathlib import Path
+from typing import TYPE_CHECKING, Self
+
+import zmq
+
+from radard.errors import RadardError
+from radard.lock import take_lock
+from radard.publish.messages import Message, WindowMessage, topic_of
+from radard.publish.publisher import Publisher, PublisherStatus
+from radard.publish.zeromq.settings import IPC, ZmqSettings
+
+if TYPE_CHECKING:
+    from radard.publish.zeromq.access import Access
+
+# What a subscriber that has stopped reading can cost. Past these, its messages are dropped.
+QUEUE_MESSAGES = 1000
+SEND_BUFFER_BYTES = 64 << 10
+LINGER_MS = 300
+# Subscribers send only their topics and the CURVE handshake.
+MAX_INCOMING_BYTES = 1024
+MAX_WINDOW_TOPICS = 256
+WINDOW_PREFIX = WindowMessage.kind.encode()
+
+
+def read_access(settings: ZmqSettings) -> "Access | None":
+    if not settings.secret_key_file:
+        return None
+    from radard.publish.zeromq.access import Access
+
+    return Access(settings.secret_key_file, settings.allowed_clients)
+
+
+class ZmqPublisher(Publisher):
+    def __init__(self, settings: ZmqSettings, access: "Access | None" = None) -> None:
+        """`access` stands in for the key files of the settings, where they have been read already."""
+        self.settings = settings
+        self.access = access or read_access(settings)
+        self._window_topics: set[bytes] = set()
+        with ExitStack() as stack:
+            context = zmq.Context()
+            stack.callback(context.term)
+            self._socket = context.socket(zmq.XPUB)
+            if self.access:
+                stack.enter_context(self.access.guarding(self._socket))
+            stack.callback(self._socket.close, LINGER_MS)
+            self._socket.xpub_verbose = True
+            self._socket.sndhwm = QUEUE_MESSAGES
+            self._socket.sndbuf = SEND_BUFFER_BYTES
+            self._socket.maxmsgsize = MAX_INCOMING_BYTES
+            self._socket.tcp_keepalive = 1
+            self._socket.tcp_keepalive_idle = 60
+            self._bind(stack)
+            self._resources = stack.pop_all()
+
+    def _bind(self, stack: ExitStack) -> None:
+        address = self.settings.bind
+        in_use = f"{address} is in use, perhaps by another radard; stop that, or choose another [zmq] bind"
+        path = Path(address.removeprefix(IPC)) if address.startswith(IPC) else None
+        if path:
+            if path.exists() and not path.is_socket():
+                raise RadardError(f"{path} is not a socket, and would be lost; choose another [zmq] bind")
+            # A second bind would silently take the path from the first.
+            stack.enter_context(take_lock(path.with_name(f"{path.name}.lock"), in_use))
+        self._socket.ipv6 = "[" in address
+        try:
+            self._socket.bind(address.replace("tcp://localhost:", "tcp://127.0.0.1:"))
+        except zmq.ZMQError as error:
+            if error.errno == zmq.EADDRINUSE:
+                raise RadardError(in_use) from None
+            cause = os.strerror(error.errno or 0)
+            raise RadardError(f"cannot listen on {address}: {cause}; check [zmq] bind") from None
+        if path:
+            path.chmod(0o660)
+
+    def publish(self, message: Message) -> None:
+        self._socket.send(message.topic.encode(), zmq.SNDMORE)
+        self._socket.send(message.to_json())
+
+    def fileno(self) -> int:
+        """Readable when `take_subscriptions` may have news. Publishing can swallow that signal."""
+        return self._socket.fileno()
+
+    def take_subscriptions(self) -> bool:
+        """Note what subscribers have asked for, and say whether anyone subscribed."""
+        subscribed = False
+        for _ in range(QUEUE_MESSAGES):
+            if not self._socket.poll(0):
+                break
+            request = self._socket.recv()
+            joining, topic = request[:1] == b"\1", request[1:]
+            subscribed |= joining
+            if not joining:
+                self._window_topics.discard(topic)
+            elif topic.startswith(WINDOW_PREFIX) and len(self._window_topics) < MAX_WINDOW_TOPICS:
+                self._window_topics.add(topic)
+        return subscribed
+
+    def wants_windows(self, sensor: str) -> bool:
+        """Subscribing to everything does not count, since verdicts cost CPU."""
+        topic = topic_of(WindowMessage.kind, sensor).encode()
+        return topic.startswith(tuple(self._window_topics))
+
+    def wait_for_subscriber(self, timeout_s: float) -> bool:
+        """For a short-lived publisher: what is sent before anyone has subscribed is lost."""
+        deadline = time.monotonic() + timeout_s
+        while not self.take_subscriptions():
+            if not self._socket.poll(max(0, round(1000 * (deadline - time.monotonic())))):
+                return False
+        return True
+
+    def status(self) -> PublisherStatus:
+        return PublisherStatus(name="zmq", address=self.settings.bind)
+
+    def close(self) -> None:
+        self._resources.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
