@@ -1,0 +1,52 @@
+"""Compares the arrival of samples with the clock."""
+
+from collections import deque
+from itertools import pairwise
+
+from radard.health.problem import Problem
+
+INTERVAL_S = 0.45
+INTERVALS = 4
+# Just under the 8% between 44.1 and 48 kHz.
+TOLERANCE = 0.07
+
+
+class RateMeter:
+    def __init__(self, configured_hz: float) -> None:
+        self.configured_hz = configured_hz
+        self.measured_hz: float | None = None
+        self.problem: Problem | None = None
+        self._count = 0
+        self._marks: deque[tuple[float, int]] = deque(maxlen=INTERVALS + 1)
+
+    def restart(self) -> None:
+        """Time was lost, so earlier arrivals say nothing about the rate."""
+        self._marks.clear()
+
+    def count(self, samples: int, now_s: float) -> None:
+        self._count += samples
+        if self._marks and now_s - self._marks[-1][0] < INTERVAL_S:
+            return
+        self._marks.append((now_s, self._count))
+        if len(self._marks) > INTERVALS:
+            self._judge()
+
+    def _judge(self) -> None:
+        self.measured_hz = _rate_hz(self._marks[0], self._marks[-1])
+        error = self.measured_hz / self.configured_hz - 1
+        errors = [_rate_hz(*marks) / self.configured_hz - 1 for marks in pairwise(self._marks)]
+        # A late delivery is slow and then fast; a wrong rate errs the same way in every interval.
+        steady = all(each * error > 0 and abs(each) > abs(error) / 3 for each in errors)
+        if abs(error) < TOLERANCE / 2:
+            self.problem = None
+        elif abs(error) > TOLERANCE and steady and not self.problem:
+            self.problem = Problem(
+                "sample_rate",
+                f"the sample rate is about {float(f'{self.measured_hz:.2g}'):g} Hz,"
+                f" not the configured {self.configured_hz:g} Hz",
+                "correct sample_rate, or raise the baud rate if the link holds the board back",
+            )
+
+
+def _rate_hz(first: tuple[float, int], last: tuple[float, int]) -> float:
+    return (last[1] - first[1]) / (last[0] - first[0])
