@@ -1,0 +1,1 @@
+"""Gestures and health over MQTT, in the form that Home Assistant discovers."""

@@ -1,0 +1,47 @@
+import json
+import re
+
+from hypothesis import given
+from hypothesis import strategies as st
+from paho.mqtt.client import topic_matches_sub
+
+from radard.publish.mqtt.home_assistant import Discovery
+from radard.publish.mqtt.topics import Topics
+
+names = st.text(min_size=1, max_size=12) | st.text("a_-/+#%{} ", min_size=1, max_size=3)
+
+
+def several(size):
+    return st.lists(names, min_size=size, max_size=size, unique=True)
+
+
+def templates(config):
+    return {key: value for key, value in config.items() if key.endswith("template") or key == "payload"}
+
+
+@given(nodes=several(2), sensors=several(2), gestures=several(3))
+def test_any_names_give_valid_distinct_ids_and_reach_no_template(nodes, sensors, gestures):
+    plain = Discovery("homeassistant", Topics("n")).configs("s", ["a", "b", "c"]).values()
+    seen = []
+    for node in nodes:
+        discovery = Discovery("homeassistant", Topics(node))
+        for sensor in sensors:
+            configs = discovery.configs(sensor, gestures)
+            for (topic, payload), usual in zip(configs.items(), plain, strict=True):
+                config = json.loads(payload)
+                assert re.fullmatch(r"homeassistant(/[A-Za-z0-9_]+){3}/config", topic)
+                assert topic_matches_sub(discovery.any_config, topic)
+                assert templates(config) == templates(json.loads(usual))
+                if "topic" in config:
+                    assert re.fullmatch(r"radard(/[^/+#{}\0]+){4}", config["topic"])
+                seen += [topic, config.get("topic") or config["unique_id"]]
+    assert len(seen) == len(set(seen))
+
+
+def test_ids_never_change_because_users_automations_hang_on_them():
+    configs = Discovery("homeassistant", Topics("kitchen")).configs("desk", [])
+    event = json.loads(next(iter(configs.values())))
+    assert (event["unique_id"], event["device"]["identifiers"]) == (
+        "radard_kitchen_desk_event_66b34348",
+        ["radard_kitchen_desk_9f31c4b0"],
+    )
