@@ -4,6 +4,7 @@ import numpy as np
 
 from radard.health.problem import Problem
 from radard.stream import Floats, Samples
+from radard.wires import channel_names, split_channels
 
 # Resampling leaves this much ripple on a constant, relative to its level.
 FLAT_RIPPLE = 1e-5
@@ -24,17 +25,6 @@ ZEROS = Problem(
     "check that the sensor has power, its cable is in, and the input is not muted",
 )
 CLIPPING = Problem("clipping", "the signal is clipping", "lower the gain, or move the sensor further away")
-
-
-def split_channels(samples: Samples, quadrature: bool) -> Floats:
-    """One row for each wire: I, Q, then the second receiver's."""
-    wires = np.ascontiguousarray(samples).view(np.float32).T
-    return np.ascontiguousarray(wires if quadrature else wires[::2])
-
-
-def channel_names(receivers: int, quadrature: bool) -> list[str]:
-    numbers = [""] if receivers == 1 else ["1", "2"]
-    return [f"{part}{number}" for number in numbers for part in ("IQ" if quadrature else "I")]
 
 
 def smallest_step(channel: Floats) -> float:

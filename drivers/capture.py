@@ -1,0 +1,112 @@
+"""The process that holds a sound card. It imports little, because it stays in memory beside the daemon.
+
+PortAudio can hang or abort when a card goes away, and lists the cards only once, so it lives where it
+can be killed. The one argument is a JSON request, or none to list the cards. The reply is one line of
+JSON; after it come blocks, each an overflow flag and then interleaved float32 frames.
+"""
+
+import _thread
+import json
+import os
+import re
+import sys
+from typing import Any
+
+FLAG_BYTES = 4
+# Room to be late without an overflow. It adds no delay, as each block is read when it is full.
+BUFFERED_BLOCKS = 3
+# Raw cards often offer nothing else, and a sound server would resample at more cost than we do.
+USUAL_RATES_HZ = (48000, 44100)
+
+Card = dict[str, Any]
+
+
+class CaptureError(Exception):
+    """Its message goes to the user."""
+
+
+def stable_name(name: str) -> str:
+    """Without ALSA's card number, which changes between boots."""
+    return re.sub(r"\s*\((?:plug)?hw:\d+,\d+\)$", "", name)
+
+
+def choose_card(wanted: str, cards: list[Card]) -> Card:
+    part = stable_name(wanted).casefold()
+    matches = (
+        [card for card in cards if card["name"].casefold() == wanted.casefold()]
+        or [card for card in cards if stable_name(card["name"]).casefold() == part]
+        or [card for card in cards if part in card["name"].casefold()]
+    )
+    if not matches:
+        raise CaptureError(
+            f"the sound card {wanted!r} is absent or in use; plug it in, or find its name with `radard devices`"
+        )
+    if len(matches) > 1:
+        names = ", ".join(repr(card["name"]) for card in matches)
+        raise CaptureError(f"several sound cards match {wanted!r}; set device to one of {names}")
+    return matches[0]
+
+
+def open_stream(card: Card, inputs: int, rate_hz: float, block_s: float) -> Any:
+    import sounddevice
+
+    if card["max_input_channels"] < inputs:
+        raise CaptureError(
+            f"the sound card {card['name']!r} has {card['max_input_channels']} of the {inputs} inputs needed;"
+            " use a stereo line input, or for a one-channel sensor set quadrature = false"
+        )
+    # Asked for one channel, a stereo card may mix its two.
+    channels = max(inputs, min(2, card["max_input_channels"]))
+    offered = [*USUAL_RATES_HZ, rate_hz, card["default_samplerate"]]
+    refusal = None
+    for capture_hz in sorted(offered, key=lambda offer_hz: offer_hz < rate_hz):
+        try:
+            return sounddevice.RawInputStream(
+                capture_hz,
+                round(capture_hz * block_s),
+                card["index"],
+                channels,
+                "float32",
+                latency=BUFFERED_BLOCKS * block_s,
+            )
+        except sounddevice.PortAudioError as error:
+            refusal = refusal or error.args[0]
+    raise CaptureError(f"the sound card {card['name']!r} cannot be opened: {refusal}")
+
+
+def reply(**fields: Any) -> None:
+    os.write(1, json.dumps(fields).encode() + b"\n")
+
+
+def serve(request: dict[str, Any] | None) -> None:
+    try:
+        import sounddevice
+    except OSError:
+        raise CaptureError("PortAudio is not installed; install the package libportaudio2") from None
+
+    cards = [card for card in sounddevice.query_devices() if card["max_input_channels"]]
+    if request is None:
+        reply(cards=cards)
+        return
+    stream = open_stream(choose_card(request.pop("device"), cards), **request)
+    stream.start()
+    reply(rate_hz=stream.samplerate, channels=stream.channels, frames=stream.blocksize)
+    while True:
+        frames, overflowed = stream.read(stream.blocksize)
+        os.writev(1, [overflowed.to_bytes(FLAG_BYTES), frames])
+
+
+def exit_with_parent() -> None:
+    os.read(0, 1)
+    os._exit(0)
+
+
+if __name__ == "__main__":
+    _thread.start_new_thread(exit_with_parent, ())
+    try:
+        serve(json.loads(sys.argv[1]) if sys.argv[1:] else None)
+    except CaptureError as error:
+        reply(error=str(error))
+    finally:
+        # PortAudio's own exit handler can hang.
+        os._exit(0)

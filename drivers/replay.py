@@ -1,0 +1,72 @@
+"""A recording, played as if it were a sensor."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from radard.driver import Driver
+from radard.errors import DeviceError, RadardError
+from radard.recordings.reader import ReadOptions, open_recording
+from radard.stream import Gap, Samples
+
+from .pacing import PacedSettings, Pacer
+
+
+class ReplaySettings(PacedSettings, frozen=True, kw_only=True):
+    path: Path
+    loop: bool = False
+
+
+class ReplayDriver(Driver[ReplaySettings]):
+    settings_type = ReplaySettings
+
+    def __init__(self, settings: ReplaySettings) -> None:
+        super().__init__(settings)
+        options = ReadOptions(rate_hz=settings.sample_rate, carrier_hz=settings.carrier_hz)
+        try:
+            self._recording = open_recording(settings.path, options)
+        except RadardError as error:
+            # The reader names the command line's options, and here they are keys.
+            message = str(error).replace("--rate", "sample_rate").replace("--carrier", "carrier_hz")
+            raise RadardError(message) from None
+        self.format = self._recording.format
+        self.paced = settings.speed == 1
+        if settings.receivers not in (None, self.format.receivers):
+            raise RadardError(
+                f"receivers is {settings.receivers}, but {settings.path} holds {self.format.receivers};"
+                " correct it, or leave it out"
+            )
+        if self.format.quadrature and not settings.quadrature:
+            raise RadardError(f"{settings.path} holds both I and Q; leave out quadrature = false")
+
+    def open(self) -> None:
+        self._pacer = Pacer(self.format.sample_rate_hz, self.settings.speed)
+        self._items = self._play()
+
+    def read(self) -> Samples | Gap:
+        try:
+            item = next(self._items)
+        except StopIteration:
+            raise EOFError from None
+        except (RadardError, OSError) as error:
+            raise DeviceError(str(error)) from None
+        if not isinstance(item, Gap):
+            self._pacer.wait_for(len(item))
+        return item
+
+    def close(self) -> None:
+        self._items = iter(())
+
+    def _play(self) -> Iterator[Samples | Gap]:
+        yield from self._blocks()
+        while self.settings.loop:
+            yield Gap("the recording starts again")
+            yield from self._blocks()
+
+    def _blocks(self) -> Iterator[Samples | Gap]:
+        # A read from the file costs the same for a second as for one block.
+        size = self._pacer.block_samples
+        for item in self._recording.blocks(25 * size):
+            if isinstance(item, Gap):
+                yield item
+            else:
+                yield from (item[first : first + size] for first in range(0, len(item), size))

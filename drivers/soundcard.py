@@ -1,0 +1,122 @@
+"""A sensor on a sound card: left is I, and right is Q."""
+
+import time
+from typing import Annotated
+
+import msgspec
+import numpy as np
+import soxr
+
+from radard.driver import READ_TIMEOUT_S, Device, Driver, DriverSettings
+from radard.errors import DeviceError, RadardError
+from radard.stream import Gap, Samples, StreamFormat
+from radard.wires import channel_names, join_channels
+
+from .backlog import STALL_S, Backlog
+from .capture import FLAG_BYTES, stable_name
+from .capture_process import CaptureProcess
+from .pacing import BLOCK_S
+
+# soxr works in blocks of output samples: at this rate and quality it holds back 11 ms on average,
+# but 43 ms at its next quality, and 180 ms at 1 kHz. Only the lowest few kilohertz matter to us.
+LOWEST_RATE_HZ = 12800.0
+RESAMPLER_QUALITY = "LQ"
+# Resampling makes a clipped signal ripple; cutting just below full scale keeps the clipping plain to see.
+CLIP_LEVEL = 0.999
+REOPEN_AFTER_SILENCE_S = 3.0
+
+
+class SoundcardSettings(DriverSettings, frozen=True, kw_only=True):
+    device: Annotated[str, msgspec.Meta(min_length=1)]
+    channels: tuple[Annotated[int, msgspec.Meta(ge=1, le=32)], ...] = ()
+
+
+class SoundcardDriver(Driver[SoundcardSettings]):
+    settings_type = SoundcardSettings
+
+    def __init__(self, settings: SoundcardSettings) -> None:
+        super().__init__(settings)
+        if settings.carrier_hz is None:
+            raise RadardError(
+                "a sound-card sensor needs carrier_hz, such as 24.125e9, or a profile that sets it"
+            )
+        rate_hz = max(settings.sample_rate or 0.0, LOWEST_RATE_HZ)
+        self.format = StreamFormat(rate_hz, settings.carrier_hz, settings.receivers or 1, settings.quadrature)
+        names = channel_names(self.format.receivers, self.format.quadrature)
+        self._inputs = [number - 1 for number in settings.channels] or list(range(len(names)))
+        if not len(self._inputs) == len(set(self._inputs)) == len(names):
+            raise RadardError(f"channels must give a different input for each of {', '.join(names)}")
+        self._capture: CaptureProcess | None = None
+
+    def open(self) -> None:
+        rate_hz = self.format.sample_rate_hz
+        request = {"inputs": max(self._inputs) + 1, "rate_hz": rate_hz, "block_s": BLOCK_S}
+        self._capture = CaptureProcess({"device": self.settings.device, **request})
+        try:
+            stream = self._capture.reply()
+            self._shape = (stream["frames"], stream["channels"])
+            # A card that opens and stays silent is not back yet.
+            if self._next_block(REOPEN_AFTER_SILENCE_S) is None:
+                raise self._silent()
+        except DeviceError:
+            self.close()
+            raise
+        self._resampler = soxr.ResampleStream(
+            stream["rate_hz"], rate_hz, stream["channels"], quality=RESAMPLER_QUALITY
+        )
+        self._backlog: Backlog | None = None
+        self._heard_s = time.monotonic()
+
+    def read(self) -> Samples | Gap:
+        nothing = np.empty((0, self.format.receivers), np.complex64)
+        block = self._next_block(READ_TIMEOUT_S)
+        now_s, rate_hz = time.monotonic(), self.format.sample_rate_hz
+        if block is None:
+            if now_s - self._heard_s > REOPEN_AFTER_SILENCE_S:
+                raise self._silent()
+            return nothing
+        # A sound server raises no flag after a stall: it just delivers late.
+        if now_s - self._heard_s > STALL_S and not self._backlog:
+            self._backlog = Backlog(rate_hz, self._heard_s, now_s)
+        self._heard_s = now_s
+        frames = np.frombuffer(block, np.float32, offset=FLAG_BYTES).reshape(self._shape)
+        resampled = self._resampler.resample_chunk(frames)
+        if self._backlog:
+            if gap := self._backlog.drop(len(resampled), now_s):
+                self._backlog = None
+            return gap or nothing
+        if any(block[:FLAG_BYTES]):
+            return Gap("the sound card overflowed", len(resampled))
+        channels = resampled.take(self._inputs, axis=1).clip(-CLIP_LEVEL, CLIP_LEVEL)
+        return join_channels(channels, self.format.quadrature)
+
+    def close(self) -> None:
+        if self._capture:
+            self._capture.kill()
+            self._capture = None
+
+    def _next_block(self, timeout_s: float) -> bytearray | None:
+        assert self._capture, "the driver is not open"
+        return self._capture.block(FLAG_BYTES + 4 * self._shape[0] * self._shape[1], timeout_s)
+
+    def _silent(self) -> DeviceError:
+        return DeviceError(
+            f"no data is arriving from the sound card {self.settings.device!r};"
+            " check its cable, and the sound server if there is one"
+        )
+
+    @classmethod
+    def devices(cls) -> list[Device]:
+        process = CaptureProcess()
+        try:
+            cards = process.reply()["cards"]
+        finally:
+            process.kill()
+        names = [stable_name(card["name"]) for card in cards]
+        return [
+            Device(
+                name if names.count(name) == 1 else card["name"],
+                "mono input: one-channel sensors only" if card["max_input_channels"] == 1 else "stereo input",
+            )
+            for name, card in zip(names, cards, strict=True)
+        ]
