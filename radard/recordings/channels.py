@@ -2,8 +2,10 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from radard.errors import RadardError
 from radard.recordings.options import ReadOptions, settle_carrier_hz, settle_rate_hz
@@ -44,13 +46,17 @@ class ChannelStore:
             raise RadardError(f"{self.name}: it is cut short at sample {start + len(rows)}; copy it again")
         if self.columns != tuple(range(rows.shape[1])):
             rows = rows[:, self.columns]
-        if rows.size and not -LARGEST_VALUE < rows.min() <= rows.max() < LARGEST_VALUE:
-            row, column = np.argwhere(~(np.abs(rows) < LARGEST_VALUE))[0]
-            value = "NaN" if np.isnan(rows[row, column]) else f"{rows[row, column]:g}"
-            raise RadardError(
-                f"{self.name}: sample {start + row} is {value}, which no sensor gives; cut that part out"
-            )
+        check_values(self.name, rows, start)
         return np.ascontiguousarray(rows)
+
+
+def check_values(name: str, rows: NDArray[np.floating[Any]], start: int = 0) -> None:
+    if rows.size and not -LARGEST_VALUE < rows.min() <= rows.max() < LARGEST_VALUE:
+        row, column = np.argwhere(~(np.abs(rows) < LARGEST_VALUE))[0]
+        value = "NaN" if np.isnan(rows[row, column]) else f"{rows[row, column]:g}"
+        raise RadardError(
+            f"{name}: sample {start + row} is {value}, which no sensor gives; cut that part out"
+        )
 
 
 def find_columns(wanted: Sequence[str], names: Sequence[str]) -> tuple[int, ...]:

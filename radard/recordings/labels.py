@@ -1,21 +1,88 @@
-"""Labels: from an Audacity label file, or from a folder's name."""
+"""Labels from an Audacity label file."""
 
+import math
+import re
 from dataclasses import replace
+from itertools import islice
+from pathlib import Path
 
 from radard.errors import RadardError
+from radard.recordings.cells import SPACES, find_separator, is_number, split_rows, to_number
 from radard.recordings.recording import Annotation, Recording
+from radard.recordings.utf8 import read_lines
 
 # Marks are loose, so one may hang this far over the end of a recording.
 OVERHANG_S = 0.25
+MAX_LABEL_FILE_BYTES = 16 << 20
+LABEL_SUFFIXES = (".labels.txt", ".txt", ".TXT")
 
 
 def fit_annotation(annotation: Annotation, recording: Recording, where: str) -> Annotation:
     length, rate_hz = len(recording.samples), recording.format.sample_rate_hz
     if annotation.start >= length or annotation.stop > length + OVERHANG_S * rate_hz:
         raise RadardError(
-            f"{where} runs to {max(annotation.start, annotation.stop) / rate_hz:.2f} s, but the samples end at"
-            f" {recording.duration_s:.2f} s: the recording is truncated, or these are another one's labels"
+            f"{where} lies past the last sample, at {recording.duration_s:.2f} s:"
+            " the recording is truncated, or these are another one's labels"
         )
     if annotation.stop <= max(annotation.start, 0):
         raise RadardError(f"{where} spans no samples; mark the gesture from its start to its end")
     return replace(annotation, start=max(annotation.start, 0), stop=min(annotation.stop, length))
+
+
+def label_file_beside(path: Path) -> Path | None:
+    for suffix in LABEL_SUFFIXES:
+        beside = path.with_name(path.stem + suffix)
+        if beside.is_file() and not beside.samefile(path) and not _holds_samples(beside):
+            return beside
+    return None
+
+
+def _holds_samples(path: Path) -> bool:
+    """A take may be saved as both WAV and text. Labels are fewer than samples, and have words."""
+    with path.open("rb") as file:
+        lines = list(islice(file, 100, 200))
+    return sum(not re.search(rb"[a-df-zA-DF-Z\x80-\xff\\]", line) for line in lines if line.strip()) > 75
+
+
+def read_labels(path: Path, recording: Recording) -> tuple[Annotation, ...]:
+    """Rows of start and end in seconds, and a name."""
+    try:
+        if path.stat().st_size > MAX_LABEL_FILE_BYTES:
+            raise RadardError(f"it is over the limit of {MAX_LABEL_FILE_BYTES >> 20} MB")
+        return _parse(list(read_lines(path)), recording)
+    except RadardError as error:
+        raise RadardError(f"label file {path}: {error}") from None
+
+
+def _parse(lines: list[str], recording: Recording) -> tuple[Annotation, ...]:
+    separator = find_separator([line for line in lines if re.match(r'[\s",;]*\d', line)])
+    annotations: list[Annotation] = []
+    for number, row in enumerate(split_rows(lines, separator), 1):
+        row = [cell.strip() for cell in row]
+        while row and not row[0]:
+            del row[0]
+        # Audacity adds a line that starts with a backslash for a label's range of frequencies.
+        if not row or row[0].startswith(("\\", "#")):
+            continue
+        if not annotations and not (is_number(row[0]) and len(row) > 1):
+            continue
+        try:
+            start, stop = (_sample(cell, recording) for cell in row[:2])
+        except ValueError:
+            raise RadardError(f"line {number} is not a start and an end in seconds, then a name") from None
+        label = " ".join(row[2:] if separator == SPACES else row[2:3])
+        annotations.append(
+            fit_annotation(Annotation(start, stop, label or None), recording, f"line {number}")
+        )
+    if not annotations and any(map(str.strip, lines)):
+        raise RadardError(
+            "no line has a start and an end in seconds, then a name; rename it if it is not labels"
+        )
+    return tuple(annotations)
+
+
+def _sample(cell: str, recording: Recording) -> int:
+    sample = to_number(cell, "," if "," in cell else ".") * recording.format.sample_rate_hz
+    if not math.isfinite(sample):
+        raise ValueError(cell)
+    return round(sample)

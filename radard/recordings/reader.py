@@ -1,47 +1,138 @@
 """Opens the recordings that users bring, whatever their format."""
 
+import logging
+from collections import Counter
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 
 from radard.errors import RadardError
-from radard.recordings.audio import read_audio
+from radard.progress import progress
+from radard.recordings.arrays import read_matlab, read_numpy
+from radard.recordings.labels import label_file_beside, read_labels
 from radard.recordings.options import ReadOptions
-from radard.recordings.recording import Recording
-from radard.recordings.sigmf import DATA_SUFFIX, sigmf_paths
+from radard.recordings.recording import Annotation, Recording
+from radard.recordings.sigmf import ARCHIVE_SUFFIX, DATA_SUFFIX, META_SUFFIX, sigmf_paths
 from radard.recordings.sigmf_reader import read_sigmf
+from radard.recordings.table import MAX_TABLE_BYTES
+from radard.recordings.text import read_text
+from radard.recordings.text_layout import NoTableError
 
 __all__ = ["ReadOptions", "open_recording", "open_recordings"]
 
-READERS = {
-    ".sigmf-meta": read_sigmf,
-    ".sigmf-data": read_sigmf,
-    ".sigmf": read_sigmf,
-    ".wav": read_audio,
-    ".flac": read_audio,
+log = logging.getLogger(__name__)
+
+SIGMF_SUFFIXES = (META_SUFFIX, DATA_SUFFIX, ARCHIVE_SUFFIX)
+AUDIO_SUFFIXES = (".wav", ".flac")
+TABLE_READERS = {
+    ".npy": read_numpy,
+    ".npz": read_numpy,
+    ".mat": read_matlab,
+    **dict.fromkeys([".csv", ".tsv", ".txt", ".dat", ".log"], read_text),
 }
+SUFFIXES = (*SIGMF_SUFFIXES, *AUDIO_SUFFIXES, *TABLE_READERS)
+FORMATS = "SigMF, WAV, FLAC, NPY, MAT, CSV or TXT"
 
 
 def open_recording(path: Path | str, options: ReadOptions | None = None) -> Recording:
-    path = Path(path)
-    if not path.exists() and sigmf_paths(path)[0].exists():
+    """A SigMF pair may be named by either file, or by their common stem."""
+    path, options = Path(path), options or ReadOptions()
+    if path.name and not path.is_file() and sigmf_paths(path)[0].is_file():
         path = sigmf_paths(path)[0]
     try:
-        if not path.is_file():
-            raise RadardError("there is no such file")
-        if path.suffix.lower() not in READERS:
-            raise RadardError("radard does not read this kind of file")
-        return READERS[path.suffix.lower()](path, options or ReadOptions())
+        recording = _read(path, options)
     except RadardError as error:
-        raise RadardError(f"{path}: {str(error).removeprefix(f'{path}: ')}") from None
+        raise type(error)(f"{path}: {str(error).removeprefix(f'{path}: ')}") from None
+    if labels := options.labels or label_file_beside(path):
+        return replace(recording, annotations=read_labels(labels, recording))
+    return recording
 
 
 def open_recordings(
     paths: Iterable[Path | str], options: ReadOptions | None = None, *, need_labels: bool = False
 ) -> list[Recording]:
-    files = []
-    for path in map(Path, paths):
-        found = [
-            f for f in sorted(path.rglob("*")) if f.suffix.lower() in READERS and f.suffix != DATA_SUFFIX
-        ]
-        files += found if path.is_dir() else [path]
-    return [open_recording(file, options) for file in files]
+    """Files, and everything in folders and below. With `need_labels`, even a lone folder's name is a label."""
+    options = options or ReadOptions()
+    given = [Path(path) for path in paths]
+    files = {file.resolve(): file for path in given for file in (_find(path) if path.is_dir() else [path])}
+    if options.labels and len(files) > 1:
+        raise RadardError("--labels suits one recording; for several, save NAME.labels.txt beside each")
+    recordings = []
+    for file in progress(files.values(), "reading"):
+        try:
+            recordings.append(open_recording(file, options))
+        except NoTableError as error:
+            if file in given or file.suffix.lower() in (".csv", ".tsv"):
+                raise
+            log.warning("skipped %s", error)
+    if not recordings:
+        raise RadardError(f"there are no recordings ({FORMATS}) in {', '.join(map(str, given))}")
+    return _unify_spelling(_label_by_folder(recordings, options.folder_labels, need_labels))
+
+
+def _read(path: Path, options: ReadOptions) -> Recording:
+    suffix = path.suffix.lower()
+    if path.is_dir():
+        raise RadardError("it is a folder; name one recording in it")
+    if not path.is_file():
+        raise RadardError("it is not an ordinary file" if path.exists() else "there is no such file")
+    if suffix not in SUFFIXES:
+        raise RadardError(f"radard does not read this kind of file; save it as {FORMATS}")
+    if not (size := path.stat().st_size):
+        raise RadardError("it is empty: it holds no samples")
+    if suffix in SIGMF_SUFFIXES:
+        return read_sigmf(path, options)
+    if suffix in AUDIO_SUFFIXES:
+        # libsndfile costs the daemon memory, so it is loaded only when needed.
+        from radard.recordings.audio import read_audio
+
+        return read_audio(path, options)
+    if size > MAX_TABLE_BYTES:
+        raise RadardError(f"it is over the limit of {MAX_TABLE_BYTES >> 20} MB; save it as WAV or SigMF")
+    return TABLE_READERS[suffix](path, options)
+
+
+def _find(folder: Path) -> list[Path]:
+    files = [
+        file
+        for file in sorted(folder.rglob("*"))
+        if file.suffix.lower() in SUFFIXES
+        and file.is_file()
+        and not any(part.startswith((".", "~$")) for part in file.relative_to(folder).parts)
+    ]
+    companions = {label_file_beside(file) for file in files}
+    companions |= {sigmf_paths(file)[1] for file in files if file.suffix == META_SUFFIX}
+    return [file for file in files if file not in companions]
+
+
+def _label_by_folder(recordings: list[Recording], choice: bool | None, need_labels: bool) -> list[Recording]:
+    folders = [Path(recording.name).absolute().parent.resolve() for recording in recordings]
+    labelled = {folder for folder, r in zip(folders, recordings, strict=True) if r.annotations}
+    if choice is None:
+        # Beside labelled recordings, one with no labels shows what is no gesture.
+        choice = not labelled and (need_labels or len(set(folders)) > 1)
+        if labelled and need_labels and (bare := sorted(set(folders) - labelled)):
+            log.warning("%s has no labels, so it counts as no gesture; see --folder-labels", bare[0])
+    if not choice:
+        return recordings
+    return [
+        replace(r, annotations=r.annotations or (Annotation(0, len(r.samples), folder.name, several=True),))
+        for folder, r in zip(folders, recordings, strict=True)
+    ]
+
+
+def _unify_spelling(recordings: list[Recording]) -> list[Recording]:
+    """Labels that differ only in letter case are one gesture, spelled the commonest way."""
+    counts = Counter(a.label for r in recordings for a in r.annotations if a.label)
+    spelling = {label.casefold(): label for label, _ in reversed(counts.most_common())}
+    if len(spelling) == len(counts):
+        return recordings
+    return [
+        replace(
+            r,
+            annotations=tuple(
+                replace(a, label=a.label and spelling[a.label.casefold()]) for a in r.annotations
+            ),
+        )
+        for r in recordings
+    ]

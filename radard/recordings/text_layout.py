@@ -1,0 +1,132 @@
+"""Works out from a sample of its lines how a text table is written."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from enum import Enum, auto
+
+from radard.errors import RadardError
+from radard.recordings import cells
+from radard.recordings.table import MAX_COLUMNS
+
+CLOCK = re.compile(r"(?:(\d{1,2}):)?(\d\d):(\d\d(?:[.,]\d+)?)")
+# The Arduino serial monitor's time stamp, and the names that its plotter takes, as in "I:512,Q:498".
+ARROW = " -> "
+NAMED_VALUE = re.compile(r"\b([A-Za-z]\w*) ?[:=] *(?=[-+]?\d)")
+
+
+class NoTableError(RadardError):
+    """Text with no rows of numbers, such as notes beside the recordings."""
+
+
+class Kind(Enum):
+    NUMBER = auto()
+    CLOCK = auto()
+    TEXT = auto()
+
+
+@dataclass(frozen=True)
+class Dialect:
+    separator: str
+    arrows: bool
+    named_values: bool
+
+    def rows(self, lines: Iterable[str]) -> Iterator[list[str]]:
+        if self.arrows:
+            lines = (line.replace(ARROW, self.separator, 1) for line in lines)
+        if self.named_values:
+            lines = (NAMED_VALUE.sub("", line) for line in lines)
+        return cells.split_rows(lines, self.separator)
+
+
+@dataclass(frozen=True)
+class Layout:
+    dialect: Dialect
+    kinds: list[Kind]
+    decimals: list[str]
+    value_names: list[str]
+    doubtful: bool
+
+    def fits(self, row: Sequence[str]) -> bool:
+        return len(row) <= len(self.kinds) and all(
+            kind is Kind.TEXT or (index < len(row) and _kind(row[index]) is kind)
+            for index, kind in enumerate(self.kinds)
+        )
+
+
+def find_layout(sample: Sequence[str], decimal: str | None) -> Layout:
+    lines = [line for line in sample if re.search(r"\d", line)]
+    if not lines:
+        raise NoTableError("it holds no rows of numbers")
+    middle = lines[len(lines) // 2]
+    separator = cells.find_separator([line.rpartition(ARROW)[2] for line in lines])
+    if separator == "," and _is_one_column_of_decimals(sample, lines, decimal):
+        separator = cells.SPACES
+    dialect = Dialect(separator, ARROW in middle, bool(NAMED_VALUE.search(middle)))
+    rows = list(dialect.rows(lines))
+    usual_width = Counter(map(len, rows)).most_common(1)[0][0]
+    if usual_width > MAX_COLUMNS:
+        raise RadardError(
+            f"it has {usual_width} columns, over the limit of {MAX_COLUMNS}; save one sample a row"
+        )
+    columns = list(zip(*(row for row in rows if len(row) == usual_width), strict=True))
+    kinds = [Counter(map(_kind, column[::-1])).most_common(1)[0][0] for column in columns]
+    if Kind.NUMBER not in kinds or len(columns[0]) < max(len(rows) / 2, 2):
+        raise NoTableError("it holds no rows of plain numbers")
+    numbers = [column if kind is Kind.NUMBER else () for column, kind in zip(columns, kinds, strict=True)]
+    proven = [decimal or cells.proven_decimal(column) for column in numbers]
+    shared = next(filter(None, proven), None)
+    decimals = [own or shared or _open_decimal(column) for own, column in zip(proven, numbers, strict=True)]
+    doubtful = any(
+        kind is Kind.TEXT and len({cell for cell in column if re.search(r"\d", cell)}) > 10
+        for column, kind in zip(columns, kinds, strict=True)
+    )
+    return Layout(dialect, kinds, decimals, NAMED_VALUE.findall(middle), doubtful)
+
+
+def clock_seconds(cell: str) -> float:
+    """Seconds since midnight. Raises ValueError."""
+    if not (match := CLOCK.search(cell)):
+        raise ValueError(cell)
+    return 3600 * int(match[1] or 0) + 60 * int(match[2]) + float(match[3].replace(",", "."))
+
+
+def _kind(cell: str) -> Kind:
+    if cells.is_number(cell):
+        return Kind.NUMBER
+    return Kind.CLOCK if CLOCK.search(cell) else Kind.TEXT
+
+
+def _is_one_column_of_decimals(sample: Sequence[str], lines: Sequence[str], decimal: str | None) -> bool:
+    """A line such as 2,51 is one number in much of the world, and I and Q in the rest."""
+    numeric = [line.strip() for line in lines if re.fullmatch(r"[-+\d,.\seE]+", line)]
+    if not numeric or not all(re.fullmatch(r"[-+]?\d+(,\d+([eE][-+]?\d+)?)?", line) for line in numeric):
+        return False
+    if decimal:
+        return decimal == ","
+    if any(re.fullmatch(r"\s*[^\W\d][^,]*,\s*[^\W\d][^,]*", line) for line in sample[:1]):
+        return False
+    wholes, _, fractions = zip(*(line.partition(",") for line in numeric), strict=True)
+    padded = any(re.match(r"0\d", fraction) for fraction in fractions)
+    few_wholes = len(set(wholes)) <= 10 and len(set(fractions)) > 5 * len(set(wholes))
+    if "-0" in wholes or (padded and few_wholes):
+        return True
+    if padded or few_wholes:
+        raise RadardError(
+            f"{numeric[len(numeric) // 2]!r} may be one number or two;"
+            " give --decimal , for one column, or --decimal . for I and Q"
+        )
+    return False
+
+
+def _open_decimal(column: Sequence[str]) -> str:
+    """Where every number is like 1,234, either reading gives the same signal at another scale."""
+    numbers = [cells.plain(cell) for cell in column if cells.is_number(cell)]
+    marked = [cell for cell in numbers if "." in cell or "," in cell]
+    if marked and len(marked) < len(numbers):
+        raise RadardError(
+            f"the mark in {marked[0]!r} may stand for thousands or for decimals;"
+            " name the decimal mark with --decimal . or --decimal ,"
+        )
+    return "," if marked and "," in marked[0] else "."
