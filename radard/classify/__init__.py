@@ -1,0 +1,1 @@
+"""Models, and the classifiers inside them that name a motion."""

@@ -1,0 +1,121 @@
+"""The model file: a zip of `model.json` and the classifier's own parts. It holds no code."""
+
+import zipfile
+import zlib
+from dataclasses import dataclass, replace
+from functools import cached_property
+from importlib import import_module
+from importlib.resources import files
+from pathlib import Path
+from typing import Annotated, Literal
+
+import msgspec
+
+from radard.classify.verdict import Classifier
+from radard.errors import RadardError
+from radard.files import write_atomically
+from radard.pipeline.stft import Transform
+from radard.stream import StreamFormat
+
+FORMAT_VERSION = 1
+HEADER_NAME = "model.json"
+MAX_MODEL_BYTES = 256 << 20
+SUFFIX = ".model"
+
+Method = Literal["knn", "cnn"]
+Wait = Annotated[float, msgspec.Meta(gt=0, le=2)]
+
+
+class Version(msgspec.Struct):
+    format_version: int
+
+
+class Header(msgspec.Struct, frozen=True, kw_only=True):
+    format_version: int = FORMAT_VERSION
+    method: Method
+    labels: Annotated[tuple[str, ...], msgspec.Meta(min_length=1)]
+    receivers: int
+    quadrature: bool
+    transform: Transform
+    # A motion goes on through any rest shorter than this.
+    pause_s: Wait
+    # For each label, the rest after which it is announced: longer where it may begin another gesture.
+    holds_s: tuple[Wait, ...]
+    origin: str
+
+    def __post_init__(self) -> None:
+        if len(self.holds_s) != len(self.labels):
+            raise ValueError("it needs one hold time for each label")
+
+
+@dataclass(frozen=True)
+class Model:
+    header: Header
+    parts: dict[str, bytes]
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        return self.header.labels
+
+    @property
+    def receivers(self) -> int:
+        return self.header.receivers
+
+    @property
+    def quadrature(self) -> bool:
+        return self.header.quadrature
+
+    @cached_property
+    def classifier(self) -> Classifier:
+        # Imported by name, so that a kNN daemon never pays for onnxruntime.
+        classifier: Classifier = import_module(f"radard.classify.{self.header.method}").load(self)
+        return classifier
+
+    def view_of(self, stream: StreamFormat) -> StreamFormat:
+        """The stream as this model reads it, or a refusal. A one-channel model reads I alone."""
+        if stream.receivers != self.receivers:
+            raise RadardError(
+                f"the model is for {self.receivers} receiver(s) but the signal has {stream.receivers};"
+                " choose another model, or teach one on this sensor"
+            )
+        if self.quadrature and not stream.quadrature:
+            raise RadardError(
+                "the model needs I and Q, but this signal has one channel, so direction is lost;"
+                " teach or train a model on this sensor"
+            )
+        return replace(stream, quadrature=self.quadrature)
+
+
+def shipped_models() -> dict[str, Path]:
+    return {path.stem: path for path in sorted(Path(str(files("radard_models"))).glob(f"*{SUFFIX}"))}
+
+
+def load_model(name: str | Path) -> Model:
+    """`name` is a shipped model's name or a file's path."""
+    shipped = shipped_models()
+    path = shipped.get(str(name), Path(name))
+    if not path.is_file():
+        raise RadardError(f"there is no model {name}; give a model file, or one of: {', '.join(shipped)}")
+    try:
+        with zipfile.ZipFile(path) as archive:
+            if sum(member.file_size for member in archive.infolist()) > MAX_MODEL_BYTES:
+                raise RadardError(f"{name} unpacks to more than {MAX_MODEL_BYTES >> 20} MB, a model's limit")
+            parts = {member: archive.read(member) for member in archive.namelist()}
+        text = parts.pop(HEADER_NAME)
+        if (version := msgspec.json.decode(text, type=Version).format_version) > FORMAT_VERSION:
+            raise RadardError(
+                f"{name} has model format {version}, newer than this radard's {FORMAT_VERSION}; upgrade radard"
+            )
+        model = Model(msgspec.json.decode(text, type=Header), parts)
+        _ = model.classifier  # a damaged part shows now, and not at the first gesture
+    except (zipfile.BadZipFile, zlib.error, EOFError, KeyError, ValueError, RuntimeError) as error:
+        raise RadardError(f"{name} is damaged or not a radard model ({error}); train it again") from error
+    return model
+
+
+def save_model(model: Model, path: Path, *, overwrite: bool = False) -> None:
+    header = msgspec.json.format(msgspec.json.encode(model.header))
+    with write_atomically(path, overwrite=overwrite) as file, zipfile.ZipFile(file, "w") as archive:
+        for name, content in {HEADER_NAME: header, **model.parts}.items():
+            # A bare ZipInfo has a fixed date, so the same model gives the same bytes.
+            archive.writestr(zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED)

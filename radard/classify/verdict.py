@@ -1,0 +1,21 @@
+"""What every classifier offers."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+from radard.pipeline.motion import Motion
+
+# A classifier scales its confidence so that this is where it would draw the line.
+ACCEPT_FROM = 0.5
+
+
+@dataclass(frozen=True)
+class Verdict:
+    gesture: str  # the best real gesture, never NO_GESTURE
+    confidence: float
+    # The reason to give if the confidence is too low: unknown, ambiguous or no_gesture.
+    doubt: str
+
+
+class Classifier(Protocol):
+    def judge(self, motion: Motion) -> Verdict: ...

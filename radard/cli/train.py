@@ -1,0 +1,40 @@
+"""radard train"""
+
+import argparse
+import sys
+from dataclasses import fields
+from pathlib import Path
+from typing import get_args
+
+from radard.classify.distances import Distance
+from radard.classify.model import Method, save_model
+from radard.cli.recording_options import add_recording_options, read_options
+from radard.files import refuse_existing
+from radard.pipeline.stft import Transform
+from radard.recordings.reader import open_recordings
+from radard.training import TrainOptions, train
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "paths", nargs="+", type=Path, metavar="PATH", help="annotated recordings, or folders"
+    )
+    parser.add_argument("--method", choices=get_args(Method), default="knn", help="(default knn)")
+    parser.add_argument("--output", required=True, type=Path, metavar="MODEL", help="the file to write")
+    parser.add_argument("--force", action="store_true", help="replace the output if it exists")
+    parser.add_argument("--transform", choices=get_args(Transform), help="the front end (default stft)")
+    parser.add_argument("--origin", metavar="TEXT", help="where the data came from, kept in the model")
+    parser.add_argument("--distance", choices=get_args(Distance), help="for knn (default dtw)")
+    add_recording_options(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    refuse_existing(args.output, args.force)
+    given = {field.name: getattr(args, field.name, None) for field in fields(TrainOptions)}
+    options = TrainOptions(**{name: value for name, value in given.items() if value is not None})
+    recordings = open_recordings(args.paths, read_options(args), need_labels=True)
+    model = train(recordings, args.method, options)
+    save_model(model, args.output, overwrite=args.force)
+    print(f"Wrote {args.output}: {', '.join(model.labels)}", file=sys.stderr)
+    if not model.quadrature:
+        print("The signal has one channel, so toward and away look alike to this model.", file=sys.stderr)

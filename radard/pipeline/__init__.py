@@ -1,0 +1,4 @@
+"""Samples in, findings out. Pure: no I/O, no clock, no threads, and no dependence on block size.
+
+decimate -> lines -> stft -> floor -> activity (together, the front end) -> segment -> motion -> recogniser
+"""

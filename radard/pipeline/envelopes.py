@@ -1,0 +1,47 @@
+"""Curves over time that sum up a spectrogram, in metres per second."""
+
+import numpy as np
+
+from radard.pipeline.activity import evidence
+from radard.pipeline.frames import Frames
+from radard.stream import Floats
+
+# An envelope encloses this share of its side's evidence, which leaves out stray bins.
+ENCLOSED_SHARE = 0.9
+
+
+def frame_evidence(frames: Frames) -> Floats:
+    """(frames, bins): the evidence of motion, averaged over the receivers."""
+    found: Floats = evidence(np.abs(frames.spectra) ** 2, frames.noise).mean(axis=1)
+    return found
+
+
+def envelopes(frames: Frames) -> tuple[Floats, Floats]:
+    """The upper (toward, positive) and lower (away, negative) envelopes."""
+    found, half = frame_evidence(frames), len(frames.velocities_mps) // 2
+    sides = np.stack((found[:, half:], found[:, half - 1 :: -1])).cumsum(axis=-1)
+    total = sides[..., -1]
+    edge = (sides >= ENCLOSED_SHARE * total[..., None]).argmax(axis=-1)
+    # A side with next to no evidence fades to zero, where a threshold would make it jump.
+    upper, lower = frames.velocities_mps[half:][edge] * (1 - np.exp(-((total / 2) ** 2)))
+    return upper, -lower
+
+
+def tracks(frames: Frames) -> Floats:
+    """(frames, receivers): the speed of the main echo, from how fast its phase turns.
+
+    This resolves far less than a bin, which slow hands at long wavelengths need. Two receivers'
+    mean is the speed toward the sensor, and their difference follows the speed across it.
+    """
+    radians_per_mps = 4 * np.pi * frames.hop_s / frames.wavelength_m
+    turn = frames.spectra[1:] * frames.spectra[:-1].conj()
+    noise = frames.noise[1:]
+    strength = np.abs(turn) / noise
+    expected = np.exp(-1j * radians_per_mps * frames.velocities_mps).astype(np.complex64)
+    speeds = frames.velocities_mps + np.angle(turn * expected) / np.float32(radians_per_mps)
+    weight = np.maximum(strength - 4, 0)
+    between = (weight * speeds).sum(axis=-1) / (weight.sum(axis=-1) + 10)
+    padded = np.concatenate((np.zeros((1, turn.shape[1]), np.float32), between))
+    padded[:-1] += between
+    padded[1:-1] /= 2
+    return padded

@@ -1,0 +1,43 @@
+"""A stretch of spectrogram."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from radard.pipeline.stft import Spectra
+from radard.stream import Floats
+
+PER_FRAME = ("spectra", "noise", "activity", "times_s")
+
+
+@dataclass(frozen=True)
+class Frames:
+    spectra: Spectra  # (frames, receivers, bins)
+    noise: Floats  # the power that each of those would have with nothing moving
+    activity: Floats  # (frames,) how much is moving, roughly in m/s
+    times_s: NDArray[np.float64]  # (frames,) the middle of each frame, in stream time
+    velocities_mps: Floats  # (bins,) ascending; positive is toward the sensor
+    hop_s: float
+    wavelength_m: float
+    quadrature: bool
+
+    def __len__(self) -> int:
+        return len(self.activity)
+
+    def __getitem__(self, span: slice) -> Self:
+        return replace(self, **{name: getattr(self, name)[span] for name in PER_FRAME})
+
+    @property
+    def snr(self) -> Floats:
+        """Power over the noise floor, as a plain ratio."""
+        return np.abs(self.spectra) ** 2 / self.noise
+
+
+def join(parts: Sequence[Frames]) -> Frames:
+    """The parts end to end, in memory of their own."""
+    return replace(
+        parts[0], **{name: np.concatenate([getattr(p, name) for p in parts]) for name in PER_FRAME}
+    )

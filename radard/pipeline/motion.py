@@ -1,0 +1,35 @@
+"""One motion, as a classifier sees it."""
+
+from dataclasses import dataclass
+from typing import Self
+
+from radard.pipeline.frames import Frames, join
+from radard.pipeline.imbalance import balance
+
+# Context kept on either side. No decision comes sooner than this, so it is never the future.
+MARGIN_FRAMES = 3
+
+
+@dataclass(frozen=True)
+class Motion:
+    frames: Frames  # with I/Q imbalance corrected, and a margin where the stream had one
+    moving: slice  # the frames without the margin
+    has_direction: bool
+
+    @classmethod
+    def cut(cls, frames: Frames, start: int, stop: int) -> Self:
+        first = max(0, start - MARGIN_FRAMES)
+        balanced, has_direction = balance(join([frames[first : stop + MARGIN_FRAMES]]))
+        return cls(balanced, slice(start - first, stop - first), has_direction)
+
+    @property
+    def start_s(self) -> float:
+        return float(self.frames.times_s[self.moving.start]) - self.frames.hop_s / 2
+
+    @property
+    def end_s(self) -> float:
+        return float(self.frames.times_s[self.moving.stop - 1]) + self.frames.hop_s / 2
+
+    @property
+    def duration_s(self) -> float:
+        return self.end_s - self.start_s

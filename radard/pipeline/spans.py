@@ -1,0 +1,84 @@
+"""Motions of a whole recording: the one in each annotated span, and those outside any."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from radard.errors import RadardError
+from radard.pipeline import segment
+from radard.pipeline.frames import Frames, join
+from radard.pipeline.front_end import FrontEnd
+from radard.pipeline.motion import Motion
+from radard.pipeline.stft import Transform
+from radard.recordings.recording import BLOCK_SAMPLES, Annotation, Recording
+
+# Annotations are loose: motion may reach this far outside one, and rest this long inside one.
+SLACK_S = 0.25
+LONGEST_PAUSE_S = 0.5
+
+
+def take_frames(recording: Recording, start: int, stop: int, transform: Transform = "stft") -> Frames:
+    """The frames of one unbroken stretch of samples."""
+    front_end = FrontEnd(recording.format, transform, start)
+    firsts = range(start, stop, BLOCK_SAMPLES)
+    return join([front_end.feed(recording.samples[at : min(at + BLOCK_SAMPLES, stop)]) for at in firsts])
+
+
+def annotated_takes(
+    recording: Recording, transform: Transform
+) -> Iterator[tuple[Frames, dict[int, Annotation]]]:
+    """Each take that has annotations: its frames, and those annotations by their number."""
+    takes = recording.takes()
+    by_take: dict[int, dict[int, Annotation]] = {}
+    for number, annotation in enumerate(recording.annotations):
+        middle = (annotation.start + annotation.stop) // 2
+        by_take.setdefault(int(np.searchsorted(recording.breaks, middle, "right")), {})[number] = annotation
+    for take, annotations in by_take.items():
+        frames = take_frames(recording, *takes[take], transform)
+        if not len(frames):
+            at_s = takes[take][0] / recording.format.sample_rate_hz
+            raise RadardError(f"{recording.name}: the clip at {at_s:.2f} s is too short to hold a gesture")
+        yield frames, annotations
+
+
+def locate(frames: Frames, start_s: float, end_s: float) -> tuple[int, int]:
+    """The start and stop of the motion that an annotation points at."""
+    edges_s = [start_s - SLACK_S, start_s, end_s, end_s + SLACK_S]
+    outer, first, last, outer_stop = np.searchsorted(frames.times_s, edges_s).tolist()
+    first = min(first, len(frames) - 1)
+    outer, last = min(outer, first), max(last, first + 1)
+    activity = frames.activity[outer : max(outer_stop, last)].copy()
+    within = slice(first - outer, last - outer)
+    # Outside the annotation, only what runs on from inside it belongs to it.
+    for start, stop in segment.bursts(activity, segment.threshold(float(activity[within].max())), 3):
+        if stop <= within.start or start >= within.stop:
+            activity[start:stop] = 0
+    start, stop = segment.strongest(activity, round(LONGEST_PAUSE_S / frames.hop_s), within)
+    return outer + start, outer + stop
+
+
+def find_motions(frames: Frames, pause_s: float = LONGEST_PAUSE_S) -> list[tuple[int, int]]:
+    """The start and stop of every motion that is worth a verdict, in order."""
+    pause_frames = round(pause_s / frames.hop_s)
+    reach = round(segment.LONGEST_S / frames.hop_s)
+    activity, found = frames.activity.copy(), []
+    # The strongest first, since its own threshold says where a motion ends.
+    for peak in np.argsort(-activity)[: np.count_nonzero(activity >= segment.LEAST_PEAK)].tolist():
+        if activity[peak]:
+            first = max(0, peak - reach)
+            near = activity[first : peak + reach]
+            runs = segment.bursts(near, segment.threshold(float(activity[peak])), pause_frames) + first
+            start, stop = runs[np.searchsorted(runs[:, 1], peak, "right")].tolist()
+            activity[max(0, start - pause_frames) : stop + pause_frames] = 0
+            if (stop - start) * frames.hop_s >= segment.SHORTEST_S:
+                found.append((start, stop))
+    return sorted(found)
+
+
+def annotated_motions(recording: Recording, transform: Transform = "stft") -> list[Motion]:
+    """One motion for each annotation, in their order."""
+    rate_hz, motions = recording.format.sample_rate_hz, {}
+    for frames, annotations in annotated_takes(recording, transform):
+        for number, span in annotations.items():
+            motions[number] = Motion.cut(frames, *locate(frames, span.start / rate_hz, span.stop / rate_hz))
+    return [motions[number] for number in sorted(motions)]

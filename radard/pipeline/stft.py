@@ -1,0 +1,63 @@
+"""The incremental short-time transform, as one matrix product a block."""
+
+from functools import lru_cache
+from typing import Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from radard.stream import Floats, Samples, StreamFormat
+
+Transform = Literal["stft", "wavelet"]
+Spectra = NDArray[np.complex64]  # (frames, receivers, bins)
+
+HOP_S = 0.02
+MAX_SPEED_MPS = 4.0
+# A longer wave needs a longer frame to resolve the same speed, yet a hand keeps accelerating.
+FRAME_S_AT_5_MM = 0.064
+FRAME_GROWTH = 0.4
+WAVELET_CYCLES = 6
+
+
+def max_doppler_hz(stream: StreamFormat) -> float:
+    return 2 * MAX_SPEED_MPS / stream.wavelength_m
+
+
+@lru_cache(maxsize=8)
+def filter_bank(length: int, side_bins: int, transform: Transform) -> NDArray[np.complex64]:
+    """A column for each bin, blind to a constant and with unit gain for white noise."""
+    position = (np.arange(length)[:, None] - (length - 1) / 2) / length
+    cycles = np.delete(np.arange(-side_bins, side_bins + 1), side_bins)
+    # A wavelet holds a fixed number of cycles, until it would outgrow the frame.
+    width = np.minimum(1, WAVELET_CYCLES / np.abs(cycles)) if transform == "wavelet" else 1
+    window = np.cos(np.pi * np.clip(position / width, -0.5, 0.5)) ** 2
+    bank = window * np.exp(-2j * np.pi * position * cycles)
+    bank -= window * bank.sum(axis=0) / window.sum(axis=0)
+    unit_bank: NDArray[np.complex64] = (bank / np.linalg.norm(bank, axis=0)).astype(np.complex64)
+    return unit_bank
+
+
+class Stft:
+    """Bins run from the fastest retreat to the fastest approach, mirror-symmetric, with none at rest."""
+
+    def __init__(self, stream: StreamFormat, rate_hz: float, transform: Transform) -> None:
+        frame_s = FRAME_S_AT_5_MM * (stream.wavelength_m / 0.005) ** FRAME_GROWTH
+        self.length = max(8, round(frame_s * rate_hz))
+        self.hop = round(HOP_S * rate_hz)
+        bin_hz = rate_hz / self.length
+        side_bins = min((self.length - 1) // 2, int(max_doppler_hz(stream) / bin_hz))
+        self._bank = filter_bank(self.length, side_bins, transform)
+        speeds_mps = np.arange(1, side_bins + 1) * bin_hz * stream.wavelength_m / 2
+        self.velocities_mps: Floats = np.concatenate((-speeds_mps[::-1], speeds_mps)).astype(np.float32)
+        self._held: Samples = np.empty((0, stream.receivers), np.complex64)
+
+    def feed(self, samples: Samples) -> Spectra:
+        joined = np.concatenate((self._held, samples))
+        count = max(0, (len(joined) - self.length) // self.hop + 1)
+        self._held = joined[count * self.hop :].copy()
+        row, column = joined.strides
+        shape = (count, joined.shape[1], self.length)
+        frames: Spectra = np.ndarray(shape, np.complex64, joined, 0, (self.hop * row, column, row))
+        # The bank ignores offsets only to rounding; a large one is better gone beforehand.
+        spectra: Spectra = (frames - frames[:, :, :1]).reshape(-1, self.length) @ self._bank
+        return spectra.reshape(count, joined.shape[1], len(self.velocities_mps))

@@ -1,0 +1,22 @@
+"""The plain sliding verdict on the last second."""
+
+from radard.events import NO_GESTURE, WindowVerdict
+from radard.pipeline import segment
+from radard.pipeline.frames import Frames
+from radard.pipeline.judge import Judge
+from radard.pipeline.motion import Motion
+
+WINDOW_S = 1.0
+STEP_S = 0.1
+
+
+def window_verdict(frames: Frames, judge: Judge, pause_s: float, now_s: float) -> WindowVerdict:
+    gesture, confidence = NO_GESTURE, 1.0
+    start, stop = segment.strongest(frames.activity, round(pause_s / frames.hop_s))
+    if frames.activity.max() >= segment.LEAST_PEAK and (stop - start) * frames.hop_s >= segment.SHORTEST_S:
+        ruling = judge.rule(Motion.cut(frames, start, stop))
+        if ruling.reason:
+            confidence -= ruling.confidence
+        else:
+            gesture, confidence = ruling.gesture, ruling.confidence
+    return WindowVerdict(gesture, confidence, now_s - WINDOW_S, now_s, now_s)
