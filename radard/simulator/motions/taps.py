@@ -1,0 +1,89 @@
+"""The four taps: a push toward the sensor or away from it and back, two pushes, and wiggling fingers."""
+
+import numpy as np
+
+from radard.simulator.actor import Actor, Motion
+from radard.simulator.pose import (
+    CHANNELS,
+    CURLS,
+    FRAME_RATE_HZ,
+    KNUCKLES,
+    PITCH,
+    WRIST,
+    Array,
+    Track,
+    change,
+    cruise,
+    times,
+)
+
+HAND_LENGTH_M = 0.17
+
+
+def push(actor: Actor, depth_m: float) -> Array:
+    """Bring the fingertips nearer, with the arm, the wrist and the knuckles in the person's own shares."""
+    arm = actor.habit("tap with the arm", 0.15, 1) ** 3
+    wrist, fingers = actor.habit("tap with the wrist", 0, 1.5), actor.habit("tap with the fingers", 0, 1) ** 2
+    # A hand that points at the sensor cannot come nearer by bending.
+    upright = max(0.0, float(np.sin(actor.pitch)))
+    wrist, fingers = wrist * upright**2, fingers * upright**2
+    depth_m /= arm + wrist + fingers
+    bending = (
+        np.array([0.2, 1, 1, 1, 1]) if actor.habit("tap with every finger", 0, 1) > 0.3 else np.eye(5)[1]
+    )
+    return change(
+        actor.toward_sensor() * depth_m * arm,
+        pitch=-float(np.clip(depth_m * wrist / HAND_LENGTH_M, -0.9, 0.9)),
+        knuckles=np.clip(depth_m * fingers / 0.09, -0.6, 0.9) * bending,
+    )
+
+
+def taps(actor: Actor, sign: int, count: int) -> Motion:
+    rng = actor.rng
+    depth_m = sign * actor.metres("tap depth", 0.045, 0.17)
+    out_s = actor.seconds("tap out", 0.16, 0.32) * (abs(depth_m) / 0.08) ** 0.2
+    back_s = out_s * actor.ratio_habit("tap back", 0.85, 1.6)
+    if count > 1:
+        out_s, back_s = 0.92 * out_s, 0.85 * back_s
+    stroke = push(actor, depth_m)
+    track = Track(actor.home + change(rng.normal(0, 0.004, 3)))
+    if actor.chance(0.25):
+        track.move(-stroke * rng.uniform(0.02, 0.1), rng.uniform(0.15, 0.3))
+    for index in range(count):
+        last = index == count - 1
+        goal = track.start + stroke * rng.uniform(0.8, 1.2)
+        track.move(
+            goal - track.end, out_s, skew=rng.uniform(-0.3, 0.5), overlap_s=rng.uniform(-0.1, 0.25) * out_s
+        )
+        goal = track.start + stroke * (rng.normal(0, 0.1) if last else rng.uniform(-0.15, 0.4))
+        duration_s = back_s * rng.uniform(0.85, 1.15)
+        track.move(
+            goal - track.end,
+            duration_s,
+            skew=rng.uniform(-0.5, 0.2),
+            overlap_s=rng.uniform(-0.15, 0.25) * out_s,
+        )
+    return actor.perform(track, settle=1.5)
+
+
+def finger_waves(actor: Actor, duration_s: float, rate_hz: float, swing: float) -> Array:
+    """Offsets for fingers that beat one after another."""
+    rng, times_s = actor.rng, times(duration_s)
+    lag = actor.sign() * actor.habit("finger lag", 0.7, np.pi)
+    drift = 0.5 * actor.wander(len(times_s), 0.3, 1.5, 5)
+    phases = 2 * np.pi * rate_hz * times_s[:, None] + lag * np.arange(5) + drift + rng.uniform(0, 2 * np.pi)
+    swell = np.gradient(cruise(duration_s, *rng.uniform(0.06, 0.3, 2)))
+    used = rng.uniform([0, 0.6, 0.6, 0.1, 0.1], [0.6, 1.1, 1.1, 1.1, 1.0])
+    beats = np.sin(phases) * used * swing * (swell / swell.max())[:, None]
+    offsets = np.zeros((len(times_s), CHANNELS))
+    offsets[:, KNUCKLES], offsets[:, CURLS] = beats, beats * rng.uniform(0, 0.6)
+    offsets[:, PITCH] = beats[:, 2] * rng.uniform(-0.1, 0.1)
+    return offsets
+
+
+def wiggle(actor: Actor) -> Motion:
+    duration_s = actor.ratio_habit("wiggle length", 0.75, 2.1)
+    rate_hz = max(1 / actor.seconds("wiggle beat", 0.17, 0.36), 2.6 / duration_s)
+    offsets = finger_waves(actor, duration_s, rate_hz, actor.habit("wiggle swing", 0.2, 0.55))
+    offsets[:, WRIST] = np.cumsum(actor.wander(len(offsets), 0.3, 1.5, 3), axis=0) * 0.02 / FRAME_RATE_HZ
+    return actor.perform(Track(actor.home + change(knuckles=0.15)).add(offsets, 0), wobble=0.5, settle=0.5)

@@ -1,0 +1,1 @@
+"""From moving points to the samples that a sensor gives."""

@@ -1,0 +1,117 @@
+"""The baseband echo of moving points: bistatic range and phase, antenna pattern and a wall's bounce."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from radard.simulator.pose import FRAME_RATE_HZ, X, Y
+from radard.stream import Floats, Samples, StreamFormat
+
+RECEIVER_OFFSET_M = 0.1
+# A scatterer of strength 1, straight ahead at this range, gives an echo of about 1.
+REFERENCE_RANGE_M = 0.3
+# The echo stops growing as a point comes within an antenna's own size.
+NEAR_FIELD_M = 0.05
+# Each interval between frames needs one frame before it and one after.
+SPLINE_FRAMES = 4
+CUBIC_B_SPLINE = np.array([[1, 4, 1, 0], [-3, 0, 3, 0], [3, -6, 3, 0], [-1, 3, -3, 1]], np.float32) / 6
+# The echo lags the frames by this many.
+DELAY_FRAMES = 2
+CHUNK_SAMPLES = 1024
+BOUNCE_STRIDE = 3
+
+
+@dataclass(frozen=True)
+class Wall:
+    """A flat surface, such as the desk, that gives each echo a second, weaker path."""
+
+    normal: tuple[float, float, float]
+    distance_m: float
+    reflection: float
+
+
+@dataclass(frozen=True)
+class Antennas:
+    # Between the half-power points of one antenna.
+    beamwidth_deg: float = 80.0
+    wall: Wall | None = None
+
+    def leg(self, positions_m: Floats, antenna_x_m: float) -> tuple[Floats, Floats]:
+        """The range from one antenna to each point, and the share of the field that the way leaves."""
+        squares_m2 = (positions_m[:, X] - antenna_x_m) ** 2 + positions_m[:, 1] ** 2 + positions_m[:, 2] ** 2
+        ranges_m = np.sqrt(squares_m2)
+        sharpness = float(np.log(2) / 2 / (1 - np.cos(np.radians(self.beamwidth_deg / 2))))
+        pattern = np.exp(sharpness * (-positions_m[:, Y] / (ranges_m + 1e-9) - 1))
+        return ranges_m, pattern * REFERENCE_RANGE_M / np.sqrt(squares_m2 + NEAR_FIELD_M**2)
+
+
+def receiver_offsets_m(receivers: int) -> tuple[float, ...]:
+    """One receiver sits at the transmitter; of two, the first is on the user's left."""
+    return (0.0,) if receivers == 1 else (-RECEIVER_OFFSET_M, RECEIVER_OFFSET_M)
+
+
+def first_sample(frame: int, sample_rate_hz: float) -> int:
+    return int(np.ceil(frame * sample_rate_hz / FRAME_RATE_HZ))
+
+
+class Echo:
+    """Geometry is worked out once a frame, and only the phase at the sample rate. Calls join up."""
+
+    def __init__(self, stream_format: StreamFormat, antennas: Antennas, frame: int = 0) -> None:
+        self._format, self._antennas, self._frame = stream_format, antennas, frame
+        self._history: Floats | None = None
+
+    def render(self, positions_m: Floats, strengths: Floats) -> Samples:
+        """Positions are (frames, 3, points), and strengths (frames, points)."""
+        fresh = np.stack(self._paths(positions_m, strengths))
+        if self._history is None:
+            self._history = np.repeat(fresh[:, :1], SPLINE_FRAMES - 1, axis=1)
+        joined = np.concatenate([self._history, fresh], axis=1)
+        self._history = joined[:, 1 - SPLINE_FRAMES :]
+        phases, sizes = joined
+        count, rate_hz = len(positions_m), self._format.sample_rate_hz
+
+        # Steps from the interval's own frame keep float32 exact enough.
+        steps = np.stack([phases[k : k + count] - phases[1 : 1 + count] for k in range(SPLINE_FRAMES)])
+        cubics = (CUBIC_B_SPLINE @ steps.reshape(SPLINE_FRAMES, -1)).reshape(steps.shape)
+        cubics[0] += phases[1 : 1 + count]
+        # The sensor's anti-alias filter.
+        nyquists = np.diff(phases[1:-1], axis=0) * np.float32(FRAME_RATE_HZ / (np.pi * rate_hz))
+        passed = 1 / np.sqrt(1 + np.square(np.square(np.square(np.minimum(nyquists**2, 10)))))
+        sizes, growths = sizes[1:-2] * passed, np.diff(sizes[1:-1], axis=0) * passed
+
+        indices = np.arange(first_sample(self._frame, rate_hz), first_sample(self._frame + count, rate_hz))
+        instants = indices * (FRAME_RATE_HZ / rate_hz) - self._frame
+        self._frame += count
+        samples = np.empty((len(indices), self._format.receivers), np.complex64)
+        for first in range(0, len(indices), CHUNK_SAMPLES):
+            chunk = slice(first, first + CHUNK_SAMPLES)
+            frame = np.clip(instants[chunk].astype(np.intp), 0, count - 1)
+            share = (instants[chunk] - frame).astype(np.float32)[:, None, None]
+            phase = cubics[3].take(frame, axis=0)
+            for coefficients in cubics[2::-1]:
+                phase *= share
+                phase += coefficients.take(frame, axis=0)
+            size = sizes.take(frame, axis=0) + share * growths.take(frame, axis=0)
+            samples.real[chunk] = np.einsum("srp,srp->sr", size, np.cos(phase))
+            samples.imag[chunk] = np.einsum("srp,srp->sr", size, np.sin(phase))
+        return samples
+
+    def _paths(self, positions_m: Floats, strengths: Floats) -> tuple[Floats, Floats]:
+        """The phase and size of every path, as (frames, receivers, paths)."""
+        out_m, out_share = self._antennas.leg(positions_m, 0.0)
+        out_share = out_share * strengths
+        if wall := self._antennas.wall:
+            some = slice(None, None, BOUNCE_STRIDE)
+            normal = np.array(wall.normal, np.float32)
+            heights_m = normal @ positions_m[:, :, some] + wall.distance_m
+            images_m = positions_m[:, :, some] - 2 * heights_m[:, None] * normal[:, None]
+            positions_m = np.concatenate([positions_m, images_m], axis=2)
+            out_m = np.hstack([out_m, out_m[:, some]])
+            out_share = np.hstack([out_share, out_share[:, some] * wall.reflection])
+        backs = [self._antennas.leg(positions_m, x_m) for x_m in receiver_offsets_m(self._format.receivers)]
+        wavenumber = 2 * np.pi / self._format.wavelength_m
+        return (
+            np.stack([-wavenumber * (out_m + back_m) for back_m, _ in backs], axis=1),
+            np.stack([out_share * back_share for _, back_share in backs], axis=1),
+        )

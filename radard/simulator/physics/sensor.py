@@ -1,0 +1,146 @@
+"""What the electronics do to an echo."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from radard.simulator.actor import log_uniform
+from radard.stream import Samples, StreamFormat
+
+# The closed form of the coupling filter grows as e to this power, which float64 holds.
+COUPLING_TIME_CONSTANTS = 300
+
+
+@dataclass(frozen=True)
+class Tone:
+    """A steady line: mains hum, or a distant fan. `sizes` are its complex sizes in I and in Q."""
+
+    frequency_hz: float
+    sizes: tuple[complex, complex]
+
+
+@dataclass(frozen=True)
+class Electronics:
+    """Sizes are shares of full scale. The defaults are a perfect sensor."""
+
+    gain: float = 1.0
+    # The echo of everything that stands still, and leakage, at each receiver.
+    clutter: tuple[complex, ...] = (0j, 0j)
+    # Cable lengths turn each receiver's phase.
+    receiver_gains: tuple[complex, ...] = (1, 1)
+    noise_per_root_hz: float = 0.0
+    # The oscillator's phase noise, which grows with the echo.
+    jitter_per_root_hz: float = 0.0
+    # A near hand's echo goes back and forth twice, at twice the Doppler shift.
+    second_bounce: float = 0.0
+    tones: tuple[Tone, ...] = ()
+    q_gain: float = 1.0
+    q_skew: float = 0.0
+    coupling_hz: float = 0.0
+    bits: int | None = None
+
+    @classmethod
+    def draw(
+        cls,
+        rng: np.random.Generator,
+        hand_echo: float,
+        snr_db_hz: float,
+        harshness: float,
+        coupling_hz: float,
+    ) -> Self:
+        """A sensor whose gain suits the hand's echo. Harshness, from 0 to 1, makes each flaw likelier."""
+
+        def phasor(size: float) -> complex:
+            return complex(size * np.exp(2j * np.pi * rng.random()))
+
+        def flaw() -> bool:
+            return bool(rng.random() < harshness)
+
+        level = log_uniform(rng, 0.02, 0.12) * (3 if flaw() and flaw() else 1)
+        noise = level * 10 ** (-snr_db_hz / 20)
+        lines_hz: list[float] = []
+        if flaw():
+            lines_hz += list(rng.choice([50.0, 60.0]) * np.arange(1, rng.integers(2, 5)))
+        if flaw() and flaw():
+            lines_hz += list(rng.uniform(15, 70) * np.arange(1, rng.integers(2, 5)))
+        loudness = noise * log_uniform(rng, 2, 10 + 150 * harshness)
+        tones = [
+            Tone(hz, (phasor(loudness * rng.random()), phasor(loudness * rng.random()))) for hz in lines_hz
+        ]
+        electronics = cls(
+            gain=level / hand_echo,
+            clutter=(phasor(rng.uniform(0, 0.3)), phasor(rng.uniform(0, 0.3))),
+            receiver_gains=(phasor(1), phasor(log_uniform(rng, 0.8, 1.25))),
+            noise_per_root_hz=noise,
+            jitter_per_root_hz=noise / level * rng.uniform(0, 1) * flaw(),
+            second_bounce=rng.uniform(0, 0.06) * flaw() / level,
+            tones=tuple(tones),
+            coupling_hz=coupling_hz * log_uniform(rng, 0.1, 1) * flaw(),
+            # A designer picks enough bits for the noise.
+            bits=12 if noise > 1e-5 and flaw() else 16,
+        )
+        imbalance = 0.02 + 0.2 * harshness * flaw()
+        return replace(electronics, q_gain=np.exp(rng.normal(0, imbalance)), q_skew=rng.normal(0, imbalance))
+
+
+class Sensor:
+    def __init__(
+        self, stream_format: StreamFormat, electronics: Electronics, rng: np.random.Generator
+    ) -> None:
+        self._format, self._electronics, self._rng = stream_format, electronics, rng
+        self._sample = 0
+        self._charge: np.ndarray | None = None
+
+    def digitise(self, echo: Samples) -> Samples:
+        """The next samples. Calls join up."""
+        parts, rate_hz, receivers = self._electronics, self._format.sample_rate_hz, self._format.receivers
+        signal = echo * (parts.gain * np.array(parts.receiver_gains[:receivers])).astype(np.complex64)
+        if parts.second_bounce:
+            signal += np.float32(parts.second_bounce) * signal**2 / (1 + 10 * np.abs(signal))
+        if parts.jitter_per_root_hz:
+            signal *= 1 + self._noise(len(signal), parts.jitter_per_root_hz)
+        signal += np.array(parts.clutter[:receivers], np.complex64)
+        signal += self._noise(len(signal), parts.noise_per_root_hz)
+        skewed = signal.imag * float(np.cos(parts.q_skew)) + signal.real * float(np.sin(parts.q_skew))
+        signal.imag = float(parts.q_gain) * skewed
+        for tone in parts.tones:
+            if tone.frequency_hz < rate_hz / 2:
+                signal += self._tone(tone, len(signal))[:, None]
+        if parts.coupling_hz:
+            self._couple(signal)
+        self._sample += len(signal)
+        if not self._format.quadrature:
+            signal.imag = 0
+        if parts.bits:
+            steps = 2 ** (parts.bits - 1)
+            counts = np.clip(np.rint(signal.view(np.float32) * steps), -steps, steps - 1)
+            signal = (counts / np.float32(steps)).view(np.complex64)
+        return signal
+
+    def _noise(self, count: int, per_root_hz: float) -> Samples:
+        parts = self._rng.standard_normal((count, 2 * self._format.receivers), np.float32)
+        parts *= per_root_hz * (self._format.sample_rate_hz / 2) ** 0.5
+        return parts.view(np.complex64)
+
+    def _tone(self, tone: Tone, count: int) -> Samples:
+        turns = np.arange(self._sample, self._sample + count) * (
+            tone.frequency_hz / self._format.sample_rate_hz
+        )
+        phases = (2 * np.pi * (turns - np.floor(turns))).astype(np.float32)
+        wave = np.empty(count, np.complex64)
+        wave.real, wave.imag = (abs(size) * np.cos(phases + float(np.angle(size))) for size in tone.sizes)
+        return wave
+
+    def _couple(self, signal: Samples) -> None:
+        """A series capacitor: subtract its charge, a running mean, which has a closed form within a block."""
+        decay = 2 * np.pi * self._electronics.coupling_hz / self._format.sample_rate_hz
+        length = max(1, int(COUPLING_TIME_CONSTANTS / decay))
+        if self._charge is None:
+            self._charge = signal[0].astype(np.complex128)
+        for first in range(0, len(signal), length):
+            block = signal[first : first + length]
+            growth = np.exp(decay * np.arange(1, len(block) + 1))[:, None]
+            charges = (self._charge - np.expm1(-decay) * np.cumsum(block * growth, axis=0)) / growth
+            block -= charges
+            self._charge = charges[-1]
