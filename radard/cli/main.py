@@ -21,6 +21,7 @@ COMMANDS = {
     "status": "show how each sensor is doing",
     "pause": "stop a sensor's gestures",
     "resume": "start a sensor's gestures again",
+    "reload": "make the daemon read its settings and models again",
     "keygen": "make a key pair for ZeroMQ over a network",
     "teach": "teach a gesture from a few repetitions",
     "gestures": "list, rename or forget taught gestures",

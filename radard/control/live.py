@@ -70,6 +70,7 @@ class _Borrowed(LiveStream):
                     yield Gesture(*found) if reason is None else Rejection(*found, reason)
                 case protocol.SensorReport() as report:
                     self.status = report.status
+                    self.swap_iq, self.swap_receivers = report.swap_iq, report.swap_receivers
                 case _:
                     yield np.empty((0, self.format.receivers), np.complex64)
 

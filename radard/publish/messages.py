@@ -14,15 +14,11 @@ SCHEMA_VERSION = 1
 
 
 class State(StrEnum):
+    """A faulty signal has the kind of its `health.Problem` as its state instead."""
+
     OK = "ok"
     STARTING = "starting"
     UNAVAILABLE = "unavailable"
-    NO_DATA = "no_data"
-    ZEROS = "zeros"
-    CLIPPING = "clipping"
-    DEAD_CHANNEL = "dead_channel"
-    I_EQUALS_Q = "i_equals_q"
-    WRONG_RATE = "wrong_rate"
     NO_MODEL = "no_model"
     FAILED = "failed"
     ENDED = "ended"
@@ -86,12 +82,13 @@ class Counters(msgspec.Struct, kw_only=True):
 
 class StatusMessage(Message, frozen=True, kw_only=True):
     kind = "status"
-    # A State; kept as text so that an older subscriber can read a newer daemon.
     state: str
     problem: str | None = None
     # Something amiss that does not stop gestures, such as a full disk.
     warning: str | None = None
     paused: bool = False
+    # True while a client, such as `radard teach`, holds the gestures back.
+    muted: bool = False
     # None where the sensor has no arming gesture.
     armed: bool | None = None
     model: str | None = None

@@ -33,6 +33,10 @@ class ModelChoice:
     problem: str | None = None
 
     @property
+    def taught_stamp(self) -> FileStamp:
+        return self.stamp if self.taught else None
+
+    @property
     def labels(self) -> tuple[str, ...]:
         return tuple(self.model.labels) if self.model else ()
 

@@ -25,6 +25,7 @@ PROFILES: dict[str, dict[str, Any]] = {
     "dual58": {
         "driver": "serial",
         "format": "csv",
+        "baud": 230400,
         "sample_rate": 600,
         "carrier_hz": 5.8e9,
         "receivers": 2,

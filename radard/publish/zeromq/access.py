@@ -18,6 +18,13 @@ class Access:
         self.keys = read_key_pair(secret_key_file)
         self.allowed = frozenset(map(read_public_key, allowed_clients))
 
+    def widen_to(self, other: "Access") -> bool:
+        """Admit the other's clients too, if that is all that differs."""
+        widens = other.keys == self.keys and other.allowed >= self.allowed
+        if widens:
+            self.allowed = other.allowed
+        return widens
+
     def callback(self, _domain: str, client_key: bytes) -> bool:
         """The authenticator's question."""
         if client_key not in self.allowed:

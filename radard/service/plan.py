@@ -1,0 +1,29 @@
+"""A settings file with the models and keys that it names: all that the daemon needs from the disk."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from radard.errors import RadardError
+from radard.publish.zeromq.publisher import read_access
+from radard.settings import Settings, SettingsError, load_settings
+from radard.settings.models import ModelChoice, choose_model
+
+if TYPE_CHECKING:
+    from radard.publish.zeromq.access import Access
+
+
+@dataclass(frozen=True)
+class Plan:
+    settings: Settings
+    models: dict[str, ModelChoice]
+    access: "Access | None"
+
+
+def load_plan(settings_path: Path | None) -> Plan:
+    settings = load_settings(settings_path)
+    try:
+        models = {sensor.name: choose_model(sensor) for sensor in settings.sensors}
+        return Plan(settings, models, read_access(settings.zmq))
+    except RadardError as error:
+        raise SettingsError(f"{settings.path}: {error}") from None
