@@ -50,7 +50,10 @@ class Stream:
         self._sensor = Sensor(self.format, electronics, hissing)
 
         size = f", size {scene.size_m:g} m" if scene.size_m else ""
-        self.description = f"Simulated {scene.vocabulary}: person {scene.performer}, distance {distance_m:.2f} m{size}, seed {scene.seed}."
+        self.description = (
+            f"Simulated {scene.vocabulary}: person {scene.performer},"
+            f" distance {distance_m:.2f} m{size}, seed {scene.seed}."
+        )
         self._scene = scene
         self._frame = self._read = 0
         self._coming: deque[Annotation] = deque()

@@ -1,4 +1,4 @@
-"""The sets of gestures that the simulator knows, each with its usual sensor, and the motions that are none."""
+"""Each set of gestures with its usual sensor, and the motions that are none."""
 
 from dataclasses import dataclass
 from functools import partial

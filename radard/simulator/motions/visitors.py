@@ -7,15 +7,10 @@ from radard.simulator.pose import FRAME_RATE_HZ, Array, X, Y, Z, cruise, ease, t
 
 FLOOR_M = -0.9
 # Height, how far the part swings about the trunk (as a share of walking speed), its phase, and strength.
-WALKER = np.array(
-    [
-        [1.6, 0.1, 0.0, 0.7],
-        [1.3, 0.0, 0.0, 2.5],
-        [1.0, 0.05, 1.5, 2.0],
-        *([height, swing, phase, strength] for phase in (0, np.pi) for height, swing, strength in
-          ((0.7, 0.35, 1.0), (0.45, 0.65, 0.7), (0.25, 0.9, 0.5), (0.05, 1.0, 0.4), (1.1, -0.3, 0.5), (0.8, -0.6, 0.3))),
-    ]
-)  # fmt: skip
+HEAD_AND_TRUNK = [(1.6, 0.1, 0.0, 0.7), (1.3, 0.0, 0.0, 2.5), (1.0, 0.05, 1.5, 2.0)]
+LEG = [(0.7, 0.35, 0.0, 1.0), (0.45, 0.65, 0.0, 0.7), (0.25, 0.9, 0.0, 0.5), (0.05, 1.0, 0.0, 0.4)]
+ARM = [(1.1, 0.3, np.pi, 0.5), (0.8, 0.6, np.pi, 0.3)]
+WALKER = np.vstack([HEAD_AND_TRUNK, LEG + ARM, np.add(LEG + ARM, (0, 0, np.pi, 0))])
 
 
 def somewhere(actor: Actor, nearest_m: float, farthest_m: float) -> Array:

@@ -37,7 +37,7 @@ class Arm:
         droop, outward = rng.uniform(0.0, 1.3), person.side * rng.uniform(0.0, 0.7)
         forearm = np.array([np.sin(outward), -np.cos(outward), -np.tan(droop)]) * np.cos(droop)
         elbow_m = self._home_m + FOREARM_M * forearm
-        chest_m = elbow_m + [-0.2 * person.side, -rng.uniform(0.1, 0.3), 0.15]
+        chest_m = elbow_m + np.array([-0.2 * person.side, -rng.uniform(0.1, 0.3), 0.15])
         along = np.sort(rng.uniform(0.02, 1, FOREARM_POINTS))
         self._body_m = np.vstack(
             [
