@@ -2,6 +2,7 @@
 
 import csv
 import re
+import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 
 from radard.errors import RadardError
@@ -13,12 +14,12 @@ GROUPED = {
     for mark, other in (".,", ",.")
 }
 OTHER_MARK = {".": ",", ",": "."}
-_PLAIN = str.maketrans("\N{MINUS SIGN}", "-", "'\N{RIGHT SINGLE QUOTATION MARK}\xa0\u202f")
+_PLAIN = str.maketrans("\N{MINUS SIGN}", "-", "'\N{RIGHT SINGLE QUOTATION MARK}")
 
 
 def plain(cell: str) -> str:
     """Without padding, a typeset minus, or spaces and apostrophes between thousands."""
-    return re.sub(r"(?<=\d) (?=\d{3})", "", cell.translate(_PLAIN).strip())
+    return re.sub(r"(?<=\d) (?=\d{3})", "", unicodedata.normalize("NFKC", cell).translate(_PLAIN).strip())
 
 
 def is_number(cell: str) -> bool:

@@ -2,7 +2,7 @@
 
 import math
 import re
-from dataclasses import replace
+import unicodedata
 from itertools import islice
 from pathlib import Path
 
@@ -26,7 +26,12 @@ def fit_annotation(annotation: Annotation, recording: Recording, where: str) -> 
         )
     if annotation.stop <= max(annotation.start, 0):
         raise RadardError(f"{where} spans no samples; mark the gesture from its start to its end")
-    return replace(annotation, start=max(annotation.start, 0), stop=min(annotation.stop, length))
+    label = unicodedata.normalize("NFC", annotation.label or "").strip()
+    if any(unicodedata.category(character) == "Cc" for character in label):
+        raise RadardError(f"{where} has a control character in its name, {label[:40]!r}; type the name again")
+    return Annotation(
+        max(annotation.start, 0), min(annotation.stop, length), label or None, annotation.several
+    )
 
 
 def label_file_beside(path: Path) -> Path | None:
@@ -56,29 +61,36 @@ def read_labels(path: Path, recording: Recording) -> tuple[Annotation, ...]:
 
 def _parse(lines: list[str], recording: Recording) -> tuple[Annotation, ...]:
     separator = find_separator([line for line in lines if re.match(r'[\s",;]*\d', line)])
+    rows = [[cell.strip() for cell in row] for row in split_rows(lines, separator)]
+    # A spreadsheet's table need not start in the first column.
+    margin = min(
+        (next(i for i, c in enumerate(row) if is_number(c)) for row in rows if any(map(is_number, row[:-1]))),
+        default=0,
+    )
     annotations: list[Annotation] = []
-    for number, row in enumerate(split_rows(lines, separator), 1):
-        row = [cell.strip() for cell in row]
-        while row and not row[0]:
-            del row[0]
+    for number, whole_row in enumerate(rows, 1):
+        row = whole_row[margin:]
         # Audacity adds a line that starts with a backslash for a label's range of frequencies.
         if not row or row[0].startswith(("\\", "#")):
             continue
-        if not annotations and not (is_number(row[0]) and len(row) > 1):
+        if not annotations and not _has_times(row):
             continue
         try:
             start, stop = (_sample(cell, recording) for cell in row[:2])
         except ValueError:
             raise RadardError(f"line {number} is not a start and an end in seconds, then a name") from None
         label = " ".join(row[2:] if separator == SPACES else row[2:3])
-        annotations.append(
-            fit_annotation(Annotation(start, stop, label or None), recording, f"line {number}")
-        )
+        annotations.append(fit_annotation(Annotation(start, stop, label), recording, f"line {number}"))
     if not annotations and any(map(str.strip, lines)):
         raise RadardError(
             "no line has a start and an end in seconds, then a name; rename it if it is not labels"
         )
     return tuple(annotations)
+
+
+def _has_times(row: list[str]) -> bool:
+    """Unlike a title or a header."""
+    return len(row) > 1 and any(map(is_number, row[: 2 if len(row) > 2 else 1]))
 
 
 def _sample(cell: str, recording: Recording) -> int:

@@ -51,7 +51,7 @@ def open_recording(path: Path | str, options: ReadOptions | None = None) -> Reco
 def open_recordings(
     paths: Iterable[Path | str], options: ReadOptions | None = None, *, need_labels: bool = False
 ) -> list[Recording]:
-    """Files, and everything in folders and below. With `need_labels`, even a lone folder's name is a label."""
+    """Files, and everything in folders and below. With `need_labels`, a lone folder's name is a label."""
     options = options or ReadOptions()
     given = [Path(path) for path in paths]
     files = {file.resolve(): file for path in given for file in (_find(path) if path.is_dir() else [path])}

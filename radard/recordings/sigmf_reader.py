@@ -5,7 +5,7 @@ import tarfile
 from bisect import bisect_right
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import msgspec
 import numpy as np
@@ -80,7 +80,7 @@ def _open_pair(path: Path) -> tuple[Meta, Path, int, int]:
     if not meta_path.exists():
         raise RadardError(f"its other half, {meta_path.name}, is missing; keep the two files together")
     with meta_path.open("rb") as file:
-        meta = _parse(file.read(MAX_META_BYTES + 1))
+        meta = _parse(file, meta_path.stat().st_size)
     if meta.facts.dataset:
         data_path = data_path.parent / Path(meta.facts.dataset).name
     if not data_path.is_file():
@@ -95,16 +95,16 @@ def _open_archive(path: Path) -> tuple[Meta, Path, int, int]:
             metas, datas = ([f for f in files if f.name.endswith(end)] for end in (META_SUFFIX, DATA_SUFFIX))
             if len(metas) != 1 or len(datas) != 1 or not (file := archive.extractfile(metas[0])):
                 raise RadardError("the archive does not hold exactly one recording; unpack it with tar")
-            return _parse(file.read(MAX_META_BYTES + 1)), path, datas[0].offset_data, datas[0].size
+            return _parse(file, metas[0].size), path, datas[0].offset_data, datas[0].size
     except tarfile.TarError as error:
         raise RadardError(f"it is truncated, or no SigMF archive ({error})") from None
 
 
-def _parse(content: bytes) -> Meta:
-    if len(content) > MAX_META_BYTES:
+def _parse(file: IO[bytes], size: int) -> Meta:
+    if size > MAX_META_BYTES:
         raise RadardError(f"its metadata is over the limit of {MAX_META_BYTES >> 20} MB; split the recording")
     try:
-        meta = msgspec.json.decode(decode(content), type=Meta, strict=False)
+        meta = msgspec.json.decode(decode(file.read()), type=Meta, strict=False)
     except (msgspec.DecodeError, RecursionError) as error:
         raise RadardError(f"its metadata is not valid SigMF: {error}") from None
     if meta.facts.format_version > FORMAT_VERSION:
@@ -135,6 +135,6 @@ def _annotations(meta: Meta, recording: Recording) -> tuple[Annotation, ...]:
         # With no count, a span runs to the end of its capture.
         take_stop = take_stops[bisect_right(recording.breaks, start)]
         stop = take_stop if span.count is None else start + span.count
-        annotation = Annotation(start, stop, (span.label or "").strip() or None, span.several)
+        annotation = Annotation(start, stop, span.label, span.several)
         annotations.append(fit_annotation(annotation, recording, f"annotation {number}"))
     return tuple(annotations)

@@ -1,5 +1,6 @@
 """Reading CSV and other text tables, with one sample on each row."""
 
+import logging
 import math
 from collections.abc import Iterator, Sequence
 from itertools import islice
@@ -16,6 +17,8 @@ from radard.recordings.text_layout import Kind, Layout, clock_seconds, find_layo
 from radard.recordings.timing import Column, name_words
 from radard.recordings.utf8 import read_lines
 
+log = logging.getLogger(__name__)
+
 SAMPLE_BYTES = 50_000
 CHUNK_ROWS = 5_000
 # A half-written last line, totals or a logger's farewell.
@@ -31,6 +34,8 @@ def read_text(path: Path, options: ReadOptions) -> Recording:
     layout = find_layout(list(islice(filter(str.strip, read_lines(path)), 0, None, stride)), options.decimal)
     rows = (row for row in enumerate(layout.dialect.rows(read_lines(path)), 1) if row[1])
     titles, first = _skip_titles(rows, layout)
+    if titles and len(titles[-1]) == len(layout.kinds) and any(map(is_number, titles[-1])):
+        log.warning("%s: the samples are read from line %d; the row above is not all numbers", path, first[0])
     values = np.concatenate(list(_convert_body(first, rows, titles, layout)))
     table = Table(_names(titles, layout), doubtful=layout.doubtful)
     for index, kind in enumerate(layout.kinds):

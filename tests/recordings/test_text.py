@@ -1,0 +1,162 @@
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from radard.errors import RadardError
+from radard.recordings.reader import ReadOptions, open_recording
+
+COUNT = 2500
+IQ = np.random.default_rng(0).integers(-900, 900, (COUNT, 2))
+SIGNAL = IQ @ [1, 1j]
+
+
+def read(folder, text, **options):
+    path = folder / "take.CSV"
+    path.write_bytes(text if isinstance(text, bytes) else text.encode())
+    return open_recording(path, ReadOptions(**{"carrier_hz": 24e9} | options))
+
+
+def lines(row, keep=range(COUNT)):
+    return "".join(row(n, *IQ[n].tolist()) + "\n" for n in keep)
+
+
+def assert_same_but_for_level(recording, expected=SIGNAL):
+    def shape(signal):
+        return (signal - signal.mean()) / signal.std()
+
+    np.testing.assert_allclose(shape(recording.samples[:][:, 0]), shape(expected), atol=1e-5)
+
+
+def comma(text):
+    return text.replace(".", ",")
+
+
+PLAIN = lines(lambda n, i, q: f"{i},{q}")
+WITHOUT_TIME = {
+    "plain": PLAIN,
+    "windows": "\ufeffI,Q\r\n" + PLAIN.replace("\n", "\r\n"),
+    "old mac": PLAIN.replace("\n", "\r"),
+    "aligned": "# i q\n" + lines(lambda n, i, q: f"{i:8.1f} {q:8.1f}"),
+    "titles": "Radar log 2\nSaved 3/4/2026, 10:15\n\nI;Q\n" + PLAIN.replace(",", ";"),
+    "excel hint": "sep=|\n" + PLAIN.replace(",", "|"),
+    "empty rows and margins": lines(lambda n, i, q: f",{i},{q},," + "\n,,,,\n" * (n % 7 == 0)),
+    "quoted decimal commas": lines(lambda n, i, q: comma(f'"{i / 1e3}","{q / 1e3}"')),
+    "decimal commas": lines(lambda n, i, q: comma(f"{i / 1e3};{q / 1e3}")),
+    "decimal commas and spaces": lines(lambda n, i, q: comma(f"{i / 1e3:.3f} {q / 1e3:.3f}")),
+    "exponents": lines(lambda n, i, q: f"{i / 1e6:E}\t{q / 1e6:E}"),
+    "unsigned": lines(lambda n, i, q: f"{i + 32768}, {q + 32768}"),
+    "thousands": lines(lambda n, i, q: f"{i * 7.5:,.1f}\t{q * 7.5:,.1f}"),
+    "typeset": lines(lambda n, i, q: f"{i * 9:_};{q * 9:_}").replace("_", "\xa0").replace("-", "\u2212"),
+    "wrapping counter": lines(lambda n, i, q: f"{n % 256},{i},{q}"),
+    "q first": "adc_q,temperature,adc_i\n" + lines(lambda n, i, q: f"{q},{20 + n % 3},{i}"),
+    "remarks": "i,q,note\n" + lines(lambda n, i, q: f"{i},{q}," + "wave" * (n == 40)),
+    "a setting": lines(lambda n, i, q: f"desk,{i},{q},3"),
+    "restart": "i,q\n" + lines(lambda n, i, q: "i,q\n# again\n" * (n == 99) + f"{i},{q}"),
+    "half lines": "7\n" + PLAIN + "31",
+    "totals": PLAIN + "\nMean,3,4\n",
+    "arduino plotter": lines(lambda n, i, q: f"Q:{q},I:{i}"),
+}
+WITH_TIME = {
+    "seconds": lines(lambda n, i, q: f"{n / 2000},{i},{q}"),
+    "rounded": "t;i;q\n" + lines(lambda n, i, q: comma(f"{n // 2 / 1000:.3f};{i};{q}")),
+    "epoch": lines(lambda n, i, q: f"{i},{q},{1.7e9 + n / 2000:.4f}"),
+    "micros": "n,micros,a,b\n" + lines(lambda n, i, q: f"{n},{n * 500},{i},{q}"),
+    "units row": "Time,Channel A,Channel B\n(ms),(mV),(mV)\n" + lines(lambda n, i, q: f"{n / 2},{i},{q}"),
+    "iso": lines(
+        lambda n, i, q: f"{np.datetime64('2026-01-01T23:59:59.5') + np.timedelta64(n * 500, 'us')},{i},{q}"
+    ),
+    "arduino monitor": lines(lambda n, i, q: f"10:15:{n // 64 * 0.032:06.3f} -> {i},{q}"),
+}
+
+
+@pytest.mark.parametrize("form", WITHOUT_TIME)
+def test_tables_as_they_are_saved(tmp_path, form):
+    recording = read(tmp_path, WITHOUT_TIME[form], rate_hz=2000)
+    assert_same_but_for_level(recording)
+    assert recording.breaks == ()
+    assert np.abs(recording.samples[:].view("f4")).max() <= 1
+
+
+@pytest.mark.parametrize("form", WITH_TIME)
+def test_a_time_column_gives_the_rate(tmp_path, form):
+    recording = read(tmp_path, WITH_TIME[form])
+    assert_same_but_for_level(recording)
+    assert (recording.format.sample_rate_hz, recording.breaks) == (2000, ())
+
+
+@pytest.mark.parametrize(("stamp", "options"), [(lambda n: n / 2000, {}), (int, {"rate_hz": 2000})])
+def test_a_jump_in_time_is_a_break(tmp_path, stamp, options):
+    text = lines(lambda n, i, q: f"{stamp(n)},{i},{q}", [*range(700), *range(1500, COUNT)])
+    recording = read(tmp_path, text, **options)
+    assert (recording.format.sample_rate_hz, recording.breaks) == (2000, (700,))
+
+
+@pytest.mark.parametrize(
+    ("row", "options"),
+    [
+        (lambda n, i, q: f"{i}", {}),
+        (lambda n, i, q: comma(f"{i / 1e3}"), {}),
+        (lambda n, i, q: comma(f"{2.5 + i / 1e4:.4f}"), {"decimal": ","}),
+        (lambda n, i, q: f"{i},{i}", {}),
+        (lambda n, i, q: f"512,{i}", {}),
+        (lambda n, i, q: f"{q},{i}", {"columns": ("2",)}),
+    ],
+)
+def test_one_channel(tmp_path, row, options):
+    recording = read(tmp_path, lines(row), rate_hz=2000, **options)
+    assert not recording.format.quadrature
+    assert_same_but_for_level(recording, SIGNAL.real)
+
+
+def test_columns_by_name_or_number_and_two_receivers(tmp_path):
+    text = "i1,i2,q1,q2\n" + lines(lambda n, i, q: f"{i},{q},{q},{-i}")
+    both = read(tmp_path, text, rate_hz=2000)
+    assert both.format.receivers == 2
+    assert_same_but_for_level(both)
+    assert_same_but_for_level(read(tmp_path, text, rate_hz=2000, columns=("I2", "4")), SIGNAL * -1j)
+
+
+REFUSED = {
+    "--rate": (lines(lambda n, i, q: f"{n},{i},{q}"), {"rate_hz": None}),
+    "--carrier": (PLAIN, {"carrier_hz": None}),
+    "columns 1 to 3.*--columns": (lines(lambda n, i, q: f"{i},{q},{i * q}"), {}),
+    "columns 1 to 2.*--columns": (lines(lambda n, i, q: f"{i},{q} mV"), {}),
+    "no single column 'z'.*1 'i', 2 'q'": ("i,q\n" + PLAIN, {"columns": ("i", "z")}),
+    "one number or two.*--decimal": (lines(lambda n, i, q: comma(f"{2.5 + i / 1e4:.4f}")), {}),
+    "thousands.*--decimal": (lines(lambda n, i, q: f"{i + 1000:,};{q + 1000:,}"), {}),
+    "line 41 has 'NaN'": (lines(lambda n, i, q: f"{i},{'NaN' if n == 40 else q}"), {}),
+    "line 41 has nothing": (lines(lambda n, i, q: f"{i},{'' if n == 40 else q}"), {}),
+    "line 41 has 3 values": (lines(lambda n, i, q: f"{i},{q}" + ",5" * (n == 40)), {}),
+    "backwards": ("time,i,q\n" + lines(lambda n, i, q: f"{-n / 2000},{i},{q}"), {}),
+    "not UTF-8": (PLAIN.encode("utf-16"), {}),
+    "as UTF-8": (("Meßwerte\n" + PLAIN).encode("cp1252"), {}),
+    "no rows": ("i,q\n", {}),
+    "empty": ("", {}),
+}
+
+
+@pytest.mark.parametrize("cause", REFUSED)
+def test_what_is_wrong_or_ambiguous_is_named(tmp_path, cause):
+    text, options = REFUSED[cause]
+    with pytest.raises(RadardError, match=cause):
+        read(tmp_path, text, **{"rate_hz": 2000} | options)
+
+
+def test_a_long_file_is_read_whole(tmp_path):
+    assert_same_but_for_level(read(tmp_path, PLAIN * 9 + "end", rate_hz=2000), np.tile(SIGNAL, 9))
+
+
+CELLS = st.sampled_from(["1", "2", "3", "-4", "0.5", "1,5", "1e999", "", "t", "i", "q", '"', "#", "10:15:00"])
+
+
+@settings(max_examples=200)
+@given(st.lists(st.lists(CELLS, min_size=1, max_size=3), max_size=6), st.sampled_from(",;\t "), st.booleans())
+def test_any_text_is_read_or_refused(tmp_path_factory, rows, separator, rate_given):
+    text = "\n".join(separator.join(row) for row in rows)
+    try:
+        recording = read(tmp_path_factory.getbasetemp(), text, rate_hz=2000 if rate_given else None)
+    except RadardError:
+        return
+    assert 0 < len(recording.samples) <= len(rows)
+    assert np.isfinite(recording.samples[:]).all()
