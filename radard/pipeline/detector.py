@@ -63,6 +63,7 @@ class Detector:
         level = segment.threshold(self._segmenter.peak)
         runs = segment.bursts(activity, level, self._pause_frames) + first
         start = int(runs[-1, 0]) if len(runs) else first
+        start, stop = (first + at for at in segment.without_twitches(activity, start - first, stop - first))
         if self._reported is not None and start < self._reported:
             # It runs on from the motion before: a hand that settles or withdraws.
             return None

@@ -12,7 +12,7 @@ ENCLOSED_SHARE = 0.9
 
 def frame_evidence(frames: Frames) -> Floats:
     """(frames, bins): the evidence of motion, averaged over the receivers."""
-    found: Floats = evidence(np.abs(frames.spectra) ** 2, frames.noise).mean(axis=1)
+    found: Floats = evidence(np.abs(frames.spectra) ** 2, frames.noise)
     return found
 
 

@@ -13,6 +13,7 @@ FIRST_STEPS = 2
 STRIDE_FRAMES = 5
 # Motion leaves most bins alone much of the time, so a low quantile sees only what is steady.
 QUANTILE = 0.25
+CAUTION_FRAMES = 8
 SILENCE = 1e-24
 
 
@@ -51,7 +52,8 @@ class NoiseFloor:
         steps = self._frames // STEP_FRAMES
         self._memory[:, :, (steps - 1) % MEMORY_STEPS] = self._step[::STRIDE_FRAMES].transpose(1, 2, 0)
         if steps >= FIRST_STEPS:
-            floor = _noise_mean(self._memory[:, :, :steps].reshape(*self._floor.shape, -1))
-            # A bin that came out low by chance would turn noise into motion.
+            seen = self._memory[:, :, :steps].reshape(*self._floor.shape, -1)
+            # A bin that came out low by chance would turn noise into motion, so err upward.
+            floor = _noise_mean(seen) * (1 + CAUTION_FRAMES / seen.shape[-1])
             typical = np.sort(floor)[:, floor.shape[1] // 2, None]
             self._floor = np.maximum(floor, typical + SILENCE)

@@ -38,6 +38,12 @@ class FrontEnd:
         self.samples_seen += gap.lost_samples
         self._restart()
 
+    def preview(self, samples: Samples) -> None:
+        """Learn the noise floor from samples that are still to be fed, so that a short clip has one."""
+        self.feed(samples)
+        self.samples_seen -= len(samples)
+        self._restart()
+
     def feed(self, samples: Samples) -> Frames:
         self.samples_seen += len(samples)
         samples = self._decimator.feed(samples)

@@ -7,15 +7,14 @@ from numpy.typing import NDArray
 
 from radard.stream import Floats, Samples
 
-STEP_S = 0.25
+STEP_S = 0.5
 MEMORY_STEPS = 6
-FIRST_STEPS = 2
 # With no line in sight, one look a second is enough.
-IDLE_STEPS = 4
+IDLE_STEPS = 2
 # A drifting hand can hold a lower frequency for as long as a machine does.
 LOWEST_HZ = 18.0
 # A line stands this far above the spectrum just outside its own main lobe.
-PROMINENCE = 25.0
+PROMINENCE = 16.0
 SHOULDER_BINS = (3, 4, 5, 6)
 MAX_LINES = 32
 
@@ -34,7 +33,7 @@ def _phasors(turns: NDArray[np.float64]) -> NDArray[np.complex64]:
 
 
 class LineCanceller:
-    """Each step, finds the lines of the last 1.5 s and subtracts their continuation from the next step."""
+    """Each step, finds the lines of the last 3 s and subtracts their continuation from the next step."""
 
     def __init__(self, rate_hz: float, receivers: int) -> None:
         self._rate_hz = rate_hz
@@ -58,7 +57,7 @@ class LineCanceller:
             self._seen += len(part)
             steps, filled = divmod(self._seen, self._step)
             watching = self._forecast is not None or steps <= MEMORY_STEPS or not steps % IDLE_STEPS
-            if not filled and steps >= FIRST_STEPS and watching:
+            if not filled and watching:
                 position = self._seen % len(self._past)
                 past = np.concatenate((self._past[position : self._seen], self._past[:position]))
                 self._forecast = self._continue_lines(past - past[-1])

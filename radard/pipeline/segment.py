@@ -7,11 +7,14 @@ from radard.stream import Floats
 
 STILL = 0.08
 # A frame belongs to a motion while it has this share of the motion's peak; settling has less.
-ACTIVE_SHARE = 0.27
+ACTIVE_SHARE = 0.25
 # Anything fainter or briefer is not worth a verdict.
 LEAST_PEAK = 0.2
 SHORTEST_S = 0.1
 LONGEST_S = 5.5
+# A twitch has less than this share of a motion's activity, and stands this far apart from it.
+TWITCH_SHARE = 0.04
+APART_FRAMES = 3
 
 
 def threshold(peak: float) -> float:
@@ -27,13 +30,22 @@ def bursts(activity: Floats, level: float, pause_frames: int) -> NDArray[np.intp
     return np.column_stack((active[np.append(0, cuts + 1)], active[np.append(cuts, -1)] + 1))
 
 
+def without_twitches(activity: Floats, start: int, stop: int) -> tuple[int, int]:
+    """The motion from `start` to `stop`, less any flicker before or after it."""
+    motion = activity[start:stop]
+    runs = bursts(motion, threshold(float(motion.max())), APART_FRAMES).tolist()
+    amounts = [float(motion[first:last].sum()) for first, last in runs]
+    kept = [run for run, amount in zip(runs, amounts, strict=True) if amount >= TWITCH_SHARE * sum(amounts)]
+    return (start + kept[0][0], start + kept[-1][1]) if kept else (start, stop)
+
+
 def strongest(activity: Floats, pause_frames: int, within: slice = slice(None)) -> tuple[int, int]:
     """The start and stop of the main motion that `within` touches; all of `within` if nothing moves."""
     first, last, _ = within.indices(len(activity))
     found = bursts(activity, threshold(float(activity[within].max())), pause_frames).tolist()
     weights = [activity[max(start, first) : min(stop, last)].sum() for start, stop in found]
     start, stop = found[int(np.argmax(weights))] if any(weights) else (first, last)
-    return start, stop
+    return without_twitches(activity, start, stop)
 
 
 class Segmenter:

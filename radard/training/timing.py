@@ -11,10 +11,10 @@ from radard.pipeline.spans import LONGEST_PAUSE_S
 from radard.pipeline.stft import HOP_S
 
 SHORTEST_PAUSE_S = 0.24
-SHORTEST_HOLD_S = 0.1
+SHORTEST_HOLD_S = 0.12
 # The waits cover this share of the examples, and a little more for those to come.
 COVERED = 0.98
-MARGIN_S = 2 * HOP_S
+MARGIN_S = 3 * HOP_S
 MOST_EXAMPLES = 1000
 
 
@@ -46,7 +46,7 @@ def learn_timing(
             if verdict.confidence >= ACCEPT_FROM:
                 column = labels.index(verdict.gesture)
                 premature_s[row, column] = max(premature_s[row, column], rest_s)
-    pause_s = np.quantile(pauses_s, COVERED, method="higher") + 2 * MARGIN_S
+    pause_s = np.quantile(pauses_s, COVERED, method="higher") + MARGIN_S + HOP_S
     pause_s = np.clip(pause_s, SHORTEST_PAUSE_S, LONGEST_PAUSE_S)
     holds_s = np.quantile(premature_s, COVERED, axis=0, method="higher") + MARGIN_S
     return round(float(pause_s), 3), tuple(np.clip(holds_s, SHORTEST_HOLD_S, pause_s).round(3).tolist())
