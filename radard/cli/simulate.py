@@ -54,6 +54,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     _check(args)
     scenes = _scenes(args)
+    total = DEFAULT_COUNT * len(scenes) if args.count is None else args.count
+    if total < len(scenes):
+        raise RadardError(f"--count is shared among {len(scenes)} recordings, so it must be at least that")
     paths = [args.output]
     if len(scenes) > 1:
         args.output.mkdir(exist_ok=True)
@@ -61,9 +64,6 @@ def run(args: argparse.Namespace) -> None:
     for path in paths:
         for file in sigmf_paths(path):
             refuse_existing(file, args.force)
-    total = DEFAULT_COUNT * len(scenes) if args.count is None else args.count
-    if total < len(scenes):
-        raise RadardError(f"--count is shared among {len(scenes)} recordings, so it must be at least that")
     for index, (scene, path) in enumerate(zip(scenes, paths, strict=True)):
         count = None if args.seconds else len(range(index, total, len(scenes)))
         print(_write(scene, path, count, args), flush=True)

@@ -102,7 +102,7 @@ class Wander:
     def __call__(self, times_s: Array) -> Array:
         turns = times_s[:, None] * (self._rates / (2 * np.pi))
         phases = (2 * np.pi * (turns - np.floor(turns))).astype(np.float32)
-        return np.hstack([np.sin(phases), np.cos(phases)]) @ self._mix
+        return np.asarray(np.hstack([np.sin(phases), np.cos(phases)]) @ self._mix)
 
 
 class Track:

@@ -131,7 +131,7 @@ class _Unrest:
     def __call__(self, times_s: Array) -> Array:
         offsets = (self._tremor(times_s) * self._tremor_m + self._sway(times_s) * self._sway_m) * self._shares
         offsets[:, LEAN] += self._breath_m * np.sin(2 * np.pi * self._breath_hz * times_s)
-        return offsets
+        return np.asarray(offsets)
 
 
 def _wall(rng: np.random.Generator, harshness: float) -> Wall | None:

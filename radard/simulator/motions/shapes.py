@@ -44,7 +44,7 @@ def _trace(actor: Actor, curve: Outline, duration_s: float) -> Outline:
         actor.rng.uniform(0.05, 0.3) * actor.wander(len(progress), 0.7 / duration_s, 4 / duration_s, 1)
     )
     progress = np.cumsum(np.gradient(progress) * surges[:, 0])
-    return np.interp(progress / progress[-1], np.linspace(0, 1, len(curve)), curve)
+    return np.asarray(np.interp(progress / progress[-1], np.linspace(0, 1, len(curve)), curve))
 
 
 def draw(actor: Actor, outline: Outline, *, smooth: bool = False, tilt: float = 0.12) -> Motion:
@@ -74,7 +74,7 @@ def draw(actor: Actor, outline: Outline, *, smooth: bool = False, tilt: float = 
 
 def _scatter(actor: Actor, corners: list[complex], spread: float = 1.0) -> Outline:
     errors = actor.rng.normal(0, spread * (0.025 + 0.05 * actor.person.sloppiness), (2, len(corners)))
-    return np.array(corners) + errors[0] + 1j * errors[1]
+    return np.asarray(np.array(corners) + errors[0] + 1j * errors[1])
 
 
 def _mirror(outline: Outline, mirrored: bool) -> Outline:
@@ -82,7 +82,7 @@ def _mirror(outline: Outline, mirrored: bool) -> Outline:
 
 
 def _arc(first: float, turns: float) -> Outline:
-    return np.exp(1j * (first + 2 * np.pi * turns * np.linspace(0, 1, 200)))
+    return np.asarray(np.exp(1j * (first + 2 * np.pi * turns * np.linspace(0, 1, 200))))
 
 
 def _stretch(outline: Outline, aspect: float) -> Outline:

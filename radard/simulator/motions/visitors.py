@@ -16,7 +16,9 @@ WALKER = np.vstack([HEAD_AND_TRUNK, LEG + ARM, np.add(LEG + ARM, (0, 0, np.pi, 0
 def somewhere(actor: Actor, nearest_m: float, farthest_m: float) -> Array:
     """A place in front of the sensor, at its height."""
     bearing = actor.rng.uniform(-1.1, 1.1)
-    return log_uniform(actor.rng, nearest_m, farthest_m) * np.array([np.sin(bearing), -np.cos(bearing), 0])
+    return np.asarray(
+        log_uniform(actor.rng, nearest_m, farthest_m) * np.array([np.sin(bearing), -np.cos(bearing), 0])
+    )
 
 
 def level_heading(actor: Actor) -> Array:

@@ -116,7 +116,7 @@ class Sensor:
             steps = 2 ** (parts.bits - 1)
             counts = np.clip(np.rint(signal.view(np.float32) * steps), -steps, steps - 1)
             signal = (counts / np.float32(steps)).view(np.complex64)
-        return signal
+        return np.asarray(signal)
 
     def _noise(self, count: int, per_root_hz: float) -> Samples:
         parts = self._rng.standard_normal((count, 2 * self._format.receivers), np.float32)
