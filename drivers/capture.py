@@ -39,7 +39,7 @@ def choose_card(wanted: str, cards: list[Card]) -> Card:
     )
     if not matches:
         raise CaptureError(
-            f"the sound card {wanted!r} is absent or in use; plug it in, or find its name with `radard devices`"
+            f"the sound card {wanted!r} is absent or in use; plug it in, or see `radard devices`"
         )
     if len(matches) > 1:
         names = ", ".join(repr(card["name"]) for card in matches)

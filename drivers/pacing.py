@@ -7,10 +7,10 @@ import msgspec
 
 from radard.driver import DriverSettings
 
-from .backlog import STALL_S
-
 BLOCK_S = 0.04
 FLAT_OUT_BLOCK_S = 0.25
+# Longer than this between two reads, and the reader was frozen.
+STALL_S = 1.0
 
 
 class PacedSettings(DriverSettings, frozen=True, kw_only=True):

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from radard.driver import Driver
-from radard.errors import DeviceError, RadardError
+from radard.errors import RadardError
 from radard.recordings.reader import ReadOptions, open_recording
 from radard.stream import Gap, Samples
 
@@ -47,8 +47,9 @@ class ReplayDriver(Driver[ReplaySettings]):
             item = next(self._items)
         except StopIteration:
             raise EOFError from None
-        except (RadardError, OSError) as error:
-            raise DeviceError(str(error)) from None
+        except OSError as error:
+            # Not a DeviceError: opening the file again would repeat its gestures.
+            raise RadardError(f"{self.settings.path}: {error.strerror}") from None
         if not isinstance(item, Gap):
             self._pacer.wait_for(len(item))
         return item

@@ -15,12 +15,15 @@ from radard.driver import READ_TIMEOUT_S, Device, Driver
 from radard.errors import DeviceError, RadardError
 from radard.stream import Gap, Samples, StreamFormat
 
-from .backlog import STALL_S, Backlog
-from .pacing import BLOCK_S
+from .pacing import BLOCK_S, STALL_S
 from .wire.decoder import Decoder, WireSettings
+from .wire.guess import guess_format, reads_well
 
 MAX_READ_BYTES = 1 << 16
-DRAIN_INTERVAL_S = 0.002
+USUAL_BAUDS = (115200, 230400, 460800, 921600, 57600, 38400, 19200, 9600, 128000, 250000, 500000, 1000000)
+PROBE_S = 0.4
+# Opening the port restarts many boards.
+BOOT_S = 3.0
 PARITIES = {"none": serial.PARITY_NONE, "even": serial.PARITY_EVEN, "odd": serial.PARITY_ODD}
 STABLE_NAME_FOLDERS = (Path("/dev/serial/by-id"), Path("/dev/serial/by-path"))
 OPEN_FAULTS = {
@@ -71,7 +74,6 @@ class SerialDriver(Driver[SerialSettings]):
             raise DeviceError(f"the serial port {self.settings.device} {fault}") from None
         self._decoder = Decoder(self.settings, self.format)
         self._ready: deque[Samples | Gap] = deque()
-        self._backlog: Backlog | None = None
         self._polled_s = time.monotonic()
 
     def read(self) -> Samples | Gap:
@@ -83,20 +85,34 @@ class SerialDriver(Driver[SerialSettings]):
     def close(self) -> None:
         self._port.close()
 
+    def probe(self) -> str | None:
+        """Listen at the usual baud rates, and name the settings that read the board."""
+        with self:
+            booted_s = time.monotonic() + BOOT_S
+            while not self._receive() and time.monotonic() < booted_s:
+                time.sleep(BLOCK_S)
+            for baud in dict.fromkeys((self.settings.baud, *USUAL_BAUDS)):
+                try:
+                    self._port.baudrate = baud
+                except (OSError, ValueError, termios.error):
+                    continue
+                self._receive()
+                time.sleep(PROBE_S)
+                received = self._receive()
+                if reads_well(Decoder(self.settings, self.format), received):
+                    return None if baud == self.settings.baud else f"baud = {baud}"
+                if keys := guess_format(received):
+                    return keys if baud == self.settings.baud else f"baud = {baud}, {keys}"
+        return None
+
     def _poll(self) -> None:
-        interval_s = DRAIN_INTERVAL_S if self._backlog else BLOCK_S
-        time.sleep(max(0.0, self._polled_s + interval_s - time.monotonic()))
-        received = self._receive()
+        time.sleep(max(0.0, self._polled_s + BLOCK_S - time.monotonic()))
+        self._ready += self._decoder.feed(self._receive())
         now_s = time.monotonic()
-        if now_s - self._polled_s > STALL_S and not self._backlog:
-            self._backlog = Backlog(self.format.sample_rate_hz, self._polled_s, now_s)
+        if now_s - self._polled_s > STALL_S:
+            # The kernel kept the oldest bytes, and may have had no room for the rest.
+            self._ready.append(Gap("the serial port was not read for too long"))
         self._polled_s = now_s
-        items = self._decoder.feed(received)
-        if not self._backlog:
-            self._ready += items
-        elif gap := self._backlog.drop(sum(len(item) for item in items if not isinstance(item, Gap)), now_s):
-            self._backlog = None
-            self._ready.append(gap)
 
     def _receive(self) -> bytes:
         # `in_waiting` is wrong for a socket, and one read returns only a part of what waits.

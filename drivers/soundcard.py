@@ -12,7 +12,6 @@ from radard.errors import DeviceError, RadardError
 from radard.stream import Gap, Samples, StreamFormat
 from radard.wires import channel_names, join_channels
 
-from .backlog import STALL_S, Backlog
 from .capture import FLAG_BYTES, stable_name
 from .capture_process import CaptureProcess
 from .pacing import BLOCK_S
@@ -64,27 +63,17 @@ class SoundcardDriver(Driver[SoundcardSettings]):
         self._resampler = soxr.ResampleStream(
             stream["rate_hz"], rate_hz, stream["channels"], quality=RESAMPLER_QUALITY
         )
-        self._backlog: Backlog | None = None
         self._heard_s = time.monotonic()
 
     def read(self) -> Samples | Gap:
-        nothing = np.empty((0, self.format.receivers), np.complex64)
         block = self._next_block(READ_TIMEOUT_S)
-        now_s, rate_hz = time.monotonic(), self.format.sample_rate_hz
         if block is None:
-            if now_s - self._heard_s > REOPEN_AFTER_SILENCE_S:
+            if time.monotonic() - self._heard_s > REOPEN_AFTER_SILENCE_S:
                 raise self._silent()
-            return nothing
-        # A sound server raises no flag after a stall: it just delivers late.
-        if now_s - self._heard_s > STALL_S and not self._backlog:
-            self._backlog = Backlog(rate_hz, self._heard_s, now_s)
-        self._heard_s = now_s
+            return np.empty((0, self.format.receivers), np.complex64)
+        self._heard_s = time.monotonic()
         frames = np.frombuffer(block, np.float32, offset=FLAG_BYTES).reshape(self._shape)
         resampled = self._resampler.resample_chunk(frames)
-        if self._backlog:
-            if gap := self._backlog.drop(len(resampled), now_s):
-                self._backlog = None
-            return gap or nothing
         if any(block[:FLAG_BYTES]):
             return Gap("the sound card overflowed", len(resampled))
         channels = resampled.take(self._inputs, axis=1).clip(-CLIP_LEVEL, CLIP_LEVEL)

@@ -1,4 +1,4 @@
-"""Removes damage that still parses: a lost digit or a flipped bit, in a format without a checksum."""
+"""Mends damage that still parses: a lost digit or a flipped bit, in a format without a checksum."""
 
 import numpy as np
 
@@ -8,19 +8,19 @@ from .parser import Rows
 
 HISTORY = 32
 # Against the mean of the recent steps. Noise does not reach it, nor does a hand.
-JUMP_RATIO = 8.0
+JUMP_RATIO = 6.0
 LONGEST_SPIKE = 3
-# A quiet converter flickers by one step of its resolution, which is up to 64 for left-justified counts.
-FLICKER_STEPS = 2.0
-COARSEST_STEP = 64.0
 # Rows looked at in one pass, so that a stream full of spikes still takes linear time.
 BATCH = 256
+
+_LIMIT_WEIGHTS = np.full(HISTORY, JUMP_RATIO / HISTORY)
 
 
 class SpikeFilter:
     """A spike jumps far beyond the recent steps and comes straight back; a jump that stays is signal.
 
-    Rows are held back only at the start, and while a jump awaits the next few.
+    A spike is bridged, not made a gap: no time was lost, real sensors have rare clicks of their own, and
+    a gap would cost a gesture. Rows wait only at the start, and while a jump awaits the next few.
     """
 
     def __init__(self, channels: int) -> None:
@@ -32,52 +32,41 @@ class SpikeFilter:
             # A jump just before damage is part of it.
             dropped, self._held = len(self._held), self._held[:0]
             return [Gap(item.reason, item.lost_samples + dropped)]
-        self._held = np.concatenate([self._held, item])
         if not len(self._history):
+            self._held = np.concatenate([self._held, item])
             if len(self._held) < HISTORY:
                 return []
-            # The first row may be half a line, so the first rows are judged against their median.
-            first = self._held[:HISTORY]
-            middle = np.median(first, axis=0)
-            reach = np.quantile(np.abs(first - middle), 0.75, axis=0)
-            self._history = middle + np.outer(np.arange(HISTORY + 1) % 2, reach / 2)
-        items: list[Rows | Gap] = []
-        while len(self._held):
-            if smooth := self._smooth_rows():
-                items.append(self._release(smooth))
-            elif (length := self._spike_length()) is None:
-                break
-            elif length:
-                self._held = self._held[length:]
-                items.append(Gap("samples are damaged", length))
-            else:
-                items.append(self._release(1))
-        return items
-
-    def _smooth_rows(self) -> int:
-        """How many of the held rows come before the first jump."""
-        steps = _steps(np.concatenate([self._history, self._held[:BATCH]]))
-        recent_sums = np.convolve(steps[:-1], np.ones(HISTORY), "valid")
-        jumps = steps[HISTORY:] > recent_sums * (JUMP_RATIO / HISTORY)
-        return int(jumps.argmax()) if jumps.any() else len(jumps)
-
-    def _spike_length(self) -> int | None:
-        """Of the jump at the first held row: 0 if it is signal, None if that is not known yet."""
-        jump, *after = np.abs(self._held[: LONGEST_SPIKE + 1] - self._history[-1]).max(axis=1).tolist()
-        steps = _steps(self._history)
-        if jump <= FLICKER_STEPS * steps[steps > 0].min(initial=COARSEST_STEP):
-            return 0
-        for length, distance in enumerate(after, 1):
-            if distance < jump / 2:
-                return length
-        return 0 if len(after) == LONGEST_SPIKE else None
-
-    def _release(self, count: int) -> Rows:
-        rows, self._held = self._held[:count], self._held[count:]
-        self._history = np.concatenate([self._history, rows])[-HISTORY - 1 :]
-        return rows
+            self._history, item = _stand_in_history(self._held[:HISTORY]), item[:0]
+        rows = np.concatenate([self._history, self._held, item])
+        first = HISTORY + 1
+        end = _mend(rows, first)
+        self._history, self._held = rows[end - first : end], rows[end:]
+        return [rows[first:end]] if end > first else []
 
 
-def _steps(rows: Rows) -> Rows:
-    steps: Rows = np.abs(rows[1:] - rows[:-1]).max(axis=1)
-    return steps
+def _stand_in_history(first_rows: Rows) -> Rows:
+    """The very first row may be half a line, so the first rows are judged against their median."""
+    middle = np.median(first_rows, axis=0)
+    reach = np.quantile(np.abs(first_rows - middle), 0.75, axis=0)
+    history: Rows = middle + np.outer(np.arange(HISTORY + 1) % 2, reach)
+    return history
+
+
+def _mend(rows: Rows, row: int) -> int:
+    """Bridge the spikes from `row` on, in place. Returns the first row that cannot be judged yet."""
+    while row < len(rows):
+        stretch = rows[row - HISTORY - 1 : row + BATCH]
+        steps = np.abs(stretch[1:] - stretch[:-1]).max(axis=1)
+        jumps = steps[HISTORY:] > np.correlate(steps[:-1], _LIMIT_WEIGHTS)
+        smooth = int(jumps.argmax())
+        if not jumps[smooth]:
+            row += len(jumps)
+            continue
+        row += smooth
+        jump, *after = np.abs(rows[row : row + LONGEST_SPIKE + 1] - rows[row - 1]).max(axis=1).tolist()
+        if length := next((count for count, distance in enumerate(after, 1) if distance < jump / 2), 0):
+            rows[row : row + length] = np.linspace(rows[row - 1], rows[row + length], length + 2)[1:-1]
+        elif len(after) < LONGEST_SPIKE:
+            break
+        row += length or 1
+    return row

@@ -40,12 +40,16 @@ class RateMeter:
         if abs(error) < TOLERANCE / 2:
             self.problem = None
         elif abs(error) > TOLERANCE and steady and not self.problem:
-            self.problem = Problem(
-                "sample_rate",
-                f"the sample rate is about {float(f'{self.measured_hz:.2g}'):g} Hz,"
-                f" not the configured {self.configured_hz:g} Hz",
-                "correct sample_rate, or raise the baud rate if the link holds the board back",
-            )
+            self.problem = wrong_rate(self.measured_hz, self.configured_hz)
+
+
+def wrong_rate(measured_hz: float, configured_hz: float) -> Problem:
+    about_hz = float(f"{measured_hz:.2g}")
+    return Problem(
+        "sample_rate",
+        f"the sample rate is about {about_hz:g} Hz, not the configured {configured_hz:g} Hz",
+        "correct sample_rate, or raise the baud rate if the link holds the board back",
+    )
 
 
 def _rate_hz(first: tuple[float, int], last: tuple[float, int]) -> float:

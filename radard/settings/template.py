@@ -41,6 +41,7 @@ bind = "{address}"  # only this machine can subscribe
 # For Home Assistant; see docs/home-assistant.md.
 # [mqtt]
 # host = "homeassistant.local"
+# node = "living-room"
 """
 
 

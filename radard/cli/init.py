@@ -1,0 +1,102 @@
+"""radard init"""
+
+import argparse
+import shlex
+import sys
+import tomllib
+from pathlib import Path
+from typing import Any
+
+from radard.cli.recording_options import hertz
+from radard.discovery import discover
+from radard.errors import RadardError
+from radard.files import refuse_existing, write_atomically
+from radard.settings.loader import FILE_NAME
+from radard.settings.models import choose_model
+from radard.settings.sensor import PROFILES, read_sensor
+from radard.settings.template import settings_text
+
+PROFILE_BY_DRIVER = {keys["driver"]: name for name, keys in PROFILES.items()}
+KEYS = ("name", "profile", "driver", "device", "carrier_hz", "sample_rate", "receivers", "format", "baud")
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add(
+        "-c", "--config", "--output", type=Path, default=Path(FILE_NAME), metavar="FILE", help="what to write"
+    )
+    add("--force", action="store_true", help="replace the file if it exists")
+    add("--name", default="desk", help="the sensor's name in events (default: desk)")
+    add("--device", help="from `radard devices` (default: the only one, or ask)")
+    add("--profile", choices=PROFILES, help="default: cw25 on a sound card, dual58 on a serial port")
+    add("--driver", choices=[*PROFILE_BY_DRIVER, "simulate"], help="simulate needs no hardware")
+    add = parser.add_argument_group("for a sensor unlike its profile").add_argument
+    add("--carrier", dest="carrier_hz", type=hertz, metavar="HZ", help="such as 24.125GHz")
+    add("--rate", dest="sample_rate", type=hertz, metavar="HZ", help="samples a second")
+    add("--receivers", type=int, choices=(1, 2))
+    add("--one-channel", action="store_true", help="it has no Q output, like an HB100 or a CDM324")
+    add("--format", choices=("csv", "framed"), help="a serial board's wire format")
+    add("--baud", type=int)
+    add("--model", help="a model file, or a name from `radard models`")
+
+
+def run(args: argparse.Namespace) -> None:
+    path: Path = args.config
+    refuse_existing(path, args.force)
+    if args.profile and not args.driver:
+        args.driver = PROFILES[args.profile]["driver"]
+    if args.driver != "simulate":
+        args.driver, args.device = _choose_device(args.driver, args.device)
+    text = settings_text(_sensor_table(args))
+    sensor = read_sensor(tomllib.loads(text)["sensor"][0], path.parent, path.parent)
+    needs_teaching = choose_model(sensor).model is None
+    with write_atomically(path, overwrite=args.force) as file:
+        file.write(text.encode())
+    option = "" if path == Path(FILE_NAME) else f" --config {shlex.quote(str(path))}"
+    print(f"Wrote {path}, for {args.device or 'a simulated sensor'}. Next:")
+    print(f"  radard doctor{option}    # check the signal")
+    if needs_teaching:
+        print(f"  radard teach NAME{option}    # no shipped model suits this sensor")
+    print(f"  radard run{option}")
+
+
+def _sensor_table(args: argparse.Namespace) -> dict[str, Any]:
+    table = {key: getattr(args, key) for key in KEYS if getattr(args, key) is not None}
+    # A profile would give a board of another carrier the wrong rate, receivers and model.
+    another_board = args.driver == "serial" and (args.carrier_hz or args.one_channel or args.receivers == 1)
+    if not (args.profile or another_board):
+        table["profile"] = PROFILE_BY_DRIVER.get(args.driver, "cw25")
+    elif not args.profile and not (args.carrier_hz and args.sample_rate):
+        raise RadardError("for a board other than the dual58 profile's, give both --carrier and --rate")
+    if args.one_channel:
+        if not args.carrier_hz:
+            raise RadardError("give --carrier too: 10.525GHz for an HB100, or 24.125GHz for a CDM324")
+        table["quadrature"] = False
+    if args.model:
+        # The daemon looks for a model file beside its settings, not where this command was run.
+        table["model"] = str(Path(args.model).absolute()) if Path(args.model).is_file() else args.model
+    elif "profile" not in table and not args.one_channel:
+        table["model"] = "shapes" if args.receivers == 2 else "hand"
+    return table
+
+
+def _choose_device(driver: str | None, device: str | None) -> tuple[str, str]:
+    if device:
+        return driver or ("serial" if device.startswith("/") or "://" in device else "soundcard"), device
+    found = discover(driver)
+    if not found.devices:
+        cause = next(iter(found.problems.values()), "found no sound card or serial port")
+        raise RadardError(f"{cause}; plug the sensor in, name it with --device, or try --driver simulate")
+    number = "1"
+    if len(found.devices) > 1:
+        if not sys.stdin.isatty():
+            names = ", ".join(repr(each.name) for _, each in found.devices)
+            raise RadardError(f"there are several devices; choose one with --device: {names}")
+        for index, (kind, each) in enumerate(found.devices, 1):
+            print(f"{index:>3}  {kind:<10} {each.name}  {each.description}")
+        print("Which one has the radar? ", end="", flush=True)
+        number = sys.stdin.readline().strip()
+    if not (number.isdecimal() and 1 <= int(number) <= len(found.devices)):
+        raise RadardError(f"answer with a number from 1 to {len(found.devices)}")
+    driver, chosen = found.devices[int(number) - 1]
+    return driver, chosen.name

@@ -1,0 +1,91 @@
+"""The doctor's round, step by step."""
+
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Protocol, runtime_checkable
+
+from radard.control.live import LiveStream, open_live
+from radard.doctor.check import Check
+from radard.doctor.listening import listen
+from radard.doctor.push import check_push
+from radard.doctor.still_room import check_still_room
+from radard.errors import DeviceError
+from radard.publish.messages import State
+from radard.settings import load_settings
+from radard.settings.models import choose_model
+
+STILL_S = 4.0
+PUSH_WAIT_S = 8.0
+
+
+@runtime_checkable
+class Probing(Protocol):
+    """A driver that can search for the settings of its link."""
+
+    def probe(self) -> str | None: ...
+
+
+def examine(
+    settings_path: Path | None, sensor: str | None, prompt: Callable[[str], None], *, push: bool
+) -> Iterator[Check]:
+    garbled = False
+    try:
+        # Muted, so that the push switches nothing.
+        with open_live(settings_path, sensor, mute=True) as live:
+            for check in _examine_signal(live, prompt, push):
+                garbled |= check.check == "garbled"
+                yield check
+            if not live.daemon:
+                yield from _model(choose_model(load_settings(settings_path).sensor(sensor)).problem)
+            elif live.status:
+                yield from _model(live.status.problem if live.status.state == State.NO_MODEL else None)
+                if live.status.paused:
+                    yield Check("paused", "note", "the sensor is paused", "run `radard resume`")
+        if garbled:
+            yield from _probe(settings_path, sensor, prompt, held=bool(live.daemon))
+    except DeviceError as error:
+        yield _device_fault(str(error))
+
+
+def _examine_signal(live: LiveStream, prompt: Callable[[str], None], push: bool) -> Iterator[Check]:
+    prompt(f"Listening to {live.name} for {STILL_S:g} s. Keep still, and out of its beam.")
+    items = live.blocks()
+    still = listen(items, live.format, STILL_S)
+    if (
+        live.status
+        and live.status.state in (State.UNAVAILABLE, State.FAILED, State.ENDED)
+        and not still.blocks
+    ):
+        yield _device_fault(live.status.problem or live.status.state)
+        return
+    checks = check_still_room(still, has_full_scale=live.driver == "soundcard")
+    yield from checks
+    if push and still.blocks and not still.problem:
+        prompt("Now push your open hand toward the sensor, once, and hold it there.")
+        yield from check_push(items, still, PUSH_WAIT_S, live.swap_iq)
+
+
+def _device_fault(problem: str) -> Check:
+    cause, _, cure = problem.partition("; ")
+    return Check("device", "fault", cause, cure or None)
+
+
+def _model(problem: str | None) -> Iterator[Check]:
+    if problem:
+        cause, _, cure = problem.partition("; ")
+        yield Check("model", "note", f"the sensor gives no gestures, as {cause}", cure or None)
+
+
+def _probe(
+    settings_path: Path | None, sensor: str | None, prompt: Callable[[str], None], *, held: bool
+) -> Iterator[Check]:
+    if held:
+        cure = "stop it and run `radard doctor` again, to try other baud rates and formats"
+        yield Check("link", "note", "the daemon holds the device", cure)
+    elif isinstance(driver := load_settings(settings_path).sensor(sensor).create_driver(), Probing):
+        prompt("Trying other baud rates and formats.")
+        if keys := driver.probe():
+            yield Check("link", "fault", "the board can be read with other settings", f"set {keys}")
+        else:
+            cure = "compare the settings with the board's firmware: baud, parity, sync and the frame's layout"
+            yield Check("link", "fault", "no other usual baud rate or format reads the board", cure)
