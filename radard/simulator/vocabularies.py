@@ -63,7 +63,7 @@ VOCABULARIES = {
         },
         distractions=EVERYDAY,
         distances_m=(0.18, 0.45),
-        pitches=(0.5, 1.6),
+        pitches=(0.8, 1.8),
         bearing=0.2,
         beamwidths_deg=(55, 110),
         finger_strengths=(0.7, 3.0),

@@ -17,24 +17,25 @@ from radard.simulator.pose import (
     times,
 )
 
-HAND_LENGTH_M = 0.17
+HAND_LENGTH_M, FINGER_LENGTH_M = 0.17, 0.09
 
 
 def push(actor: Actor, depth_m: float) -> Array:
     """Bring the fingertips nearer, with the arm, the wrist and the knuckles in the person's own shares."""
     arm = actor.habit("tap with the arm", 0.15, 1) ** 3
     wrist, fingers = actor.habit("tap with the wrist", 0, 1.5), actor.habit("tap with the fingers", 0, 1) ** 2
-    # A hand that points at the sensor cannot come nearer by bending.
-    upright = max(0.0, float(np.sin(actor.pitch)))
-    wrist, fingers = wrist * upright**2, fingers * upright**2
-    depth_m /= arm + wrist + fingers
+    shares_m = np.array([wrist, fingers]) * depth_m / (arm + wrist + fingers)
+    bends = shares_m / (HAND_LENGTH_M, FINGER_LENGTH_M)
+    # Fingers that point at the sensor come no nearer by bending, so the arm does the rest.
+    room = actor.pitch - actor.home[KNUCKLES].mean() - 0.3 if depth_m > 0 else 0.9
+    kept = float(np.clip(room / abs(bends.sum()), 0, 1))
     bending = (
-        np.array([0.2, 1, 1, 1, 1]) if actor.habit("tap with every finger", 0, 1) > 0.3 else np.eye(5)[1]
+        np.array([0.2, 1, 1, 1, 1]) if actor.habit("tap with every finger", 0, 1) > 0.25 else np.eye(5)[1]
     )
     return change(
-        actor.toward_sensor() * depth_m * arm,
-        pitch=-float(np.clip(depth_m * wrist / HAND_LENGTH_M, -0.9, 0.9)),
-        knuckles=np.clip(depth_m * fingers / 0.09, -0.6, 0.9) * bending,
+        actor.toward_sensor() * (depth_m - kept * shares_m.sum()),
+        pitch=-kept * bends[0],
+        knuckles=kept * bends[1] * bending,
     )
 
 
@@ -69,15 +70,15 @@ def taps(actor: Actor, sign: int, count: int) -> Motion:
 def finger_waves(actor: Actor, duration_s: float, rate_hz: float, swing: float) -> Array:
     """Offsets for fingers that beat one after another."""
     rng, times_s = actor.rng, times(duration_s)
-    lag = actor.sign() * actor.habit("finger lag", 0.7, np.pi)
-    drift = 0.5 * actor.wander(len(times_s), 0.3, 1.5, 5)
+    lag = actor.sign() * actor.habit("finger lag", 0.3, np.pi)
+    drift = rng.uniform(0.1, 0.6) * actor.wander(len(times_s), 0.3, 1.5, 5)
     phases = 2 * np.pi * rate_hz * times_s[:, None] + lag * np.arange(5) + drift + rng.uniform(0, 2 * np.pi)
     swell = np.gradient(cruise(duration_s, *rng.uniform(0.06, 0.3, 2)))
     used = rng.uniform([0, 0.6, 0.6, 0.1, 0.1], [0.6, 1.1, 1.1, 1.1, 1.0])
     beats = np.sin(phases) * used * swing * (swell / swell.max())[:, None]
     offsets = np.zeros((len(times_s), CHANNELS))
     offsets[:, KNUCKLES], offsets[:, CURLS] = beats, beats * rng.uniform(0, 0.6)
-    offsets[:, PITCH] = beats[:, 2] * rng.uniform(-0.1, 0.1)
+    offsets[:, PITCH] = beats[:, 2] * rng.uniform(-0.25, 0.2)
     return offsets
 
 
