@@ -16,14 +16,16 @@ from radard.recordings.recording import BLOCK_SAMPLES, Annotation, Recording
 SLACK_S = 0.25
 LONGEST_PAUSE_S = 0.5
 PREVIEW_S = 3.0
+# A shorter clip is mostly gesture, which would pass for its noise floor.
+SHORTEST_PREVIEW_S = 1.5
 
 
 def take_frames(recording: Recording, start: int, stop: int, transform: Transform = "stft") -> Frames:
     """The frames of one unbroken stretch of samples."""
     front_end = FrontEnd(recording.format, transform, start)
-    front_end.preview(
-        recording.samples[start : min(stop, start + round(PREVIEW_S * recording.format.sample_rate_hz))]
-    )
+    rate_hz = recording.format.sample_rate_hz
+    if stop - start >= SHORTEST_PREVIEW_S * rate_hz:
+        front_end.preview(recording.samples[start : min(stop, start + round(PREVIEW_S * rate_hz))])
     firsts = range(start, stop, BLOCK_SAMPLES)
     return join([front_end.feed(recording.samples[at : min(at + BLOCK_SAMPLES, stop)]) for at in firsts])
 
