@@ -1,20 +1,26 @@
 """The process that holds a sound card. It imports little, because it stays in memory beside the daemon.
 
 PortAudio can hang or abort when a card goes away, and lists the cards only once, so it lives where it
-can be killed. The one argument is a JSON request, or none to list the cards. The reply is one line of
-JSON; after it come blocks, each an overflow flag and then interleaved float32 frames.
+can be killed. The one argument is a JSON request, or null to list the cards. Standard input is a socket
+of messages. The reply is JSON; after it come blocks, each an overflow flag and interleaved float32 frames.
+A message to this process says for how many seconds samples may wait.
 """
 
 import _thread
+import ctypes
 import json
 import os
 import re
+import select
 import sys
 from typing import Any
 
+SOCKET = 0
 FLAG_BYTES = 4
-# Room to be late without an overflow. It adds no delay, as each block is read when it is full.
-BUFFERED_BLOCKS = 3
+# Within Linux's default limit for one message.
+MAX_BLOCK_BYTES = 160_000
+# Room to rest, or to be late, without an overflow. It adds no delay, as each block can be read when full.
+BUFFERED_BLOCKS = 16
 # Raw cards often offer nothing else, and a sound server would resample at more cost than we do.
 USUAL_RATES_HZ = (48000, 44100)
 
@@ -58,6 +64,8 @@ def open_stream(card: Card, inputs: int, rate_hz: float, block_s: float) -> Any:
     # Asked for one channel, a stereo card may mix its two.
     channels = max(inputs, min(2, card["max_input_channels"]))
     offered = [*USUAL_RATES_HZ, rate_hz, card["default_samplerate"]]
+    # PortAudio would cut this buffer into four periods, and a card hands over nothing less than a period.
+    ctypes.CDLL("libportaudio.so.2").PaAlsa_SetNumPeriods(BUFFERED_BLOCKS)
     refusal = None
     for capture_hz in sorted(offered, key=lambda offer_hz: offer_hz < rate_hz):
         try:
@@ -67,7 +75,7 @@ def open_stream(card: Card, inputs: int, rate_hz: float, block_s: float) -> Any:
                 card["index"],
                 channels,
                 "float32",
-                latency=BUFFERED_BLOCKS * block_s,
+                latency=(BUFFERED_BLOCKS - 1) * block_s,
             )
         except sounddevice.PortAudioError as error:
             refusal = refusal or error.args[0]
@@ -75,7 +83,7 @@ def open_stream(card: Card, inputs: int, rate_hz: float, block_s: float) -> Any:
 
 
 def reply(**fields: Any) -> None:
-    os.write(1, json.dumps(fields).encode() + b"\n")
+    os.write(SOCKET, json.dumps(fields).encode())
 
 
 def serve(request: dict[str, Any] | None) -> None:
@@ -90,21 +98,33 @@ def serve(request: dict[str, Any] | None) -> None:
         return
     stream = open_stream(choose_card(request.pop("device"), cards), **request)
     stream.start()
-    reply(rate_hz=stream.samplerate, channels=stream.channels, frames=stream.blocksize)
+    reply(rate_hz=stream.samplerate, channels=stream.channels)
+    send_blocks(stream)
+
+
+def send_blocks(stream: Any) -> None:
+    most_frames = MAX_BLOCK_BYTES // (stream.channels * stream.samplesize)
+    longest_rest_s = min(stream.latency * 0.6, most_frames / stream.samplerate)
+    rest_s, frames = 0.0, 0
     while True:
-        frames, overflowed = stream.read(stream.blocksize)
-        os.writev(1, [overflowed.to_bytes(FLAG_BYTES), frames])
+        if select.select([SOCKET], [], [], 0 if frames == most_frames else rest_s)[0]:
+            rest_s = min(float(os.read(SOCKET, 64)), longest_rest_s)
+        frames = min(max(stream.read_available, stream.blocksize), most_frames)
+        block, overflowed = stream.read(frames)
+        os.writev(SOCKET, [overflowed.to_bytes(FLAG_BYTES), block])
 
 
 def exit_with_parent() -> None:
-    os.read(0, 1)
+    hang_up = select.poll()
+    hang_up.register(SOCKET, select.POLLHUP)
+    hang_up.poll()
     os._exit(0)
 
 
 if __name__ == "__main__":
     _thread.start_new_thread(exit_with_parent, ())
     try:
-        serve(json.loads(sys.argv[1]) if sys.argv[1:] else None)
+        serve(json.loads(sys.argv[1]))
     except CaptureError as error:
         reply(error=str(error))
     finally:

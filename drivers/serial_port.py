@@ -2,6 +2,7 @@
 
 import errno
 import termios
+import threading
 import time
 from collections import deque
 from pathlib import Path
@@ -20,6 +21,8 @@ from .wire.decoder import Decoder, WireSettings
 from .wire.guess import guess_format, reads_well
 
 MAX_READ_BYTES = 1 << 16
+# What Linux keeps for a port that is not being read.
+PORT_BUFFER_BYTES = 4096
 USUAL_BAUDS = (115200, 230400, 460800, 921600, 57600, 38400, 19200, 9600, 128000, 250000, 500000, 1000000)
 PROBE_S = 0.4
 # Opening the port restarts many boards.
@@ -52,6 +55,8 @@ class SerialDriver(Driver[SerialSettings]):
             settings.sample_rate, settings.carrier_hz, settings.receivers or 1, settings.quadrature
         )
         self._decoder = Decoder(settings, self.format)
+        self._delay_s = 0.0
+        self._hurry = threading.Event()
         try:
             # No timeout, as the port is polled: a wake-up for each byte would cost more than all the rest.
             self._port = serial.serial_for_url(
@@ -75,12 +80,18 @@ class SerialDriver(Driver[SerialSettings]):
         self._decoder = Decoder(self.settings, self.format)
         self._ready: deque[Samples | Gap] = deque()
         self._polled_s = time.monotonic()
+        self._room_s = BLOCK_S
 
     def read(self) -> Samples | Gap:
         deadline_s = time.monotonic() + READ_TIMEOUT_S
         while not self._ready and time.monotonic() < deadline_s:
             self._poll()
         return self._ready.popleft() if self._ready else np.empty((0, self.format.receivers), np.complex64)
+
+    def allow_delay(self, delay_s: float) -> None:
+        shorter, self._delay_s = delay_s < self._delay_s, delay_s
+        if shorter:
+            self._hurry.set()
 
     def close(self) -> None:
         self._port.close()
@@ -106,9 +117,15 @@ class SerialDriver(Driver[SerialSettings]):
         return None
 
     def _poll(self) -> None:
-        time.sleep(max(0.0, self._polled_s + BLOCK_S - time.monotonic()))
-        self._ready += self._decoder.feed(self._receive())
+        interval_s = max(BLOCK_S, min(self._delay_s, self._room_s))
+        if self._hurry.wait(self._polled_s + interval_s - time.monotonic()):
+            self._hurry.clear()
+        received = self._receive()
         now_s = time.monotonic()
+        self._ready += self._decoder.feed(received)
+        # How long the port's buffer lasts at this pace, with room to spare; a silent board may start at any pace.
+        fullness = len(received) / (0.75 * PORT_BUFFER_BYTES) or 1
+        self._room_s = min(2 * interval_s, max(now_s - self._polled_s, BLOCK_S) / fullness)
         if now_s - self._polled_s > STALL_S:
             # The kernel kept the oldest bytes, and may have had no room for the rest.
             self._ready.append(Gap("the serial port was not read for too long"))

@@ -46,6 +46,7 @@ class SoundcardDriver(Driver[SoundcardSettings]):
         if not len(self._inputs) == len(set(self._inputs)) == len(names):
             raise RadardError(f"channels must give a different input for each of {', '.join(names)}")
         self._capture: CaptureProcess | None = None
+        self._delay_s = 0.0
 
     def open(self) -> None:
         rate_hz = self.format.sample_rate_hz
@@ -53,9 +54,8 @@ class SoundcardDriver(Driver[SoundcardSettings]):
         self._capture = CaptureProcess({"device": self.settings.device, **request})
         try:
             stream = self._capture.reply()
-            self._shape = (stream["frames"], stream["channels"])
             # A card that opens and stays silent is not back yet.
-            if self._next_block(REOPEN_AFTER_SILENCE_S) is None:
+            if self._capture.receive(REOPEN_AFTER_SILENCE_S) is None:
                 raise self._silent()
         except DeviceError:
             self.close()
@@ -63,30 +63,35 @@ class SoundcardDriver(Driver[SoundcardSettings]):
         self._resampler = soxr.ResampleStream(
             stream["rate_hz"], rate_hz, stream["channels"], quality=RESAMPLER_QUALITY
         )
+        self._channels = stream["channels"]
         self._heard_s = time.monotonic()
+        self._capture.allow_delay(self._delay_s)
 
     def read(self) -> Samples | Gap:
-        block = self._next_block(READ_TIMEOUT_S)
+        assert self._capture, "the driver is not open"
+        block = self._capture.receive(READ_TIMEOUT_S + self._delay_s)
         if block is None:
             if time.monotonic() - self._heard_s > REOPEN_AFTER_SILENCE_S:
                 raise self._silent()
             return np.empty((0, self.format.receivers), np.complex64)
         self._heard_s = time.monotonic()
-        frames = np.frombuffer(block, np.float32, offset=FLAG_BYTES).reshape(self._shape)
+        frames = np.frombuffer(block, np.float32, offset=FLAG_BYTES).reshape(-1, self._channels)
         resampled = self._resampler.resample_chunk(frames)
         if any(block[:FLAG_BYTES]):
             return Gap("the sound card overflowed", len(resampled))
         channels = resampled.take(self._inputs, axis=1).clip(-CLIP_LEVEL, CLIP_LEVEL)
         return join_channels(channels, self.format.quadrature)
 
+    def allow_delay(self, delay_s: float) -> None:
+        if delay_s != self._delay_s:
+            self._delay_s = delay_s
+            if capture := self._capture:
+                capture.allow_delay(delay_s)
+
     def close(self) -> None:
         if self._capture:
             self._capture.kill()
             self._capture = None
-
-    def _next_block(self, timeout_s: float) -> bytearray | None:
-        assert self._capture, "the driver is not open"
-        return self._capture.block(FLAG_BYTES + 4 * self._shape[0] * self._shape[1], timeout_s)
 
     def _silent(self) -> DeviceError:
         return DeviceError(
