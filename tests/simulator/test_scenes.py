@@ -21,9 +21,8 @@ def actor(seed, size_m=None):
 
 def approaches_first(recording, annotation):
     steps = np.diff(recording.samples[annotation.start : annotation.stop, 0])
-    gained = np.cumsum((steps[1:] * steps[:-1].conj()).imag)
-    gained -= np.linspace(0, gained[-1], len(gained))
-    return gained.sum() > 0
+    turning = np.convolve((steps[1:] * steps[:-1].conj()).imag, np.hanning(200))
+    return turning.argmax() < turning.argmin()
 
 
 def test_a_seed_fixes_the_samples_at_any_block_size():
