@@ -6,6 +6,7 @@ from dataclasses import fields
 from pathlib import Path
 from typing import get_args
 
+from radard.classify.cnn.description import Architecture
 from radard.classify.distances import Distance
 from radard.classify.model import Method, save_model
 from radard.cli.recording_options import add_recording_options, read_options
@@ -25,7 +26,20 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--transform", choices=get_args(Transform), help="the front end (default stft)")
     parser.add_argument("--origin", metavar="TEXT", help="where the data came from, kept in the model")
     parser.add_argument("--distance", choices=get_args(Distance), help="for knn (default dtw)")
+    cnn = parser.add_argument_group("for cnn")
+    cnn.add_argument("--architecture", choices=get_args(Architecture), help="(default compact)")
+    cnn.add_argument("--seed", type=int, help="the same seed gives the same model (default 0)")
+    cnn.add_argument("--input-size", type=size, metavar="SPEEDSxTIMES", help="(default 40x48; paper: 32x32)")
+    cnn.add_argument("--steps", type=int, help="compact: batches to train on (default: more for more data)")
+    cnn.add_argument("--width", type=int, help="compact: maps in the first layer (default 64)")
+    cnn.add_argument("--variety", type=float, help="compact: augmentation, from 0 to 2 (default 1)")
+    cnn.add_argument("--epochs", type=int, help="paper: the most epochs (default 50)")
     add_recording_options(parser)
+
+
+def size(text: str) -> tuple[int, int]:
+    speeds, times = text.lower().split("x")
+    return int(speeds), int(times)
 
 
 def run(args: argparse.Namespace) -> None:

@@ -1,0 +1,85 @@
+"""Motions that are no gesture, made from the gestures themselves.
+
+A network that has only seen gestures takes anything for one. These show it the near misses:
+part of a gesture, two run together, or one played backward or inside out.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from radard.classify.verdict import Classifier
+from radard.pipeline.frames import Frames, join
+from radard.pipeline.motion import MARGIN_FRAMES, Motion
+from radard.pipeline.segment import LONGEST_S
+
+# A decoy that nearest-neighbour matching trusts this much may well be a real gesture, and is dropped.
+PLAUSIBLE = 0.2
+LEAST_FRAMES = 2 * MARGIN_FRAMES + 3
+
+
+def make_decoys(
+    gestures: Sequence[Motion], matcher: Classifier, attempts: int, random: np.random.Generator
+) -> list[tuple[Motion, int]]:
+    """Each decoy, and which of `gestures` it began as."""
+    decoys = []
+    for source in random.integers(len(gestures), size=attempts).tolist():
+        frames = _distort(
+            gestures[source].frames, lambda: gestures[random.integers(len(gestures))].frames, random
+        )
+        if LEAST_FRAMES <= len(frames) <= LONGEST_S / frames.hop_s:
+            frames = replace(frames, times_s=np.arange(len(frames)) * frames.hop_s)
+            motion = Motion.cut(frames, MARGIN_FRAMES, len(frames) - MARGIN_FRAMES)
+            verdict = matcher.judge(motion)
+            if verdict.doubt == "unknown" and verdict.confidence < PLAUSIBLE:
+                decoys.append((motion, source))
+    return decoys
+
+
+def _distort(frames: Frames, another: Callable[[], Frames], random: np.random.Generator) -> Frames:
+    kind = random.choice(["turned", "part", "repeated", "joined"], p=[0.15, 0.3, 0.3, 0.25])
+    if kind == "part":
+        frames = _part(frames, random)
+    elif kind == "repeated":
+        frames = _chain([frames] * (2 if random.random() < 0.6 else random.integers(3, 6)), random)
+    elif kind == "joined":
+        other = another()
+        if not np.array_equal(other.velocities_mps, frames.velocities_mps):
+            other = frames
+        other = _turned(other, random.integers(4))
+        frames = _chain(
+            [frames, _part(other, random) if random.random() < 0.3 else other][:: random.choice([-1, 1])],
+            random,
+        )
+    return _turned(frames, random.integers(1, 4) if kind == "turned" or random.random() < 0.4 else 0)
+
+
+def _turned(frames: Frames, how: int | np.integer) -> Frames:
+    """Bit 0 swaps toward and away, and bit 1 reverses the order of events."""
+    if how & 1:
+        frames = replace(frames, spectra=frames.spectra[..., ::-1].conj(), noise=frames.noise[..., ::-1])
+    if how & 2:
+        frames = replace(frames[::-1], spectra=frames.spectra[::-1].conj())
+    return frames
+
+
+def _part(frames: Frames, random: np.random.Generator) -> Frames:
+    """The beginning or the end, cut where the hand is slow, and coming to rest as the whole does."""
+    cuts = random.integers(len(frames) // 4, 2 * len(frames) // 3 + 1, size=4)
+    cut = int(cuts[frames.activity[cuts].argmin()])
+    if random.random() < 0.5:
+        return _chain([frames[: cut + 1], frames[-MARGIN_FRAMES:]])
+    return _chain([frames[:MARGIN_FRAMES], frames[-cut - 1 :]])
+
+
+def _chain(parts: list[Frames], random: np.random.Generator | None = None) -> Frames:
+    """The parts end to end with no jump in phase; given `random`, with part of the rests between them cut."""
+    chained = [parts[0]]
+    for part in parts[1:]:
+        if random is not None:
+            trim = int(random.integers(min(MARGIN_FRAMES + 2, len(part) // 3, len(chained[-1]) // 3) + 1))
+            chained[-1], part = chained[-1][: len(chained[-1]) - trim], part[trim:]
+        jump = np.angle((chained[-1].spectra[-1] * part.spectra[0].conj()).sum(axis=-1, keepdims=True))
+        chained.append(replace(part, spectra=part.spectra * np.exp(1j * jump)))
+    return join(chained)

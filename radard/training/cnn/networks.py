@@ -1,0 +1,99 @@
+"""The two architectures. Each takes features and durations, and gives a logit for every class."""
+
+import torch
+from torch import Tensor, nn
+
+from radard.classify.cnn.description import Grid
+from radard.classify.cnn.features import columns
+
+# The picture keeps this many nepers below its peak, and nothing as faint as noise.
+DYNAMIC_RANGE = 8.0
+NOISE_LEVEL = 0.3
+# Curves are measured against their own size, but not one so small that noise would fill them.
+LEAST_CURVE = 0.02
+# Maps as a multiple of the width, length and stride.
+COMPACT_LAYERS = ((1, 5, 1), (1.25, 5, 2), (1.5, 5, 2), (1.5, 3, 2), (1.5, 3, 1))
+PAPER_MAPS = (64, 32, 32, 32)
+PAPER_HIDDEN = 128
+PAPER_WEIGHT_RANGE = 0.05
+
+
+def normalise(features: Tensor, rows: int) -> tuple[Tensor, Tensor, Tensor]:
+    """The picture from 0 to 1, the curves at unit size, and the logarithms of the sizes taken out."""
+    picture, curves = features[..., :rows], features[..., rows:]
+    peak = picture.amax(dim=(1, 2), keepdim=True).clamp(min=2.0)
+    floor = (peak - DYNAMIC_RANGE).clamp(min=NOISE_LEVEL)
+    size = (curves * curves).mean(dim=1, keepdim=True).sqrt() + LEAST_CURVE
+    sizes = torch.cat((peak / 6, size * 4), dim=2).log()
+    return (picture - floor).relu() / (peak - floor), curves / size, sizes
+
+
+class Compact(nn.Module):
+    """Convolutions along time, with speeds as channels."""
+
+    def __init__(self, grid: Grid, receivers: int, classes: int, width: int) -> None:
+        super().__init__()
+        self.rows = grid.speeds
+        curves = columns(grid, receivers) - grid.speeds
+        layers: list[nn.Module] = []
+        planes, times = grid.speeds + 3 * curves + 2, grid.times
+        for share, length, stride in COMPACT_LAYERS:
+            maps = round(share * width)
+            # Two-dimensional layers of height one, since torch is quicker at those.
+            convolution = nn.Conv2d(planes, maps, (1, length), (1, stride), (0, length // 2), bias=False)
+            layers += [convolution, nn.BatchNorm2d(maps), nn.ReLU()]
+            planes, times = maps, -(-times // stride)
+        self.convolutions = nn.Sequential(*layers)
+        self.head = nn.Sequential(
+            nn.Flatten(),
+            nn.Dropout(0.2),
+            nn.Linear(planes * times, planes),
+            nn.ReLU(),
+            nn.Linear(planes, classes),
+        )
+
+    def forward(self, features: Tensor, durations_s: Tensor) -> Tensor:
+        picture, curves, sizes = normalise(features, self.rows)
+        times = features.shape[1]
+        paths = curves.cumsum(dim=1) * (4 / times)
+        constants = torch.cat((sizes, durations_s.log()[:, None, None]), dim=2).expand(-1, times, -1)
+        channels = torch.cat((3 * picture, curves, paths, constants), dim=2)
+        with torch.autocast("cpu", enabled=self.training and has_bfloat16()):
+            logits: Tensor = self.head(self.convolutions(channels[:, None].permute(0, 3, 1, 2)))
+        return logits.float()
+
+
+class Paper(nn.Module):
+    """Four convolutions, each followed by overlapping pooling, then two dense layers."""
+
+    def __init__(self, grid: Grid, receivers: int, classes: int) -> None:
+        super().__init__()
+        self.rows, self.receivers = grid.speeds, receivers
+        layers: list[nn.Module] = []
+        planes, times, speeds = receivers, grid.times, grid.speeds
+        for maps, side in zip(PAPER_MAPS, (5, 3, 3, 3), strict=True):
+            # Pooling and ReLU commute, and this order is the cheaper.
+            layers += [nn.Conv2d(planes, maps, side, padding=side // 2), nn.MaxPool2d(3, 2, 1), nn.ReLU()]
+            planes, times, speeds = maps, -(-times // 2), -(-speeds // 2)
+        hidden = nn.Linear(planes * times * speeds, PAPER_HIDDEN)
+        self.layers = nn.Sequential(
+            *layers, nn.Flatten(), hidden, nn.ReLU(), nn.Linear(PAPER_HIDDEN, classes)
+        )
+        weighted = [layer for layer in self.layers if isinstance(layer, nn.Conv2d | nn.Linear)]
+        for layer, bias in zip(weighted, (1, 0, 1, 0, 1, 0), strict=True):
+            assert layer.bias is not None
+            nn.init.uniform_(layer.weight, -PAPER_WEIGHT_RANGE, PAPER_WEIGHT_RANGE)
+            nn.init.constant_(layer.bias, bias)
+
+    def forward(self, features: Tensor, durations_s: Tensor) -> Tensor:
+        picture, curves, _ = normalise(features, self.rows)
+        picture = DYNAMIC_RANGE * picture[..., None]
+        # One more plane for each further receiver: the picture, signed by the turn of its phase.
+        planes = torch.cat((picture, picture * curves[:, :, None, 1 : self.receivers]), dim=3)
+        logits: Tensor = self.layers(planes.permute(0, 3, 1, 2))
+        return logits
+
+
+def has_bfloat16() -> bool:
+    """Where the processor has it, training takes half the time; elsewhere it would take far longer."""
+    return bool(torch.cpu.get_capabilities().get("avx512_bf16"))
