@@ -10,6 +10,7 @@ import socket
 import ssl
 import struct
 import time
+from collections import deque
 from collections.abc import Callable
 
 from paho.mqtt.client import Client, MQTTMessage, topic_matches_sub
@@ -28,6 +29,7 @@ IDLE_WAKE_S = 5.0
 ANSWER_S = 5.0
 # After this the connection is reset, so that TCP stops trying to deliver the gesture.
 GESTURE_ANSWER_S = 1.0
+MAX_REMEMBERED_DELETIONS = 1000
 DISCARD_UNSENT = struct.pack("ii", 1, 0)
 
 
@@ -50,6 +52,7 @@ class Session:
         self._topics = discovery.topics
         self._on_online, self._on_command = on_online, on_command
         self._at_broker: dict[str, bytes | None] = {}
+        self._deleted: deque[str] = deque(maxlen=MAX_REMEMBERED_DELETIONS)
         self._answer_due_s: float | None = None
         self._unconfirmed = 0
         self._accepted = False
@@ -160,12 +163,15 @@ class Session:
         for topic, payload in changes.items():
             self._client.publish(topic, payload, retain=True)
         self._at_broker = dict(wanted)
+        self._deleted.extend(unwanted)
         return bool(changes)
 
     def _received(self, message: MQTTMessage) -> None:
         if message.topic == self._discovery.birth:
             if message.payload == ONLINE and not message.retain:
-                self._at_broker = dict.fromkeys(self._at_broker)
+                # Say everything again: a deletion leaves nothing retained for it to catch up on.
+                self._at_broker = dict.fromkeys([*self._at_broker, *self._deleted])
+                self._deleted.clear()
         elif topic_matches_sub(self._topics.any_pause, message.topic):
             # A retained command is an old one, and would be obeyed again at each reconnection.
             if not message.retain:

@@ -7,6 +7,7 @@ from paho.mqtt.client import topic_matches_sub
 
 from radard.publish.mqtt.home_assistant import Discovery
 from radard.publish.mqtt.topics import Topics
+from tests.rig.needs import ROOT
 
 names = st.text(min_size=1, max_size=12) | st.text("a_-/+#%{} ", min_size=1, max_size=3)
 
@@ -45,3 +46,8 @@ def test_ids_never_change_because_users_automations_hang_on_them():
         "radard_kitchen_desk_event_66b34348",
         ["radard_kitchen_desk_9f31c4b0"],
     )
+
+
+def test_the_manual_shows_the_automation_that_is_checked():
+    automation = (ROOT / "docs/examples/automation.yaml").read_text()
+    assert f"```yaml\n{automation}```" in (ROOT / "docs/home-assistant.md").read_text()

@@ -168,9 +168,11 @@ def test_discovery_follows_the_gestures_and_clears_what_an_earlier_run_left(brok
 
 def test_discovery_is_sent_again_when_home_assistant_starts(broker, open_room):
     watcher = broker.watch()
-    open_room(broker.port, discovery_prefix="my/ha").online()
-    watcher.send("my/ha/status", "online")
+    open_room(broker.port, discovery_prefix="my/ha").online().publisher.announce({"desk": ["push"]})
     wait_until(lambda: len(watcher.payloads("my/ha/event/#")) == 2)
+    watcher.send("my/ha/status", "online")
+    wait_until(lambda: len(watcher.payloads("my/ha/event/#")) == 3)
+    assert watcher.payloads("my/ha/device_automation/#").count(b"") == 2
 
 
 def test_discovery_can_be_turned_off(broker, open_room):
