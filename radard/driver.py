@@ -60,6 +60,12 @@ class Driver(ABC, Generic[SettingsT]):
     def close(self) -> None:
         """Release the device promptly, whatever state it is in."""
 
+    def allow_delay(self, delay_s: float) -> None:  # noqa: B027
+        """A hint, from any thread: samples may wait this long, to save wake-ups.
+
+        A read may take that much longer. 0 wants them at once, and ends a read's wait.
+        """
+
     @classmethod
     def devices(cls) -> list[Device]:
         return []

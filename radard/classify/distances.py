@@ -1,5 +1,6 @@
 """How far one signature is from each of many."""
 
+from collections.abc import Callable
 from typing import Literal
 
 import numpy as np
@@ -9,29 +10,73 @@ from radard.stream import Floats
 
 Distance = Literal["dtw", "l1"]
 
-WARP_COST = 0.1
-SIZE_WEIGHTS = np.array([0.3, 0.2], np.float32)
+WARP_COST = 0.2
+# What a difference in each of a signature's sizes adds to the distance.
+OUTLINE_WEIGHTS = np.array([0.15, 0.05, 0, 0.13, 0.22, 0.28], np.float32)
+TEXTURE_WEIGHTS = np.array([0, 0.1, 0.1, 0, 0, 0], np.float32)
+# People vary their speed by this factor; beyond it the distance grows quickly.
+SPEED_SLACK = 1.7
+SPEED_COST = 0.5
+OUTLINE_SHARE = 0.3
+# Only the examples that are nearest without warping are warped.
+SHORTLIST = 40
 
 
-def warped(curves: Floats, sizes: Floats, known: Signatures) -> Floats:
-    """Dynamic time warping, in which each point advances along the example by none, one or two."""
-    examples = known.curves.transpose(2, 1, 0).reshape(curves.shape[1], -1)
-    squared = (examples**2).sum(axis=0) + (curves**2).sum(axis=1)[:, None] - 2 * curves @ examples
-    costs = np.sqrt(np.maximum(squared, 0)).reshape(POINTS, POINTS, -1)
+def warp(costs: Floats) -> Floats:
+    """Dynamic time warping through (POINTS, POINTS, examples) costs.
+
+    Each point of the motion advances along the example by one, or at a price by none or two.
+    """
     total = np.full((POINTS + 2, costs.shape[2]), np.inf, np.float32)
-    total[1] = 0
-    for cost in costs:
-        total[2:] = cost + np.minimum(total[1:-1], np.minimum(total[2:], total[:-2]) + WARP_COST)
-        total[1] = np.inf
-    distances: Floats = total[-1] / POINTS + np.abs(known.sizes - sizes) @ SIZE_WEIGHTS
+    total[2] = costs[0, 0]
+    stay, advance, skip = total[2:], total[1:-1], total[:-2]
+    best = np.empty_like(stay)
+    for cost in costs[1:]:
+        np.minimum(stay, skip, out=best)
+        best += WARP_COST
+        np.add(np.minimum(best, advance, out=best), cost, out=stay)
+    distances: Floats = total[-1] / POINTS
     return distances
 
 
-def city_block(curves: Floats, sizes: Floats, known: Signatures) -> Floats:
-    """The envelope paper's L1 distance between the two envelopes in m/s, over the motion's own speed."""
-    scale = np.exp(known.sizes[:, 1] - sizes[1])[:, None, None]
-    distances: Floats = np.abs(known.curves[..., :2] * scale - curves[:, :2]).sum(axis=(1, 2)) / POINTS
+def _point_costs(curves: Floats, known: Floats) -> Floats:
+    points = known.transpose(1, 0, 2).reshape(-1, curves.shape[1])
+    squared = curves @ (-2 * points.T)
+    squared += np.einsum("ij,ij->i", points, points)
+    squared += np.einsum("ij,ij->i", curves, curves)[:, None]
+    costs: Floats = np.sqrt(np.abs(squared)).reshape(POINTS, POINTS, -1)
+    return costs
+
+
+def _unwarped(curves: Floats, known: Floats) -> Floats:
+    apart = (known - curves).reshape(len(known), -1)
+    distances: Floats = np.sqrt(np.einsum("ij,ij->i", apart, apart) / POINTS)
     return distances
 
 
-DISTANCES = {"dtw": warped, "l1": city_block}
+def warped(seen: Signatures, known: Signatures) -> tuple[Floats, Floats]:
+    size_gaps = np.abs(known.sizes - seen.sizes)
+    outline = size_gaps @ OUTLINE_WEIGHTS + SPEED_COST * np.maximum(size_gaps[:, 1] - np.log(SPEED_SLACK), 0)
+    texture = size_gaps @ TEXTURE_WEIGHTS
+    views = ((seen.outline[0], known.outline), (seen.texture[0], known.texture))
+    # An example off the shortlist keeps its unwarped distance, which is never the smaller.
+    by_view = np.array([_unwarped(*view) for view in views])
+    near = np.argsort(texture + by_view[1] + OUTLINE_SHARE * (outline + by_view[0]))[:SHORTLIST]
+    costs = np.concatenate([_point_costs(curves, examples[near]) for curves, examples in views], axis=2)
+    by_view[:, near] = warp(costs).reshape(2, -1)
+    outline += by_view[0]
+    return outline, texture + by_view[1] + OUTLINE_SHARE * outline
+
+
+def city_block(seen: Signatures, known: Signatures) -> tuple[Floats, Floats]:
+    """The envelope paper's L1 distance, as a share of the motion's own envelopes."""
+    apart = np.abs(known.envelopes - seen.envelopes).sum(axis=(1, 2))
+    distances = apart / (np.abs(seen.envelopes).sum() + 1e-3)
+    return distances, distances
+
+
+# Each gives two distances to every example: one to accept or reject by, and one to choose the label by.
+DISTANCES: dict[str, Callable[[Signatures, Signatures], tuple[Floats, Floats]]] = {
+    "dtw": warped,
+    "l1": city_block,
+}

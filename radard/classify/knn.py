@@ -1,7 +1,9 @@
 """Nearest-neighbour classification, with a limit on how far the nearest example may be."""
 
 import io
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, fields
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,6 +16,12 @@ from radard.pipeline.motion import Motion
 from radard.stream import Floats
 
 PART = "examples.npz"
+MOST_NEIGHBOURS = 4
+# The best label must be this much nearer than the next.
+CLEAR_LEAD = 1.02
+# How steeply confidence falls as a distance nears the limit, or a rival's distance.
+LIMIT_SHARPNESS = 8.0
+RIVAL_SHARPNESS = 20.0
 
 
 @dataclass(frozen=True)
@@ -24,32 +32,51 @@ class NearestNeighbour:
     classes: NDArray[np.intp]  # for each example, an index into `labels`, or one past them for no gesture
     limits: Floats  # for each label
 
+    @cached_property
+    def _members(self) -> list[NDArray[np.intp]]:
+        return [np.flatnonzero(self.classes == number) for number in range(len(self.labels) + 1)]
+
     def judge(self, motion: Motion) -> Verdict:
-        seen = signatures([motion])
-        distances = DISTANCES[self.distance](seen.curves[0], seen.sizes[0], self.examples)
-        nearest = np.full(len(self.labels) + 1, np.inf)
-        np.minimum.at(nearest, self.classes, distances + 1e-6)
-        best = int(nearest[:-1].argmin())
-        bounds = {"unknown": self.limits[best], "no_gesture": nearest[-1]}
-        doubt = min(bounds, key=bounds.__getitem__)
-        return Verdict(self.labels[best], float(1 / (1 + (nearest[best] / bounds[doubt]) ** 6)), doubt)
+        return self.judge_signature(signatures([motion]))
+
+    def judge_signature(self, seen: Signatures) -> Verdict:
+        outline, likeness = DISTANCES[self.distance](seen, self.examples)
+        *gestures, no_gesture = self._members
+        neighbours = min(MOST_NEIGHBOURS, 1 + min(map(len, gestures)) // 4)
+        nearest = [sorted(likeness[members].tolist())[:neighbours] for members in gestures]
+        (score, best), (rival, _), *_ = sorted(
+            [*((sum(d), n) for n, d in enumerate(nearest)), (math.inf, -1)]
+        )
+        log_odds = {
+            "unknown": LIMIT_SHARPNESS * _lead(outline[gestures[best]].min(), self.limits[best]),
+            "ambiguous": RIVAL_SHARPNESS * _lead(CLEAR_LEAD * score, rival),
+            "no_gesture": RIVAL_SHARPNESS * _lead(nearest[best][0], likeness[no_gesture].min(initial=np.inf)),
+        }
+        doubt = "unknown" if log_odds["unknown"] < 0 else min(log_odds, key=log_odds.__getitem__)
+        return Verdict(self.labels[best], (1 + math.tanh(min(log_odds.values()) / 2)) / 2, doubt)
 
     def parts(self) -> dict[str, bytes]:
         file = io.BytesIO()
+        halves = {name: array.astype(np.float16) for name, array in self.examples.arrays().items()}
         np.savez(
             file,
+            allow_pickle=False,
             distance=self.distance,
-            curves=self.examples.curves,
-            sizes=self.examples.sizes,
             classes=self.classes,
             limits=self.limits,
+            **halves,
         )
         return {PART: file.getvalue()}
 
 
+def _lead(distance: float, other: float) -> float:
+    return math.log((other + 1e-6) / (distance + 1e-6))
+
+
 def load(model: Model) -> NearestNeighbour:
     stored = np.load(io.BytesIO(model.parts[PART]), allow_pickle=False)
-    examples = Signatures(stored["curves"], stored["sizes"])
-    return NearestNeighbour(
-        model.labels, str(stored["distance"]), examples, stored["classes"], stored["limits"]
-    )
+    examples = Signatures(*(stored[field.name].astype(np.float32) for field in fields(Signatures)))
+    classes, limits = stored["classes"], stored["limits"]
+    if len(limits) != len(model.labels) or not set(range(len(limits))) <= set(classes.tolist()):
+        raise ValueError("its examples do not match its labels")
+    return NearestNeighbour(model.labels, str(stored["distance"]), examples, classes, limits)

@@ -1,37 +1,119 @@
-"""A motion boiled down to a few curves of fixed length, for nearest-neighbour matching."""
+"""A motion boiled down to a few curves of fixed length, for nearest-neighbour matching.
 
-from dataclasses import dataclass
+The outline says what the hand did, whatever the sensor, noise and speed: it decides whether a
+motion is a taught gesture at all. The texture says how the echo looked: it tells like gestures apart.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+from functools import lru_cache
+from typing import Self
 
 import numpy as np
+from numpy.typing import NDArray
 
-from radard.pipeline.envelopes import envelopes, tracks
+from radard.pipeline.envelopes import envelopes, frame_evidence, tracks
+from radard.pipeline.frames import Frames
 from radard.pipeline.motion import Motion
 from radard.stream import Floats
 
 POINTS = 24
+# Blurs more than three cycles into a steady flutter, so that nobody has to count their wiggles.
+OUTLINE_BLUR = 0.06
+MOST_CYCLES = 4.0
+BAND_SPEEDS_MPS = (0.1, 0.25, 0.5, 0.9, 1.5, 2.5)
+# Keeps the ratios of a motionless clip finite.
+CREEP_MPS = 0.01
 
 
 @dataclass(frozen=True)
 class Signatures:
-    curves: Floats  # (motions, POINTS, channels), in units of each motion's own speed
-    sizes: Floats  # (motions, 2): the logarithms of duration and speed
+    """Each field has a row for every motion. Curves are (motions, POINTS, channels)."""
+
+    envelopes: Floats  # upper and lower, in m/s
+    outline: Floats
+    texture: Floats
+    # Logarithms of duration, envelope speed, speed of the main echo, its share of the envelope
+    # speed, reversals a second, and cycles.
+    sizes: Floats
+
+    def arrays(self) -> dict[str, Floats]:
+        return {field.name: getattr(self, field.name) for field in fields(self)}
+
+    def __getitem__(self, rows: NDArray[np.intp] | slice) -> Self:
+        return type(self)(**{name: array[rows] for name, array in self.arrays().items()})
 
 
-def stretch(values: Floats, points: int) -> Floats:
-    """`values` averaged over `points` equal parts of their first axis."""
-    edges = np.linspace(0, len(values), points + 1, dtype=np.float32)
-    covered = np.clip(edges[:, None] - np.arange(len(values), dtype=np.float32), 0, 1)
-    stretched: Floats = np.diff(covered, axis=0) @ values * (points / len(values))
+def signatures(motions: Sequence[Motion]) -> Signatures:
+    return Signatures(*(np.array(rows, np.float32) for rows in zip(*map(_describe, motions), strict=True)))
+
+
+def stretch(values: Floats, weights: Floats) -> Floats:
+    """`values` averaged over POINTS parts of their first axis, of equal total weight."""
+    bounds = np.append(0, weights.cumsum())
+    covered = np.clip(np.linspace(0, bounds[-1], POINTS + 1)[:, None], bounds[:-1], bounds[1:])
+    stretched: Floats = np.diff(covered, axis=0) @ values * (POINTS / bounds[-1])
     return stretched
 
 
-def signatures(motions: list[Motion]) -> Signatures:
-    curves, sizes = [], []
-    for motion in motions:
-        upper, lower = envelopes(motion.frames)
-        speeds = tracks(motion.frames)
-        speed_mps = np.sqrt(np.mean((upper**2 + lower**2)[motion.moving])) + 0.01
-        channels = [upper / speed_mps, lower / speed_mps, speeds.mean(axis=1) / speed_mps]
-        curves.append(stretch(np.column_stack(channels), POINTS))
-        sizes.append(np.log([motion.duration_s, speed_mps]))
-    return Signatures(np.array(curves, np.float32), np.array(sizes, np.float32))
+def _describe(motion: Motion) -> tuple[Floats, Floats, Floats, Floats]:
+    frames = motion.frames
+    found = frame_evidence(frames)
+    upper, lower = envelopes(frames, found)
+    speeds_mps = tracks(frames)
+    track, net = speeds_mps.mean(axis=1), upper + lower
+    speed_mps = _rms(np.hypot(upper, lower)[motion.moving]) + CREEP_MPS
+    track_mps = _rms(track[motion.moving]) + CREEP_MPS
+
+    position = net.cumsum() * frames.hop_s / motion.duration_s
+    outline = _blur(len(frames)) @ np.column_stack((upper - lower, net, track, position))
+    blurred_mps = _rms(outline[:, :2]) + CREEP_MPS
+    outline *= (0.55 / blurred_mps, 0.7 / blurred_mps, 1 / speed_mps, 0.7 / speed_mps)
+
+    channels = [_bands(frames), 0.25 * track / track_mps]
+    if speeds_mps.shape[1] == 2:
+        across = speeds_mps[:, 0] - speeds_mps[:, 1]
+        channels.append(0.3 * across / (_rms(across) + CREEP_MPS))
+    # Time counts in proportion to what happens in it, so it matters little where the motion was cut.
+    amount = found.sum(axis=1)
+    texture = stretch(np.column_stack(channels), amount + 0.03 * amount.max() + 1e-3)
+
+    # With one channel the envelopes cancel, and their spread has the rhythm instead, twice a cycle.
+    swing = net if frames.quadrature else (upper - upper.mean())
+    swing = np.convolve(swing, (0.25, 0.5, 0.25), "full")
+    rate_hz = _rms(np.diff(swing)) / (_rms(swing) + CREEP_MPS) / (2 * np.pi * frames.hop_s)
+    rate_hz = (rate_hz if frames.quadrature else rate_hz / 2) + 0.3
+    cycles = min(rate_hz * motion.duration_s, MOST_CYCLES)
+    sizes = np.log([motion.duration_s, speed_mps, track_mps, track_mps / speed_mps + 0.03, rate_hz, cycles])
+    return stretch(np.column_stack((upper, lower)), np.ones_like(upper)), outline, texture, sizes
+
+
+def _rms(values: Floats) -> float:
+    return float(np.sqrt(np.vdot(values, values) / values.size))
+
+
+@lru_cache(maxsize=512)
+def _blur(length: int) -> Floats:
+    apart = (np.arange(POINTS)[:, None] + 0.5) / POINTS - (np.arange(length) + 0.5) / length
+    weights = np.exp(-0.5 * (apart / OUTLINE_BLUR) ** 2)
+    blur: Floats = (weights / weights.sum(axis=1, keepdims=True)).astype(np.float32)
+    return blur
+
+
+@lru_cache(maxsize=16)
+def _band_shapes(velocities_mps: bytes) -> Floats:
+    centres_mps = [-speed for speed in reversed(BAND_SPEEDS_MPS)] + list(BAND_SPEEDS_MPS)
+    bins_mps = np.frombuffer(velocities_mps, np.float32)
+    return np.array([np.interp(bins_mps, centres_mps, one) for one in np.eye(len(centres_mps))], np.float32).T
+
+
+def _bands(frames: Frames) -> Floats:
+    """For bands of speed: the level over noise, the level under the peak, and toward less away."""
+    shapes, half = _band_shapes(frames.velocities_mps.tobytes()), len(BAND_SPEEDS_MPS)
+    power = (np.abs(frames.spectra) ** 2).mean(axis=1)
+    # The floor of each bin would hide slow motion that the floor has partly learned.
+    white = frames.noise.min(axis=2).mean(axis=1)[:, None]
+    level = np.log1p(power / (3 * white)) @ shapes / (shapes.sum(axis=0) + 0.1)
+    total = (power + white) @ shapes
+    under_peak = np.log(total / total.max() + 1e-4)
+    return np.column_stack((level / 4, under_peak / 6, (level[:, half:] - level[:, half - 1 :: -1]) / 2))

@@ -6,26 +6,35 @@ import numpy as np
 
 from radard.classify.model import Model
 from radard.pipeline import segment
+from radard.pipeline.front_end import WARM_UP_FRAMES
 from radard.pipeline.history import History
 from radard.pipeline.judge import Judge, Ruling
 from radard.pipeline.motion import MARGIN_FRAMES, Motion
+from radard.stream import Floats
+
+# After this much other motion in the last few seconds, a gesture needs a longer rest before it.
+RESTLESS_S = 1.2
+LOOK_BACK_S = 3.0
+CALM_S = 0.5
 
 
 class Detector:
     """Works on one unbroken run of frames, which it finds in `history`."""
 
     def __init__(self, model: Model, judge: Judge, history: History, hop_s: float) -> None:
-        self._judge, self._history = judge, history
+        self._judge, self._history, self._hop_s = judge, history, hop_s
         self._pause_frames = max(MARGIN_FRAMES, round(model.header.pause_s / hop_s))
         holds = zip(model.labels, model.header.holds_s, strict=True)
         self._hold_frames = {label: round(hold_s / hop_s) for label, hold_s in holds}
-        self._shortest_frames = round(segment.SHORTEST_S / hop_s)
+        self._judge_after_frames = int(
+            np.clip(min(self._hold_frames.values()), MARGIN_FRAMES, self._pause_frames)
+        )
         self._longest_frames = round(segment.LONGEST_S / hop_s)
-        self._activity: deque[float] = deque(maxlen=self._longest_frames + 2 * self._pause_frames)
+        self._activity: deque[float] = deque(maxlen=round((segment.LONGEST_S + LOOK_BACK_S) / hop_s))
         self._segmenter = segment.Segmenter()
         self._frames = 0
-        # Where the last motion that was reported stopped; None before the first.
-        self._reported: int | None = None
+        # The frames at which the last motion that was reported, and the last gesture, stopped.
+        self._reported = self._accepted = 0
         self._pending: Ruling | None = None
 
     @property
@@ -36,43 +45,47 @@ class Detector:
         self._frames += 1
         self._activity.append(activity)
         quiet = self._segmenter.step(activity)
-        if quiet < MARGIN_FRAMES:
-            self._pending = None
+        if quiet < self._judge_after_frames:
             return None
-        if quiet == MARGIN_FRAMES:
-            self._pending = self._consider(self._frames - quiet)
+        if quiet == self._judge_after_frames:
+            self._pending = self._consider()
         ruling = self._pending
         accepted = ruling is not None and ruling.reason is None
         if quiet < (self._hold_frames[ruling.gesture] if ruling and accepted else self._pause_frames):
             return None
         self._segmenter.close()
-        self._pending = None
         if ruling:
             self._reported = self._frames - quiet
+            self._accepted = self._reported if accepted else self._accepted
         return ruling
 
     def interrupt(self) -> Ruling | None:
         """The stream breaks off, so nobody knows how the open motion would have ended."""
-        return self._consider(self._frames, "cut_off")
+        return self._consider("cut_off")
 
-    def _consider(self, stop: int, flaw: str | None = None) -> Ruling | None:
+    def _consider(self, flaw: str | None = None) -> Ruling | None:
         if not self.moving:
             return None
         first = self._frames - len(self._activity)
         activity = np.array(self._activity, np.float32)
-        level = segment.threshold(self._segmenter.peak)
-        runs = segment.bursts(activity, level, self._pause_frames) + first
-        start = int(runs[-1, 0]) if len(runs) else first
-        start, stop = (first + at for at in segment.without_twitches(activity, start - first, stop - first))
-        if self._reported is not None and start < self._reported:
-            # It runs on from the motion before: a hand that settles or withdraws.
+        motions = segment.bursts(activity, self._segmenter.peak, self._pause_frames)
+        if not motions:
             return None
-        if stop - start < self._shortest_frames:
+        start, stop = (first + frame for frame in motions[-1])
+        # What runs on from the motion before is a hand that settles or withdraws.
+        if start < self._reported or (stop - start) * self._hop_s < segment.SHORTEST_S:
             return None
         if stop - start > self._longest_frames:
             start, flaw = stop - self._longest_frames, flaw or "too_long"
-        elif start < self._pause_frames:
+        elif start < WARM_UP_FRAMES + self._pause_frames // 2:
             flaw = "cut_off"
+        elif self._restless(activity[max(0, self._accepted - first) : start - first]):
+            flaw = flaw or "restless"
         first = max(0, start - MARGIN_FRAMES)
-        frames = self._history.between(first, self._frames)
+        frames = self._history.between(first, stop + MARGIN_FRAMES)
         return self._judge.rule(Motion.cut(frames, start - first, stop - first), flaw)
+
+    def _restless(self, before: Floats) -> bool:
+        active = before[-round(LOOK_BACK_S / self._hop_s) :] > segment.threshold(self._segmenter.peak)
+        lately = active[-round(CALM_S / self._hop_s) :]
+        return bool(active.sum() * self._hop_s > RESTLESS_S and lately.sum() > segment.APART_FRAMES)

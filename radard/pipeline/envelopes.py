@@ -16,9 +16,10 @@ def frame_evidence(frames: Frames) -> Floats:
     return found
 
 
-def envelopes(frames: Frames) -> tuple[Floats, Floats]:
-    """The upper (toward, positive) and lower (away, negative) envelopes."""
-    found, half = frame_evidence(frames), len(frames.velocities_mps) // 2
+def envelopes(frames: Frames, found: Floats | None = None) -> tuple[Floats, Floats]:
+    """The upper (toward, positive) and lower (away, negative) envelopes, from the frames' evidence."""
+    found = frame_evidence(frames) if found is None else found
+    half = len(frames.velocities_mps) // 2
     sides = np.stack((found[:, half:], found[:, half - 1 :: -1])).cumsum(axis=-1)
     total = sides[..., -1]
     edge = (sides >= ENCLOSED_SHARE * total[..., None]).argmax(axis=-1)

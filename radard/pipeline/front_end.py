@@ -10,6 +10,11 @@ from radard.pipeline.lines import LineCanceller
 from radard.pipeline.stft import Stft, Transform, max_doppler_hz
 from radard.stream import Gap, Samples, StreamFormat
 
+# Until then, a new stream's hum and coloured noise still look like motion.
+WARM_UP_FRAMES = 28
+# A shorter clip is mostly gesture, which would pass for its noise floor.
+SHORTEST_PREVIEW_S = 1.5
+
 
 class FrontEnd:
     def __init__(self, stream: StreamFormat, transform: Transform = "stft", start_sample: int = 0) -> None:
@@ -40,6 +45,9 @@ class FrontEnd:
 
     def preview(self, samples: Samples) -> None:
         """Learn the noise floor from samples that are still to be fed, so that a short clip has one."""
+        if len(samples) < SHORTEST_PREVIEW_S * self.stream.sample_rate_hz:
+            self._floor.learning = False
+            return
         self.feed(samples)
         self.samples_seen -= len(samples)
         self._restart()

@@ -7,14 +7,16 @@ import numpy as np
 from radard.classify.model import Model
 from radard.events import Finding, Gesture, Rejection
 from radard.pipeline import segment, windows
-from radard.pipeline.detector import Detector
-from radard.pipeline.front_end import FrontEnd
+from radard.pipeline.detector import LOOK_BACK_S, Detector
+from radard.pipeline.front_end import WARM_UP_FRAMES, FrontEnd
 from radard.pipeline.history import History
 from radard.pipeline.judge import Judge, Ruling
 from radard.stream import Gap, Samples, StreamFormat
 
 # Longer blocks are taken in pieces, which bounds memory.
 PIECE_S = 10.0
+# A loss this brief, such as one damaged line, hides nothing, so the last sample stands in for it.
+BRIDGE_S = 0.005
 # No real signal is this large, and its square would overflow.
 LARGEST_SAMPLE = 1e12
 
@@ -29,6 +31,7 @@ class Recogniser:
         self._judge = Judge(model, sensitivity)
         self._front_end = FrontEnd(model.view_of(stream), model.header.transform)
         self._piece_samples = round(PIECE_S * stream.sample_rate_hz)
+        self._bridge_samples = BRIDGE_S * stream.sample_rate_hz
         self._window_frames = round((windows.WINDOW_S - 2 * self._front_end.look_ahead_s) / self._hop_s) + 1
         self._restart()
 
@@ -47,6 +50,9 @@ class Recogniser:
 
     def feed(self, item: Samples | Gap) -> list[Finding]:
         if isinstance(item, Gap):
+            if self._last is not None and 0 < item.lost_samples <= self._bridge_samples:
+                bridge, self._last = np.repeat(self._last, item.lost_samples, axis=0), None
+                return list(self._feed_numbers(bridge))
             findings = self.finish()
             self._front_end.skip(item)
             return findings
@@ -55,6 +61,7 @@ class Recogniser:
             piece = item[first : first + self._piece_samples]
             if np.abs(piece).max() < LARGEST_SAMPLE:
                 findings += self._feed_numbers(piece)
+                self._last = piece[-1:].copy()
             else:
                 findings += self._feed_around_faults(piece)
         return findings
@@ -71,16 +78,18 @@ class Recogniser:
         yield from self.finish()
 
     def _restart(self) -> None:
-        self._history = History(round((segment.LONGEST_S + 1) / self._hop_s))
+        self._last: Samples | None = None
+        self._history = History(round((segment.LONGEST_S + LOOK_BACK_S + 1) / self._hop_s))
         self._detector = Detector(self._model, self._judge, self._history, self._hop_s)
 
     def _feed_numbers(self, samples: Samples) -> Iterator[Finding]:
         frames = self._front_end.feed(samples)
         if not len(frames):
             return
+        first = self._history.count
+        frames.activity[: max(0, WARM_UP_FRAMES - first)] = 0
         self._history.add(frames)
         newest_s = (frames.times_s + self._front_end.look_ahead_s).tolist()
-        first = self._history.count - len(frames)
         for index, activity in enumerate(frames.activity.tolist()):
             if ruling := self._detector.step(activity):
                 yield _finding(ruling, newest_s[index])

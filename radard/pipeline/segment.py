@@ -1,7 +1,6 @@
 """Finds where motion starts and stops, from the activity of each frame."""
 
 import numpy as np
-from numpy.typing import NDArray
 
 from radard.stream import Floats
 
@@ -12,40 +11,40 @@ ACTIVE_SHARE = 0.25
 LEAST_PEAK = 0.2
 SHORTEST_S = 0.1
 LONGEST_S = 5.5
-# A twitch has less than this share of a motion's activity, and stands this far apart from it.
-TWITCH_SHARE = 0.04
+# A twitch stands apart, stays well under the peak, and adds up to only a few frames of it.
 APART_FRAMES = 3
+TWITCH_SHARE = 0.45
+TWITCH_FRAMES = 2.0
 
 
 def threshold(peak: float) -> float:
     return max(STILL, ACTIVE_SHARE * peak)
 
 
-def bursts(activity: Floats, level: float, pause_frames: int) -> NDArray[np.intp]:
-    """Rows of start and stop: the runs above `level`, joined across pauses shorter than `pause_frames`."""
-    active = np.flatnonzero(activity > level)
-    if not len(active):
-        return np.empty((0, 2), np.intp)
-    cuts = np.flatnonzero(np.diff(active) > pause_frames)
-    return np.column_stack((active[np.append(0, cuts + 1)], active[np.append(cuts, -1)] + 1))
-
-
-def without_twitches(activity: Floats, start: int, stop: int) -> tuple[int, int]:
-    """The motion from `start` to `stop`, less any flicker before or after it."""
-    motion = activity[start:stop]
-    runs = bursts(motion, threshold(float(motion.max())), APART_FRAMES).tolist()
-    amounts = [float(motion[first:last].sum()) for first, last in runs]
-    kept = [run for run, amount in zip(runs, amounts, strict=True) if amount >= TWITCH_SHARE * sum(amounts)]
-    return (start + kept[0][0], start + kept[-1][1]) if kept else (start, stop)
+def bursts(activity: Floats, peak: float, pause_frames: int) -> list[tuple[int, int]]:
+    """The start and stop of each motion on the scale of `peak`. A shorter rest than the pause joins two."""
+    active = np.flatnonzero(activity > threshold(peak))
+    cuts = np.flatnonzero(active[1:] - active[:-1] > APART_FRAMES)
+    starts, lasts = (
+        active[:1].tolist() + active[cuts + 1].tolist(),
+        active[cuts].tolist() + active[-1:].tolist(),
+    )
+    found: list[tuple[int, int]] = []
+    for start, last in zip(starts, lasts, strict=True):
+        run = activity[start : last + 1].tolist()
+        if max(run) < TWITCH_SHARE * peak and sum(run) < TWITCH_FRAMES * peak:
+            continue
+        joined = found and start - found[-1][1] < pause_frames
+        found.append((found.pop()[0] if joined else start, last + 1))
+    return found
 
 
 def strongest(activity: Floats, pause_frames: int, within: slice = slice(None)) -> tuple[int, int]:
     """The start and stop of the main motion that `within` touches; all of `within` if nothing moves."""
     first, last, _ = within.indices(len(activity))
-    found = bursts(activity, threshold(float(activity[within].max())), pause_frames).tolist()
+    found = bursts(activity, float(activity[within].max()), pause_frames)
     weights = [activity[max(start, first) : min(stop, last)].sum() for start, stop in found]
-    start, stop = found[int(np.argmax(weights))] if any(weights) else (first, last)
-    return without_twitches(activity, start, stop)
+    return found[int(np.argmax(weights))] if any(weights) else (first, last)
 
 
 class Segmenter:

@@ -16,16 +16,13 @@ from radard.recordings.recording import BLOCK_SAMPLES, Annotation, Recording
 SLACK_S = 0.25
 LONGEST_PAUSE_S = 0.5
 PREVIEW_S = 3.0
-# A shorter clip is mostly gesture, which would pass for its noise floor.
-SHORTEST_PREVIEW_S = 1.5
 
 
 def take_frames(recording: Recording, start: int, stop: int, transform: Transform = "stft") -> Frames:
     """The frames of one unbroken stretch of samples."""
     front_end = FrontEnd(recording.format, transform, start)
-    rate_hz = recording.format.sample_rate_hz
-    if stop - start >= SHORTEST_PREVIEW_S * rate_hz:
-        front_end.preview(recording.samples[start : min(stop, start + round(PREVIEW_S * rate_hz))])
+    preview_samples = round(PREVIEW_S * recording.format.sample_rate_hz)
+    front_end.preview(recording.samples[start : min(stop, start + preview_samples)])
     firsts = range(start, stop, BLOCK_SAMPLES)
     return join([front_end.feed(recording.samples[at : min(at + BLOCK_SAMPLES, stop)]) for at in firsts])
 
@@ -56,9 +53,7 @@ def locate(frames: Frames, start_s: float, end_s: float) -> tuple[int, int]:
     activity = frames.activity[outer : max(outer_stop, last)].copy()
     within = slice(first - outer, last - outer)
     # Outside the annotation, only what runs on from inside it belongs to it.
-    for start, stop in segment.bursts(
-        activity, segment.threshold(float(activity[within].max())), segment.APART_FRAMES
-    ):
+    for start, stop in segment.bursts(activity, float(activity[within].max()), segment.APART_FRAMES):
         if stop <= within.start or start >= within.stop:
             activity[start:stop] = 0
     start, stop = segment.strongest(activity, round(LONGEST_PAUSE_S / frames.hop_s), within)
@@ -75,10 +70,9 @@ def find_motions(frames: Frames, pause_s: float = LONGEST_PAUSE_S) -> list[tuple
         if activity[peak]:
             first = max(0, peak - reach)
             near = activity[first : peak + reach]
-            runs = segment.bursts(near, segment.threshold(float(activity[peak])), pause_frames) + first
-            start, stop = runs[np.searchsorted(runs[:, 1], peak, "right")].tolist()
+            runs = segment.bursts(near, float(activity[peak]), pause_frames)
+            start, stop = next((first + begin, first + end) for begin, end in runs if first + end > peak)
             activity[max(0, start - pause_frames) : stop + pause_frames] = 0
-            start, stop = segment.without_twitches(frames.activity, start, stop)
             if (stop - start) * frames.hop_s >= segment.SHORTEST_S:
                 found.append((start, stop))
     return sorted(found)

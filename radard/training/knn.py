@@ -6,23 +6,50 @@ import numpy as np
 
 from radard.classify.distances import DISTANCES
 from radard.classify.knn import NearestNeighbour
-from radard.classify.signature import signatures
+from radard.classify.signature import Signatures, signatures
+from radard.events import NO_GESTURE
 from radard.training.examples import Example
 from radard.training.options import TrainOptions
 
+# More would cost time at every gesture, and add little.
+MOST_PER_LABEL = 120
+# A few repetitions in one sitting understate how much a gesture varies, so the limit never falls
+# below the first of these; the second keeps a careless set from accepting anything.
+LIMIT_BOUNDS = (0.52, 0.8)
+LIMIT_PER_SPREAD = 1.3
+FEWEST_FOR_SPREAD = 8
+# Unannotated motion this near a gesture, as a share of its limit, is one that nobody marked.
+UNMARKED_SHARE = 0.6
+
 
 def fit(examples: Sequence[Example], labels: tuple[str, ...], options: TrainOptions) -> dict[str, bytes]:
-    classes = np.array([labels.index(e.label) if e.label in labels else len(labels) for e in examples])
-    keep = np.concatenate([np.flatnonzero(classes == c)[:100] for c in range(len(labels) + 1)])
-    classes = classes[keep]
-    known = signatures([examples[k].motion for k in keep])
-    between = np.array(
-        [DISTANCES[options.distance](*one, known) for one in zip(known.curves, known.sizes, strict=True)]
-    )
-    np.fill_diagonal(between, np.inf)
-    own = np.where(classes[:, None] == classes, between, np.inf).min(axis=1)
-    limits = [
-        np.clip(1.4 * np.quantile(np.minimum(own[classes == c], 9), 0.8), 0.5, 0.8)
-        for c in range(len(labels))
-    ]
-    return NearestNeighbour(labels, options.distance, known, classes, np.array(limits, np.float32)).parts()
+    groups = [_spread_out([e for e in examples if e.label == label], MOST_PER_LABEL) for label in labels]
+    by_label = [signatures([example.motion for example in group]) for group in groups]
+    limits = np.array([_limit(group, options.distance) for group in by_label], np.float32)
+
+    def unlike_any(example: Example) -> bool:
+        seen, measure = signatures([example.motion]), DISTANCES[options.distance]
+        pairs = zip(by_label, limits, strict=True)
+        return all(measure(seen, group)[0].min() > UNMARKED_SHARE * limit for group, limit in pairs)
+
+    others = [example for example in examples if example.label == NO_GESTURE]
+    marked = _spread_out([example for example in others if example.annotated], 4 * MOST_PER_LABEL)
+    presumed = _spread_out([example for example in others if not example.annotated], MOST_PER_LABEL)
+    groups.append([*marked, *filter(unlike_any, presumed)])
+    known = signatures([example.motion for group in groups for example in group])
+    classes = np.repeat(np.arange(len(groups)), [len(group) for group in groups])
+    return NearestNeighbour(labels, options.distance, known, classes, limits).parts()
+
+
+def _spread_out(examples: list[Example], most: int) -> list[Example]:
+    picks = np.linspace(0, len(examples) - 1, min(most, len(examples))).round().astype(int)
+    return [examples[pick] for pick in picks]
+
+
+def _limit(group: Signatures, distance: str) -> float:
+    """From how far the examples of one gesture lie from their nearest fellows."""
+    count = len(group.sizes)
+    if count < FEWEST_FOR_SPREAD:
+        return LIMIT_BOUNDS[0]
+    nearest = [np.sort(DISTANCES[distance](group[row : row + 1], group)[0])[1] for row in range(count)]
+    return float(np.clip(LIMIT_PER_SPREAD * np.quantile(nearest, 0.9), *LIMIT_BOUNDS))

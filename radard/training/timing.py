@@ -5,48 +5,61 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from radard.classify.verdict import ACCEPT_FROM, Classifier
-from radard.pipeline.motion import MARGIN_FRAMES, Motion
-from radard.pipeline.segment import Segmenter
+from radard.pipeline.motion import Motion
+from radard.pipeline.segment import Segmenter, threshold
 from radard.pipeline.spans import LONGEST_PAUSE_S
-from radard.pipeline.stft import HOP_S
+from radard.training.examples import Example
 
-SHORTEST_PAUSE_S = 0.24
+SHORTEST_PAUSE_S = 0.26
 SHORTEST_HOLD_S = 0.12
-# The waits cover this share of the examples, and a little more for those to come.
-COVERED = 0.98
-MARGIN_S = 3 * HOP_S
-MOST_EXAMPLES = 1000
+# For a gesture that begins another. In noise, the turn between the two parts looks this long.
+CAUTIOUS_HOLD_S = 0.2
+# The waits cover this share of each gesture's examples, with a margin for those to come.
+COVERED = 0.95
+HOLD_MARGIN_S = 0.06
+PAUSE_MARGIN_S = 0.14
+MOST_PER_LABEL = 200
+# A dip to this many times the level of rest would be a rest on a slower or noisier day.
+NEAR_REST = 2.0
 
 
-def rests(motion: Motion) -> Iterator[tuple[Motion, float]]:
-    """Each rest inside a motion, as the live pipeline would meet it: the motion so far, and the rest's length."""
-    segmenter, rested = Segmenter(), 0
-    for frame in range(motion.moving.start, motion.moving.stop):
-        quiet = segmenter.step(float(motion.frames.activity[frame]))
-        if rested >= MARGIN_FRAMES and not quiet:
-            yield Motion.cut(motion.frames, motion.moving.start, frame - rested), rested * motion.frames.hop_s
-        rested = quiet
+def _rests(motion: Motion) -> Iterator[tuple[int, int]]:
+    """Each dip inside a motion, as the live pipeline meets it: its first frame, and its frames at rest."""
+    segmenter = Segmenter()
+    dip_start, rested = None, 0
+    for frame, activity in list(enumerate(motion.frames.activity.tolist()))[motion.moving]:
+        rested = max(rested, segmenter.step(activity))
+        if activity <= NEAR_REST * threshold(segmenter.peak) and activity < segmenter.peak:
+            dip_start = dip_start or frame
+        elif dip_start:
+            yield dip_start, rested
+            dip_start, rested = None, 0
 
 
 def learn_timing(
-    gestures: Sequence[Motion], labels: Sequence[str], classifier: Classifier
+    gestures: Sequence[Example], labels: Sequence[str], classifier: Classifier
 ) -> tuple[float, tuple[float, ...]]:
     """The pause that ends a motion, and the hold of each label.
 
-    Where the first part of a gesture passes for a whole one, as half a double tap does for a tap,
-    that label is held back until such a gesture would have moved on.
+    Where the first part of a gesture passes for another gesture, as half a double tap does for
+    a tap, that one is held back until the longer one would have moved on.
     """
-    gestures = gestures[:: 1 + len(gestures) // MOST_EXAMPLES]
-    pauses_s = np.zeros(len(gestures))
-    premature_s = np.zeros((len(gestures), len(labels)))
-    for row, motion in enumerate(gestures):
-        for beginning, rest_s in rests(motion):
-            pauses_s[row] = max(pauses_s[row], rest_s)
-            verdict = classifier.judge(beginning)
-            if verdict.confidence >= ACCEPT_FROM:
-                column = labels.index(verdict.gesture)
-                premature_s[row, column] = max(premature_s[row, column], rest_s)
-    pause_s = np.quantile(pauses_s, COVERED, method="higher") + MARGIN_S + HOP_S
-    pause_s = np.clip(pause_s, SHORTEST_PAUSE_S, LONGEST_PAUSE_S)
-    holds_s = np.quantile(premature_s, COVERED, axis=0, method="higher") + MARGIN_S
-    return round(float(pause_s), 3), tuple(np.clip(holds_s, SHORTEST_HOLD_S, pause_s).round(3).tolist())
+    pause_s, holds_s = SHORTEST_PAUSE_S, np.full(len(labels), SHORTEST_HOLD_S)
+    for label in labels:
+        motions = [example.motion for example in gestures if example.label == label]
+        motions = motions[:: 1 + len(motions) // MOST_PER_LABEL]
+        longest_s, needed_s = np.zeros(len(motions)), np.zeros((len(motions), len(labels)))
+        for row, motion in enumerate(motions):
+            for frame, rested in _rests(motion):
+                rest_s = rested * motion.frames.hop_s
+                longest_s[row] = max(longest_s[row], rest_s)
+                verdict = classifier.judge(Motion.cut(motion.frames, motion.moving.start, frame + 1))
+                if verdict.confidence >= ACCEPT_FROM:
+                    column = labels.index(verdict.gesture)
+                    needed_s[row, column] = max(needed_s[row, column], rest_s + HOLD_MARGIN_S)
+        pause_s = max(pause_s, float(np.quantile(longest_s, COVERED, method="higher")) + PAUSE_MARGIN_S)
+        holds_s = np.maximum(holds_s, np.quantile(needed_s, COVERED, axis=0, method="higher"))
+        begins_it = ((needed_s > 0).mean(axis=0) >= 0.5) & (np.array(labels) != label)
+        holds_s = np.maximum(holds_s, CAUTIOUS_HOLD_S * begins_it)
+    pause_s = min(pause_s, LONGEST_PAUSE_S)
+    return round(pause_s, 3), tuple(np.minimum(holds_s, pause_s).round(3).tolist())

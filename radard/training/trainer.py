@@ -60,6 +60,5 @@ def train_on_examples(examples: Sequence[Example], method: Method, options: Trai
     )
     # Imported by name, since only the CNN needs torch.
     parts = import_module(f"radard.training.{method}").fit(examples, labels, options)
-    motions = [example.motion for example in gestures]
-    pause_s, holds_s = learn_timing(motions, labels, Model(header, parts).classifier)
+    pause_s, holds_s = learn_timing(gestures, labels, Model(header, parts).classifier)
     return Model(structs.replace(header, pause_s=pause_s, holds_s=holds_s), parts)
