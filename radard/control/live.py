@@ -113,15 +113,18 @@ def open_live(
     *,
     findings: bool = False,
     mute: bool = False,
+    direct: bool = True,
 ) -> Iterator[LiveStream]:
     """`findings` adds gestures and rejections. `mute` keeps the daemon from publishing them meanwhile.
 
     A borrowed stream outlives the device's faults, which show in `status`; a direct one raises
-    DeviceError, and ends where a recording does.
+    DeviceError, and ends where a recording does. With `direct=False`, no daemon is a NotRunningError.
     """
     try:
         daemon = find_daemon(settings_path, sensor)
     except NotRunningError:
+        if not direct:
+            raise
         daemon = None
     if daemon:
         with closing(Connection(daemon.socket_path)) as connection:

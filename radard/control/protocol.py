@@ -59,6 +59,10 @@ class SensorReport(_Reply, frozen=True, tag="sensor"):
     sensitivity: float
     swap_iq: bool
     swap_receivers: bool
+    # As in the settings.
+    gestures: tuple[str, ...] | None
+    arming_gesture: str | None
+    # The model's gestures, and those of them that count.
     labels: tuple[str, ...]
     enabled: tuple[str, ...]
     status: StatusMessage

@@ -18,6 +18,7 @@ MAX_CLIENTS = 32
 # About fifteen seconds of a sound card's samples.
 MAX_BACKLOG_BYTES = 2 << 20
 REQUEST_TIMEOUT_S = 10.0
+STALL_S = 2.0
 
 
 class Client:
@@ -26,15 +27,21 @@ class Client:
     def __init__(self, connection: socket.socket, server: "ControlServer") -> None:
         self.closed = False
         self.on_close: Callable[[], object] = lambda: None
-        # None once the request has come.
-        self.deadline_s: float | None = time.monotonic() + REQUEST_TIMEOUT_S
+        self.connected_s = time.monotonic()
+        self.has_asked = False
         self._socket, self._server = connection, server
         self._received = b""
         self._backlog = bytearray()
         self._finishing = False
+        self._took_s = time.monotonic()
         self._events = selectors.EVENT_READ
         connection.setblocking(False)
         server.selector.register(connection, self._events, self._serve)
+
+    @property
+    def stalled(self) -> bool:
+        """It has stopped reading, as a suspended program does."""
+        return bool(self._backlog) and time.monotonic() - self._took_s > STALL_S
 
     def offer(self, reply: Reply) -> None:
         """Send it, unless the client is too far behind."""
@@ -67,10 +74,10 @@ class Client:
             more = b""
         if not more:
             self.close()
-        elif self.deadline_s is not None:
+        elif not self.has_asked:
             self._received += more
             if b"\n" in self._received or len(self._received) > MAX_REQUEST_BYTES:
-                self.deadline_s = None
+                self.has_asked = True
                 self._obey(self._received.partition(b"\n")[0][:MAX_REQUEST_BYTES])
 
     def _obey(self, line: bytes) -> None:
@@ -89,7 +96,9 @@ class Client:
             return
         try:
             with suppress(BlockingIOError):
-                del self._backlog[: self._socket.send(self._backlog) if self._backlog else 0]
+                if self._backlog:
+                    del self._backlog[: self._socket.send(self._backlog)]
+                    self._took_s = time.monotonic()
         except OSError:
             self.close()
             return
@@ -127,7 +136,7 @@ class ControlServer:
 
     def drop_idle_clients(self, now_s: float) -> None:
         for client in list(self.clients):
-            if client.deadline_s is not None and now_s > client.deadline_s:
+            if not client.has_asked and now_s - client.connected_s > REQUEST_TIMEOUT_S:
                 client.close()
 
     def close(self) -> None:

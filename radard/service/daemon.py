@@ -24,7 +24,7 @@ from radard.service.worker import Worker
 log = logging.getLogger(__name__)
 
 # Status and the look for a taught model share this beat. The slack lets it share a wake-up with samples.
-TICK_LIMITS_S = (0.9, 1.2)
+TICK_LIMITS_S = (0.85, 1.05)
 STOP_WORKER_S = 0.2
 MAX_WAITING_CLIPS = 16
 

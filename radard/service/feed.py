@@ -35,10 +35,11 @@ class Feed:
         self._health: HealthMonitor | None = None
         # Stands until samples come, so that reopening a silent device does not look like a cure.
         self._unproven: tuple[str, str | None] | None = (State.STARTING, None)
+        self._driver = settings.create_driver()
         self.ring = Ring(self._format, partial(loop.call_soon, on_samples))
         self.capture: Capture = Capture(
             settings.name,
-            settings.create_driver(),
+            self._driver,
             self.ring,
             lambda device: loop.call_soon(partial(on_device, self, device)),
             previous.capture if previous else None,
@@ -60,6 +61,12 @@ class Feed:
         elif self._health and isinstance(item, Gap):
             self._health.feed(item, time.monotonic())
         return item
+
+    def allow_delay(self, delay_s: float) -> None:
+        """Let samples gather for about this long, in the driver if it can, before the loop is woken."""
+        self._driver.allow_delay(delay_s)
+        # A little less, so that a driver's batch never falls just short and waits for the next.
+        self.ring.wake_after(max(1, round(0.7 * delay_s * self._format.sample_rate_hz)))
 
     def veto(self) -> str | None:
         """The fault that makes a gesture just made untrustworthy."""

@@ -1,9 +1,14 @@
 """Lends one sensor's samples and findings to clients of the control socket."""
 
+import time
+
 from radard.control import protocol
 from radard.control.server import Client
 from radard.events import Gesture, Rejection
 from radard.stream import Samples
+
+# A forgotten or suspended client must not leave the switch dead.
+LONGEST_MUTE_S = 600.0
 
 
 class Loans:
@@ -17,7 +22,10 @@ class Loans:
 
     @property
     def muted(self) -> bool:
-        return any(request.mute for request in self._borrowers.values())
+        return any(
+            request.mute and not client.stalled and time.monotonic() - client.connected_s < LONGEST_MUTE_S
+            for client, request in self._borrowers.items()
+        )
 
     def add(self, client: Client, request: protocol.Borrow) -> None:
         self._borrowers[client] = request

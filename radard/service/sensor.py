@@ -121,7 +121,7 @@ class Sensor:
             else:
                 self._take_chunk(item)
         eager = self._recognition.moving or self._windows or self.loans
-        self.feed.ring.wake_after(1 if eager else round(IDLE_BATCH_S * self.settings.format.sample_rate_hz))
+        self.feed.allow_delay(0.0 if eager else IDLE_BATCH_S)
         self.publish_status(only_news=True)
 
     def _device_changed(self, feed: Feed, device: DeviceState) -> None:
@@ -253,6 +253,8 @@ class Sensor:
             sensitivity=common.sensitivity,
             swap_iq=common.swap_iq,
             swap_receivers=common.swap_receivers,
+            gestures=common.gestures,
+            arming_gesture=common.arming_gesture,
             labels=self.choice.labels,
             enabled=self.choice.enabled(self.settings),
             status=self._status(),

@@ -2,6 +2,7 @@
 
 import os
 from dataclasses import dataclass
+from weakref import WeakValueDictionary
 
 from radard.classify.model import Model, load_model
 from radard.errors import RadardError
@@ -11,6 +12,8 @@ from radard.settings.sensor import SensorSettings
 from radard.settings.tables import suggestion
 
 FileStamp = tuple[int, int, int] | None
+# Sensors with the same model share one copy, and a reload does not read an unchanged one again.
+_loaded: WeakValueDictionary[tuple[str, FileStamp], Model] = WeakValueDictionary()
 
 
 def file_stamp(path: os.PathLike[str] | str) -> FileStamp:
@@ -65,7 +68,8 @@ def choose_model(settings: SensorSettings) -> ModelChoice:
         return ModelChoice(None, problem="it has no model yet; set `model`, or run `radard teach`")
     stamp = file_stamp(source)
     try:
-        choice = ModelChoice(source, stamp, taught, load_model(source))
+        model = _loaded[source, stamp] = _loaded.get((source, stamp)) or load_model(source)
+        choice = ModelChoice(source, stamp, taught, model)
         choice.recogniser(settings)
     except (RadardError, OSError) as error:
         if settings.model_is_explicit and not taught:

@@ -8,6 +8,7 @@ from radard.classify.model import save_model
 from radard.recordings.recording import Annotation, Recording
 from radard.stream import StreamFormat
 from radard.training import train
+from tests.rig.serial_board import SerialBoard
 
 FORMAT = StreamFormat(1000, 24e9)
 KEYS = {"sample_rate": FORMAT.sample_rate_hz, "carrier_hz": FORMAT.carrier_hz}
@@ -19,14 +20,15 @@ SPEEDS_MPS = {
 }
 
 
-def perform(labels, seed=0, lead_in_s=1.5, rest_s=0.8):
+def perform(labels, seed=0, lead_in_s=1.5, rest_s=0.8, spread=0.03):
     """A recording of the gestures, 0.5 s or so each, in a quiet room."""
     random = np.random.default_rng(seed)
     rate_hz = FORMAT.sample_rate_hz
     parts, annotations = [np.zeros(round(lead_in_s * rate_hz))], []
     for label in labels:
-        progress = np.linspace(0, 1, round(random.uniform(0.45, 0.55) * rate_hz))
-        path_m = np.cumsum(SPEEDS_MPS[label](progress)) * random.uniform(0.9, 1.1) / rate_hz
+        length, speed, skew = random.uniform(1 - spread, 1 + spread, 3)
+        progress = np.linspace(0, 1, round(0.5 * length * rate_hz))
+        path_m = np.cumsum(SPEEDS_MPS[label](progress**skew)) * speed / rate_hz
         start = sum(map(len, parts))
         annotations.append(Annotation(start, start + len(progress), label))
         echo = 0.1 * np.sin(np.pi * progress) ** 0.5 * np.exp(4j * np.pi * path_m / FORMAT.wavelength_m)
@@ -38,10 +40,29 @@ def perform(labels, seed=0, lead_in_s=1.5, rest_s=0.8):
 
 @cache
 def _model(labels):
-    return train([perform(labels * 10, seed=99, rest_s=1.5)], "knn")
+    return train([perform(labels * 6, seed, rest_s=seed / 100, spread=0.35) for seed in (80, 200)], "knn")
 
 
 def write_model(path, labels=tuple(SPEEDS_MPS)):
     path.parent.mkdir(parents=True, exist_ok=True)
     save_model(_model(labels), path, overwrite=True)
     return path
+
+
+class ToyBoard(SerialBoard):
+    """`sensor` is its [[sensor]] table, with a model of the three gestures."""
+
+    def __init__(self, folder, name, plugged=True):
+        super().__init__(folder / f"{name}.tty", FORMAT.sample_rate_hz, "framed", plugged)
+        self.sensor = {"name": name, "model": write_model(folder / "toy.model"), **self.settings, **KEYS}
+
+    def fileno(self):
+        return self._descriptors[0]
+
+    def hurry(self, labels):
+        """Perform at five times real time, and wait until it is done."""
+        self.play(perform(labels).samples, rate_hz=5 * self.rate_hz)
+        self.wait()
+
+    def rest(self):
+        self.play(perform([], lead_in_s=20).samples, loop=True)

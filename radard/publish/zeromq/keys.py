@@ -13,6 +13,7 @@ from radard.errors import RadardError
 from radard.files import refuse_existing, write_atomically
 
 KEY_CHARACTERS = 40
+ENDINGS = (".key", ".key_secret")
 
 
 @dataclass(frozen=True)
@@ -34,7 +35,9 @@ def read_key_pair(path: Path) -> KeyPair:
 
 def _read(path: Path) -> tuple[bytes, bytes | None]:
     if not path.is_file():
-        raise RadardError(f"the key file {path} does not exist; make one with `radard keygen`")
+        # Any other name might be a secret key, typed in place of its file.
+        named = f"the key file {path}" if path.suffix in ENDINGS else "a key file"
+        raise RadardError(f"{named} does not exist; make one with `radard keygen`, and give its path")
     try:
         keys = load_certificate(path)
         for key in filter(None, keys):
@@ -50,7 +53,7 @@ def _read(path: Path) -> tuple[bytes, bytes | None]:
 
 def write_key_pair(stem: Path, *, overwrite: bool = False) -> tuple[Path, Path]:
     """Make a pair, and return the public file and the secret one."""
-    public_path, secret_path = (stem.with_name(stem.name + ending) for ending in (".key", ".key_secret"))
+    public_path, secret_path = (stem.with_name(stem.name + ending) for ending in ENDINGS)
     for path in (public_path, secret_path):
         refuse_existing(path, overwrite)
     public, secret = zmq.curve_keypair()

@@ -1,0 +1,58 @@
+import json
+import subprocess
+
+import pytest
+
+from radard.errors import RadardError
+from radard.recordings.reader import open_recording
+from radard.service.clips import make_room
+from tests.rig.daemon import Daemon
+from tests.rig.needs import lacking, program, radard
+
+
+@pytest.mark.realtime
+def test_a_clip_replays_to_the_same_result(tmp_path, board):
+    with Daemon(tmp_path, [board.sensor | {"gestures": ["push", "wave"]}]) as daemon:
+        folder = daemon.state_folder / "desk" / "clips"
+        board.hurry(["wave"])
+        daemon.wait_gestures(1)
+        assert daemon.control.keep_clips(True).sensors[0].status.keeping_clips
+        board.hurry(["push", "pull"])
+        daemon.wait_for(lambda: len(list(folder.glob("*.sigmf-meta"))) == 2)
+    kept = []
+    for path in sorted(folder.glob("*.sigmf-meta")):
+        clip = open_recording(path)
+        found = json.loads(
+            radard("replay", path, "--model", board.sensor["model"], "--json").stdout.splitlines()[-1]
+        )
+        assert found["gesture"] == clip.tags["gesture"]
+        assert found["start_s"] == pytest.approx(clip.annotations[0].start / 1000, abs=0.05)
+        kept.append((clip.tags["gesture"], clip.tags.get("reason"), clip.annotations[0].label))
+    assert kept == [("push", None, "push"), ("pull", "disabled", None)]
+
+
+@pytest.mark.realtime
+def test_a_full_disk_gives_one_warning_and_gestures_go_on(tmp_path, board):
+    disk = tmp_path / "disk"
+    disk.mkdir()
+    mount = f'mount -t tmpfs -o size=100k none "{disk}" && exec "$@"'
+    on_small_disk = [program("unshare"), "--map-root-user", "--mount", "sh", "-c", mount, "sh"]
+    if subprocess.run([*on_small_disk, "true"], capture_output=True).returncode:
+        lacking("a private tmpfs cannot be mounted")
+    sensor = board.sensor | {"keep_clips": True}
+    with Daemon(tmp_path, [sensor], prefix=on_small_disk, service={"state_folder": disk}) as daemon:
+        board.hurry(["push", "pull", "wave"] * 2)
+        assert daemon.wait_gestures(6) == ["push", "pull", "wave"] * 2
+        assert "is full" in daemon.wait_for(lambda: daemon.status()["warning"])
+    assert daemon.log.count("clips are not being kept") == 1
+
+
+def test_the_cap_takes_the_oldest_of_the_larger_kind_and_nothing_else(tmp_path):
+    stems = [f"20260101T00000{n}.000Z-1-{kind}" for n, kind in enumerate(["gesture"] + ["rejected"] * 3)]
+    for stem in [*stems, "mine"]:
+        (tmp_path / f"{stem}.sigmf-data").write_bytes(bytes(100_000))
+        (tmp_path / f"{stem}.sigmf-meta").write_bytes(bytes(100))
+    make_room(tmp_path, 100_000, 320_000)
+    assert sorted(path.stem for path in tmp_path.iterdir()) == sorted([stems[0], stems[3], "mine"] * 2)
+    with pytest.raises(RadardError, match="clips_max_mb"):
+        make_room(tmp_path, 100_000, 50_000)
