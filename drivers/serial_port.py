@@ -123,7 +123,7 @@ class SerialDriver(Driver[SerialSettings]):
         received = self._receive()
         now_s = time.monotonic()
         self._ready += self._decoder.feed(received)
-        # How long the port's buffer lasts at this pace, with room to spare; a silent board may start at any pace.
+        # How long the port's buffer lasts at this pace, with room to spare. Silence says nothing of the pace.
         fullness = len(received) / (0.75 * PORT_BUFFER_BYTES) or 1
         self._room_s = min(2 * interval_s, max(now_s - self._polled_s, BLOCK_S) / fullness)
         if now_s - self._polled_s > STALL_S:
@@ -146,7 +146,7 @@ class SerialDriver(Driver[SerialSettings]):
         from serial.tools.list_ports import comports
 
         # Twins without serial numbers share one by-id name; only by-path tells them apart.
-        ports = sorted(comports())
+        ports = sorted(comports(), key=lambda port: port.device)
         identities = [(port.vid, port.pid, port.serial_number) for port in ports]
         devices = []
         for port, identity in zip(ports, identities, strict=True):

@@ -79,8 +79,9 @@ class SoundcardDriver(Driver[SoundcardSettings]):
         resampled = self._resampler.resample_chunk(frames)
         if any(block[:FLAG_BYTES]):
             return Gap("the sound card overflowed", len(resampled))
-        channels = resampled.take(self._inputs, axis=1).clip(-CLIP_LEVEL, CLIP_LEVEL)
-        return join_channels(channels, self.format.quadrature)
+        if self._inputs != list(range(self._channels)):
+            resampled = resampled.take(self._inputs, axis=1)
+        return join_channels(resampled.clip(-CLIP_LEVEL, CLIP_LEVEL), self.format.quadrature)
 
     def allow_delay(self, delay_s: float) -> None:
         if delay_s != self._delay_s:

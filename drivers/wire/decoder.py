@@ -43,8 +43,8 @@ class Decoder:
         self._quadrature = stream_format.quadrature
         self._picked = [columns.index(name) for name in wanted]
         self._parser = _make_parser(settings, columns)
-        self._spikes = None if settings.format == "framed" else SpikeFilter(len(wanted))
         self._floats = settings.sample_type == "float32"
+        self._spikes = None if settings.format == "framed" else SpikeFilter(len(wanted), not self._floats)
         self._zero, self._full_scale = 0.0, 1.0 if self._floats else FULL_SCALE_16_BIT
         if settings.format == "binary" and not self._floats:
             limits = np.iinfo(settings.sample_type)

@@ -10,6 +10,8 @@ HISTORY = 32
 # Against the mean of the recent steps. Noise does not reach it, nor does a hand.
 JUMP_RATIO = 6.0
 LONGEST_SPIKE = 3
+# A quiet converter holds still, and then flickers.
+FLICKER_COUNTS = 2.0
 # Rows looked at in one pass, so that a stream full of spikes still takes linear time.
 BATCH = 256
 
@@ -23,7 +25,8 @@ class SpikeFilter:
     a gap would cost a gesture. Rows wait only at the start, and while a jump awaits the next few.
     """
 
-    def __init__(self, channels: int) -> None:
+    def __init__(self, channels: int, whole_counts: bool) -> None:
+        self._flicker = FLICKER_COUNTS if whole_counts else 0.0
         self._history: Rows = np.empty((0, channels))
         self._held: Rows = np.empty((0, channels))
 
@@ -39,7 +42,7 @@ class SpikeFilter:
             self._history, item = _stand_in_history(self._held[:HISTORY]), item[:0]
         rows = np.concatenate([self._history, self._held, item])
         first = HISTORY + 1
-        end = _mend(rows, first)
+        end = _mend(rows, first, self._flicker)
         self._history, self._held = rows[end - first : end], rows[end:]
         return [rows[first:end]] if end > first else []
 
@@ -52,12 +55,12 @@ def _stand_in_history(first_rows: Rows) -> Rows:
     return history
 
 
-def _mend(rows: Rows, row: int) -> int:
+def _mend(rows: Rows, row: int, flicker: float) -> int:
     """Bridge the spikes from `row` on, in place. Returns the first row that cannot be judged yet."""
     while row < len(rows):
         stretch = rows[row - HISTORY - 1 : row + BATCH]
         steps = np.abs(stretch[1:] - stretch[:-1]).max(axis=1)
-        jumps = steps[HISTORY:] > np.correlate(steps[:-1], _LIMIT_WEIGHTS)
+        jumps = steps[HISTORY:] > np.correlate(steps[:-1], _LIMIT_WEIGHTS) + flicker
         smooth = int(jumps.argmax())
         if not jumps[smooth]:
             row += len(jumps)

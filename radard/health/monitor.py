@@ -1,7 +1,5 @@
 """Follows a stream, and names a fault once it has lasted long enough to be believed."""
 
-from collections import deque
-
 import numpy as np
 
 from radard.health.problem import Problem
@@ -10,7 +8,10 @@ from radard.health.signal_faults import find_fault
 from radard.stream import Gap, Samples, StreamFormat
 
 WINDOW_S = 0.4
-WINDOWS_TO_AGREE = 4
+# A block that ends this close to the end of a window closes it.
+WINDOW_SLACK_S = 0.05
+# A fault must last this long after the window that first shows it, and be gone for as long.
+PATIENCE_S = 0.9
 NO_DATA_S = 1.5
 
 NO_DATA = Problem(
@@ -23,6 +24,7 @@ class HealthMonitor:
 
     def __init__(self, stream_format: StreamFormat, now_s: float, *, paced: bool = True) -> None:
         self._quadrature = stream_format.quadrature
+        self._rate_hz = stream_format.sample_rate_hz
         self._window_samples = round(WINDOW_S * stream_format.sample_rate_hz)
         self._rate = RateMeter(stream_format.sample_rate_hz) if paced else None
         self._heard_s = self._window_start_s = now_s
@@ -30,7 +32,8 @@ class HealthMonitor:
         self._block_samples = 0
         self._gap: Gap | None = None
         self._last_window = np.empty((0, stream_format.receivers), np.complex64)
-        self._verdicts: deque[Problem | None] = deque([None] * WINDOWS_TO_AGREE, WINDOWS_TO_AGREE)
+        self._suspect: Problem | None = None
+        self._suspect_s = self._fault_gone_s = 0.0
         self._fault: Problem | None = None
 
     @property
@@ -52,8 +55,10 @@ class HealthMonitor:
         else:
             self._blocks.append(item)
             self._block_samples += len(item)
-        if self._block_samples >= self._window_samples or now_s - self._window_start_s >= WINDOW_S:
-            self._close_window(now_s)
+        # By the samples for a file that is read flat out, and by the clock where they are scarce.
+        window_s = max(self._block_samples / self._rate_hz, now_s - self._window_start_s)
+        if window_s >= WINDOW_S - WINDOW_SLACK_S:
+            self._weigh(self._close_window(now_s), window_s)
 
     def problem(self, now_s: float) -> Problem | None:
         """What the status should say. Its words do not change while the fault lasts."""
@@ -73,16 +78,25 @@ class HealthMonitor:
     def _recent(self) -> Samples:
         return np.concatenate([self._last_window, *self._blocks])[-self._window_samples :]
 
-    def _close_window(self, now_s: float) -> None:
-        self._last_window = self._recent()
-        if self._gap:
-            cure = "check the cable, and the settings for the baud rate and the format"
-            verdict: Problem | None = Problem("garbled", f"data keeps being lost: {self._gap.reason}", cure)
-        else:
-            verdict = find_fault(self._last_window, self._quadrature)
+    def _close_window(self, now_s: float) -> Problem | None:
+        self._last_window, gap = self._recent(), self._gap
         self._blocks, self._block_samples, self._gap, self._window_start_s = [], 0, None, now_s
+        if gap:
+            cure = "check the cable, and the settings for the baud rate and the format"
+            return Problem("garbled", f"data keeps being lost: {gap.reason}", cure)
+        return find_fault(self._last_window, self._quadrature)
 
-        self._verdicts.append(verdict)
-        kinds = {each and each.kind for each in self._verdicts}
-        if not self._fault or self._fault.kind not in kinds:
-            self._fault = verdict if len(kinds) == 1 else None
+    def _weigh(self, verdict: Problem | None, window_s: float) -> None:
+        # One long window proves nothing lasting, so it takes at least three.
+        window_s = min(window_s, 0.6 * PATIENCE_S)
+        self._suspect_s = self._suspect_s + window_s if _same_kind(verdict, self._suspect) else 0.0
+        self._suspect = verdict
+        self._fault_gone_s = 0.0 if _same_kind(verdict, self._fault) else self._fault_gone_s + window_s
+        if self._suspect_s >= PATIENCE_S and self._fault_gone_s:
+            self._fault, self._fault_gone_s = verdict, 0.0
+        elif self._fault_gone_s >= 2 * PATIENCE_S:
+            self._fault = None
+
+
+def _same_kind(one: Problem | None, other: Problem | None) -> bool:
+    return (one and one.kind) == (other and other.kind)

@@ -5,7 +5,7 @@ from itertools import pairwise
 
 from radard.health.problem import Problem
 
-INTERVAL_S = 0.45
+INTERVAL_S = 0.35
 INTERVALS = 4
 # Just under the 8% between 44.1 and 48 kHz.
 TOLERANCE = 0.07

@@ -1,5 +1,7 @@
 """Faults that show in a short stretch of samples. No test here needs to know the signal's full scale."""
 
+import math
+
 import numpy as np
 
 from radard.health.problem import Problem
@@ -32,8 +34,7 @@ def smallest_step(channel: Floats) -> float:
     return float(np.diff(np.unique(channel)).min(initial=np.inf))
 
 
-def is_clipped(channel: Floats) -> bool:
-    low, high = float(channel.min()), float(channel.max())
+def _is_clipped(channel: Floats, low: float, high: float) -> bool:
     if low == high:
         # At a signed converter's rail. Exactly 1 is the middle of unsigned 16-bit counts.
         return 0.998 < abs(high + 2**-16) < 1
@@ -46,17 +47,22 @@ def is_clipped(channel: Floats) -> bool:
 def find_fault(samples: Samples, quadrature: bool) -> Problem | None:
     """The gravest fault of a stretch that is not empty."""
     channels = split_channels(samples, quadrature)
-    extremes = list(zip(channels.min(axis=1).tolist(), channels.max(axis=1).tolist(), strict=True))
-    if not np.isfinite(extremes).all():
+    lows, highs = channels.min(axis=1).tolist(), channels.max(axis=1).tolist()
+    if not math.isfinite(sum(lows) + sum(highs)):
         return NAN
-    swings = [high - low if high - low > FLAT_RIPPLE * abs(high) else 0.0 for low, high in extremes]
+    swings = [
+        high - low if high - low > FLAT_RIPPLE * abs(high) else 0.0
+        for low, high in zip(lows, highs, strict=True)
+    ]
+    clipping = CLIPPING if any(map(_is_clipped, channels, lows, highs)) else None
     if not any(swings):
-        return CLIPPING if any(map(is_clipped, channels)) else ZEROS
+        return clipping or ZEROS
     names = channel_names(samples.shape[1], quadrature)
-    lost_direction = _dead_channel(channels, swings, names, quadrature) or (
-        _equal_channels(channels, swings, names) if quadrature else None
+    return (
+        _dead_channel(channels, swings, names, quadrature)
+        or (_equal_channels(channels, swings, names) if quadrature else None)
+        or clipping
     )
-    return lost_direction or (CLIPPING if any(map(is_clipped, channels)) else None)
 
 
 def _dead_channel(

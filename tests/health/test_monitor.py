@@ -11,7 +11,6 @@ from radard.stream import Gap, StreamFormat
 from tests.rig.needs import data
 
 RATE_HZ = 1000
-BLOCK = 40
 FORMAT = StreamFormat(RATE_HZ, 24e9)
 
 
@@ -25,12 +24,12 @@ def clip(samples, low, high):
     return samples.view(np.float32).clip(low / 32768, high / 32768).view(np.complex64)
 
 
-def watch(samples, stream_format=FORMAT, arrival_s=lambda sample: sample / RATE_HZ):
+def watch(samples, stream_format=FORMAT, arrival_s=lambda sample: sample / RATE_HZ, block=40):
     """Each change of the problem, as (time, problem)."""
     monitor = HealthMonitor(stream_format, 0.0)
     seen = []
-    for stop in range(BLOCK, len(samples) + 1, BLOCK):
-        monitor.feed(samples[stop - BLOCK : stop].astype(np.complex64), arrival_s(stop))
+    for stop in range(block, len(samples) + 1, block):
+        monitor.feed(samples[stop - block : stop].astype(np.complex64), arrival_s(stop))
         seen.append((arrival_s(stop), monitor.problem(arrival_s(stop))))
     return [next(run) for _, run in groupby(seen, key=lambda each: each[1])][1:]
 
@@ -50,10 +49,12 @@ FAULTS = {
 
 
 @pytest.mark.parametrize("fault", FAULTS)
-@pytest.mark.parametrize("onset_s", [2.0, 2.04, 2.36])
-def test_a_fault_is_named_once_within_three_seconds_and_clears(fault, onset_s):
+@pytest.mark.parametrize(("onset_s", "block"), [(2.0, 40), (2.36, 40), (2.04, 199), (2.1, 300), (2.1, 400)])
+def test_a_fault_is_named_once_within_three_seconds_and_clears(fault, onset_s, block):
     kind, spoil = FAULTS[fault]
-    (raised_s, problem), (cleared_s, after) = watch(np.concatenate([room(onset_s), spoil(room(5)), room(4)]))
+    (raised_s, problem), (cleared_s, after) = watch(
+        np.concatenate([room(onset_s), spoil(room(5)), room(4)]), block=block
+    )
     assert (problem.kind, after) == (kind, None)
     assert raised_s - onset_s < 2.5
     assert cleared_s - onset_s - 5 < 2.5

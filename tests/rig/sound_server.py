@@ -59,10 +59,17 @@ class SoundServer:
             "--realtime=no",
             "--high-priority=no",
         ]
+        # Or the streams of a card that is unplugged would move to another.
+        (self._folder / "daemon.conf").write_text("rescue-streams = no\n")
+        places = {
+            "HOME": self._folder,
+            "XDG_RUNTIME_DIR": self._sockets.name,
+            "PULSE_CONFIG": self._folder / "daemon.conf",
+        }
         with (self._folder / "log").open("a") as log:
             self.process = subprocess.Popen(
                 [program("pulseaudio"), "-n", *options, "-L", socket_module],
-                env=self.env | {"HOME": str(self._folder), "XDG_RUNTIME_DIR": self._sockets.name},
+                env=self.env | places,
                 stdout=log,
                 stderr=log,
             )

@@ -1,0 +1,112 @@
+import sys
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+
+from radard.errors import DeviceError, RadardError
+from radard_drivers import capture
+from radard_drivers.soundcard import SoundcardDriver, SoundcardSettings
+from tests.rig.sound_server import SoundServer
+
+CARDS = [
+    {"name": name}
+    for name in ("USB Audio Device: - (hw:2,0)", "Twin: - (hw:3,0)", "Twin: - (hw:4,0)", "radar", "radar_2")
+]
+
+
+def driver(**keys):
+    return SoundcardDriver(SoundcardSettings(**{"device": "radar", "carrier_hz": 24e9} | keys))
+
+
+@pytest.fixture
+def server(tmp_path, monkeypatch):
+    with SoundServer(tmp_path) as server:
+        for name, value in server.variables.items():
+            monkeypatch.setenv(name, value)
+        yield server
+
+
+@pytest.mark.parametrize(
+    ("wanted", "index"),
+    [("usb audio", 0), ("USB Audio Device: - (hw:1,0)", 0), ("Twin: - (hw:4,0)", 2), ("RADAR", 3)],
+)
+def test_a_card_is_chosen_by_name_whatever_its_number(wanted, index):
+    assert capture.choose_card(wanted, CARDS) is CARDS[index]
+
+
+@pytest.mark.parametrize(
+    ("wanted", "words"), [("twin", r"several .*hw:3,0.*hw:4,0"), ("hdmi", "radard devices")]
+)
+def test_an_unclear_name_is_refused(wanted, words):
+    with pytest.raises(capture.CaptureError, match=words):
+        capture.choose_card(wanted, CARDS)
+
+
+@pytest.mark.parametrize(
+    ("offered_hz", "wanted_hz", "chosen_hz"),
+    [
+        ({12800, 48000}, 12800, 48000),
+        ({44100}, 12800, 44100),
+        ({16000}, 12800, 16000),
+        ({48000, 96000}, 96000, 96000),
+    ],
+)
+def test_it_captures_at_a_rate_that_the_card_offers(monkeypatch, offered_hz, wanted_hz, chosen_hz):
+    # A sound server takes any rate, so only a stand-in can refuse one.
+    def open_card(rate_hz, *_, **__):
+        if rate_hz not in offered_hz:
+            raise LookupError("Invalid sample rate")
+        return rate_hz
+
+    monkeypatch.setitem(
+        sys.modules, "sounddevice", SimpleNamespace(RawInputStream=open_card, PortAudioError=LookupError)
+    )
+    card = {"name": "usb", "index": 0, "max_input_channels": 2, "default_samplerate": 16000}
+    assert capture.open_stream(card, 2, wanted_hz, 0.04) == chosen_hz
+
+
+def test_a_mono_card_is_refused_for_i_and_q():
+    with pytest.raises(capture.CaptureError, match="quadrature = false"):
+        capture.open_stream({"name": "dongle", "max_input_channels": 1}, 2, 12800, 0.04)
+
+
+@pytest.mark.parametrize(
+    ("keys", "words"),
+    [
+        ({"carrier_hz": None}, "carrier_hz"),
+        ({"channels": (1, 1)}, "each of I, Q"),
+        ({"receivers": 3}, "one or two"),
+    ],
+)
+def test_wrong_settings_name_the_cure(keys, words):
+    with pytest.raises(RadardError, match=words):
+        driver(**keys)
+
+
+@pytest.mark.realtime
+@pytest.mark.parametrize(("channels", "sign", "delay_s"), [((), 1, 0.0), ((2, 1), -1, 0.2)])
+def test_a_tone_comes_through_whole_with_left_as_i(server, channels, sign, delay_s):
+    server.play(0.5 * np.exp(2j * np.pi * 300 * np.arange(30 * 48000) / 48000), 48000)
+    card = driver(channels=channels)
+    card.allow_delay(delay_s)
+    with card:
+        while not np.abs(card.read()).any():
+            pass
+        blocks = [card.read() for _ in range(8)][2:]
+    tone = np.concatenate(blocks)[:, 0]
+    np.testing.assert_allclose(tone[1:] / tone[:-1], np.exp(sign * 2j * np.pi * 300 / 12800), atol=1e-3)
+    np.testing.assert_allclose(np.abs(tone), 0.5, atol=0.01)
+    assert len(tone) > 6 * 12800 * delay_s * 0.7
+
+
+@pytest.mark.realtime
+def test_a_lost_card_is_an_error_and_opens_again(server):
+    card = driver()
+    with card:
+        server.stop()
+        with pytest.raises(DeviceError):
+            list(iter(lambda: card.read() is None, True))
+    server.start()
+    with card:
+        assert card.read().shape[1] == 1
