@@ -20,8 +20,8 @@ def actor(seed, size_m=None):
 
 
 def approaches_first(recording, annotation):
-    steps = np.diff(recording.samples[annotation.start : annotation.stop, 0])
-    turning = np.convolve((steps[1:] * steps[:-1].conj()).imag, np.hanning(200))
+    steps = np.diff(recording.samples[annotation.start : annotation.stop : 3, 0])
+    turning = np.convolve((steps[1:] * steps[:-1].conj()).imag, np.hanning(70))
     return turning.argmax() < turning.argmin()
 
 
@@ -60,7 +60,9 @@ def test_the_fifteen_gestures_come_in_rounds_and_fall_into_five_classes():
     [("taps", "tap_in", True), ("taps", "tap_out", False), ("hand", "swipe_left", True)],
 )
 def test_an_approach_is_a_positive_frequency(vocabulary, gesture, toward):
-    recording = simulate(Scene(vocabulary, QUICK, seed=1, gestures=(gesture,), harshness=0), 9)
+    recording = simulate(
+        Scene(vocabulary, QUICK, seed=1, gestures=(gesture,), distance_m=0.2, harshness=0), 9
+    )
     assert [approaches_first(recording, each) for each in recording.annotations] == [toward] * 9
 
 
