@@ -26,9 +26,9 @@ from radard.settings import SensorSettings
 from radard.settings.models import ModelChoice
 from radard.stream import Gap
 
-# While nothing moves, samples wait this long, which saves most of the idle cost. No gesture is
-# begun and decided in less, so none is delayed.
-IDLE_BATCH_S = 0.2
+# While nothing moves, samples wait this long, which saves most of the idle cost. Even a snap takes
+# about as long to begin and be decided; any longer would delay it, and the diagnosis of a fault.
+IDLE_BATCH_S = 0.24
 # After this much work on a backlog, the other sensors get their turn.
 TURN_S = 0.02
 

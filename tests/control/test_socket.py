@@ -30,15 +30,15 @@ def test_bad_requests_are_refused_and_harm_nothing(daemon):
         with connect(daemon) as connection:
             connection.sendall(request)
             assert json.loads(connection.recv(4096))["type"] == "error"
+    with connect(daemon) as connection:
+        connection.sendall(b'{"command": "reload"}\n')
+    daemon.wait_for(lambda: "reloaded" in daemon.log)
+    assert daemon.control.status().pid == daemon.process.pid
     with ExitStack() as idle:
         for _ in range(MAX_CLIENTS):
             idle.enter_context(connect(daemon))
         with pytest.raises(RadardError, match="clients"):
             daemon.control.status()
-    with connect(daemon) as connection:
-        connection.sendall(b'{"command": "reload"}\n')
-    daemon.wait_for(lambda: "reloaded" in daemon.log)
-    assert daemon.control.status().pid == daemon.process.pid
 
 
 def test_two_daemons_of_one_user_are_told_apart(daemon, tmp_path):
