@@ -20,9 +20,9 @@ PUSH_S = 0.8
 LEAD_IN_S = 0.2
 FAINT_DB = 20.0
 # A stroke with less than this share of the strongest one's weight is a wind-up or a tremor.
-STROKE_SHARE = 0.4
+STROKE_SHARE = 0.3
 # How one-sided a frame must be to show a direction: 0 is both ways alike, and 1 is one way only.
-ONE_SIDED = 0.4
+ONE_SIDED = 0.25
 
 
 def check_push(items: Iterator[Samples | Gap], still: Hearing, wait_s: float, swap_iq: bool) -> list[Check]:
