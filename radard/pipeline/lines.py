@@ -1,102 +1,84 @@
 """Cancels steady spectral lines, such as mains hum and fans, without any look-ahead."""
 
-from functools import lru_cache
-
 import numpy as np
-from numpy.typing import NDArray
 
-from radard.stream import Floats, Samples
+from radard.pipeline.tones import GRAIN, find_tones, waves
+from radard.stream import Samples
 
 STEP_S = 0.5
 MEMORY_STEPS = 6
-# With no line in sight, one look a second is enough.
-IDLE_STEPS = 2
+# With no line in sight, an occasional look is enough.
+IDLE_STEPS = 3
 # A drifting hand can hold a lower frequency for as long as a machine does.
 LOWEST_HZ = 18.0
-# A line stands this far above the spectrum just outside its own main lobe.
-PROMINENCE = 16.0
-SHOULDER_BINS = (3, 4, 5, 6)
-MAX_LINES = 32
-
-
-@lru_cache(maxsize=32)
-def _hann(length: int) -> Floats:
-    return (2 * np.sin(np.pi * np.arange(length) / length) ** 2 / length).astype(np.float32)
-
-
-def _phasors(turns: NDArray[np.float64]) -> NDArray[np.complex64]:
-    # Single-precision sine and cosine are many times quicker than a complex exponential.
-    angle = (2 * np.pi * (turns - np.rint(turns))).astype(np.float32)
-    phasors = np.empty(angle.shape, np.complex64)
-    phasors.real, phasors.imag = np.cos(angle), np.sin(angle)
-    return phasors
+# A slice of the past that is this much louder than the calm ones holds a hand, which would drown
+# the lines. Loudness is the change over a short lag, so that an offset or a tremor has none.
+DISTURBED = 3.0
+CALM_QUANTILE = 0.2
+SLICES_PER_STEP = 8
+LAG_S = 0.004
 
 
 class LineCanceller:
     """Each step, finds the lines of the last 3 s and subtracts their continuation from the next step."""
 
     def __init__(self, rate_hz: float, receivers: int) -> None:
-        self._rate_hz = rate_hz
-        # A multiple of 32 keeps the FFT quick.
-        self._step = 32 * max(1, round(STEP_S * rate_hz / 32))
-        self._past = np.zeros((MEMORY_STEPS * self._step, receivers), np.complex64)
-        self._seen = 0
+        self._lowest_turns = LOWEST_HZ / rate_hz
+        self._lag = max(1, round(LAG_S * rate_hz))
+        self._length = GRAIN * max(1, round(STEP_S * rate_hz / GRAIN))
+        self._step = np.zeros((self._length, receivers), np.complex64)
+        self._last = self._step[-1]
         self._forecast: Samples | None = None
+        # Rings of past steps. They hold the change from sample to sample, which is free of offset.
+        slices = (MEMORY_STEPS, SLICES_PER_STEP, self._length // SLICES_PER_STEP, receivers)
+        self._changes, self._forecast_changes = np.zeros((2, *slices), np.complex64)
+        self._loudness = np.zeros(slices[:2], np.float32)
+        self._seen = 0
 
     def feed(self, samples: Samples) -> Samples:
         cleaned = samples.copy()
         done = 0
         while done < len(samples):
-            filled = self._seen % self._step
-            part = samples[done : done + self._step - filled]
-            position = self._seen % len(self._past)
-            self._past[position : position + len(part)] = part
+            filled = self._seen % self._length
+            part = samples[done : done + self._length - filled]
+            self._step[filled : filled + len(part)] = part
             if self._forecast is not None:
                 cleaned[done : done + len(part)] -= self._forecast[filled : filled + len(part)]
             done += len(part)
             self._seen += len(part)
-            steps, filled = divmod(self._seen, self._step)
-            watching = self._forecast is not None or steps <= MEMORY_STEPS or not steps % IDLE_STEPS
-            if not filled and watching:
-                position = self._seen % len(self._past)
-                past = np.concatenate((self._past[position : self._seen], self._past[:position]))
-                self._forecast = self._continue_lines(past - past[-1])
+            if not self._seen % self._length:
+                self._end_step(self._seen // self._length)
         return cleaned
 
-    def _continue_lines(self, past: Samples) -> Samples | None:
-        length = len(past)
-        spectrum = np.fft.fft(past * _hann(length)[:, None], axis=0)
-        power = (np.abs(spectrum) ** 2).sum(axis=1)
-        bins = self._line_bins(power)
-        if not len(bins):
-            return None
-        # Under a Hann window, a tone's three strongest bins give its frequency and amplitude exactly.
-        below, middle, above = np.sqrt(power[(bins + np.array([[-1], [0], [1]])) % length])
-        offset = 2 * (above - below) / (below + 2 * middle + above)
-        gain = np.sinc(offset) / (1 - offset**2) * (1 - 2 * (bins % 2))
-        at_centre = (spectrum[bins] / gain[:, None]).astype(np.complex64)
-        per_sample = (bins + offset.astype(np.float64)) / length
-        waves = _phasors(np.outer(np.arange(self._step), per_sample))
-        last, following = (
-            at_centre * _phasors(per_sample * at)[:, None] for at in (length // 2 - self._step, length // 2)
-        )
-        # Keep only lines that would have improved the latest step: a fan may have stopped.
-        latest = past[-self._step :]
-        found = waves.conj().T @ (latest - latest.mean(axis=0)) / self._step
-        present = (np.abs(found - last) ** 2).sum(axis=1) < (np.abs(found) ** 2).sum(axis=1)
-        forecast: Samples = waves @ (following * present[:, None])
-        return forecast
+    def _end_step(self, steps: int) -> None:
+        ended, next_one = (steps - 1) % MEMORY_STEPS, steps % MEMORY_STEPS
+        changes = self._changes[ended].reshape(self._step.shape)
+        np.subtract(self._step[1:], self._step[:-1], out=changes[1:])
+        changes[0] = self._step[0] - (self._last if steps > 1 else self._step[0])
+        self._last = self._step[-1].copy()
+        slices = self._step.reshape(self._changes.shape[1:])
+        lagged = (slices[:, self._lag :] - slices[:, : -self._lag]).reshape(SLICES_PER_STEP, -1)
+        self._loudness[ended] = np.vecdot(lagged, lagged).real
+        if self._forecast is None and steps > MEMORY_STEPS and steps % IDLE_STEPS:
+            self._forecast_changes[next_one] = 0
+            return
+        turns, amplitudes = find_tones(self._calm_past(steps), self._length, self._lowest_turns)
+        self._forecast, self._forecast_changes[next_one] = None, 0
+        if len(turns):
+            tones = waves(turns, self._length)
+            self._forecast_changes[next_one] = (tones @ amplitudes).reshape(slices.shape)
+            self._forecast = tones @ (amplitudes / (1 - np.exp(-2j * np.pi * turns))[:, None]).astype(
+                np.complex64
+            )
 
-    def _line_bins(self, power: Floats) -> NDArray[np.intp]:
-        length, reach = len(power), SHOULDER_BINS[-1]
-        wrapped = np.concatenate((power[-reach:], power, power[:reach]))
-
-        def shifted(by: int) -> Floats:
-            return wrapped[reach + by : reach + by + length]
-
-        # The quieter shoulder counts, since another line may stand on the other.
-        left, right = (sum(shifted(side * by) for by in SHOULDER_BINS) for side in (-1, 1))
-        shoulder = np.maximum(np.minimum(left, right) / len(SHOULDER_BINS), np.sort(power)[length // 2])
-        bins = np.flatnonzero((power > PROMINENCE * shoulder) & (power > shifted(1)) & (power >= shifted(-1)))
-        bins = bins[np.minimum(bins, length - bins) * self._rate_hz > LOWEST_HZ * length]
-        return bins[np.argsort(power[bins])[-MAX_LINES:]]
+    def _calm_past(self, steps: int) -> Samples:
+        """Oldest first. Where a hand moved, what was forecast stands in."""
+        order = np.arange(max(0, steps - MEMORY_STEPS), steps) % MEMORY_STEPS
+        loudness = self._loudness[order]
+        limit = DISTURBED * np.sort(loudness, axis=None)[int(CALM_QUANTILE * loudness.size)] + 1e-30
+        past, forecast = self._changes[order], self._forecast_changes[order]
+        past -= forecast
+        past *= (limit / np.maximum(loudness, limit))[..., None, None]
+        past += forecast
+        calm: Samples = past.reshape(-1, past.shape[-1])
+        return calm

@@ -7,7 +7,7 @@ import numpy as np
 from radard.errors import RadardError
 from radard.pipeline import segment
 from radard.pipeline.frames import Frames, join
-from radard.pipeline.front_end import FrontEnd
+from radard.pipeline.front_end import WARM_UP_FRAMES, FrontEnd
 from radard.pipeline.motion import Motion
 from radard.pipeline.stft import Transform
 from radard.recordings.recording import BLOCK_SAMPLES, Annotation, Recording
@@ -73,7 +73,8 @@ def find_motions(frames: Frames, pause_s: float = LONGEST_PAUSE_S) -> list[tuple
             runs = segment.bursts(near, float(activity[peak]), pause_frames)
             start, stop = next((first + begin, first + end) for begin, end in runs if first + end > peak)
             activity[max(0, start - pause_frames) : stop + pause_frames] = 0
-            if (stop - start) * frames.hop_s >= segment.SHORTEST_S:
+            warming_up = stop <= WARM_UP_FRAMES and not start
+            if (stop - start) * frames.hop_s >= segment.SHORTEST_S and not warming_up:
                 found.append((start, stop))
     return sorted(found)
 
