@@ -37,13 +37,17 @@ def find_sockets(settings_path: Path | None) -> list[Path]:
     """The user's own first. Some may have been left by a daemon that was killed."""
     folders = [user_folder()] if _is_private(user_folder()) else []
     if not service_is_closed_to_us():
-        folders.append(SYSTEM_FOLDER)
+        folders.append(_service_folder())
     pattern = socket_name(settings_path) if settings_path else "*.sock"
     return [path for folder in folders for path in sorted(folder.glob(pattern))]
 
 
 def service_is_closed_to_us() -> bool:
-    return SYSTEM_FOLDER.is_dir() and not os.access(SYSTEM_FOLDER, os.R_OK | os.X_OK)
+    return _service_folder().is_dir() and not os.access(_service_folder(), os.R_OK | os.X_OK)
+
+
+def _service_folder() -> Path:
+    return systemd_folder("RUNTIME_DIRECTORY") or SYSTEM_FOLDER
 
 
 def _is_mine(folder: Path) -> bool:

@@ -1,6 +1,6 @@
 """A [[sensor]] table: the keys that every sensor has, and its driver's."""
 
-import re
+import unicodedata
 from collections.abc import Mapping
 from dataclasses import dataclass
 from difflib import get_close_matches
@@ -17,8 +17,7 @@ from radard.stream import Samples, StreamFormat
 
 TAUGHT_MODEL = "taught.model"
 CLIPS_FOLDER = "clips"
-# Safe as a folder's name, and as one level of a ZeroMQ or MQTT topic.
-SENSOR_NAME = re.compile(r"\w([\w .-]{0,46}\w)?")
+MAX_NAME_CHARACTERS = 48
 
 PROFILES: dict[str, dict[str, Any]] = {
     "cw25": {"driver": "soundcard", "carrier_hz": 25e9, "receivers": 1, "model": "hand"},
@@ -38,7 +37,7 @@ class CommonSettings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_f
     name: str
     profile: str | None = None
     driver: str
-    model: str | None = None
+    model: Annotated[str, msgspec.Meta(min_length=1)] | None = None
     swap_iq: bool = False
     swap_receivers: bool = False
     sensitivity: Annotated[float, msgspec.Meta(ge=0, le=1)] = 0.5
@@ -50,9 +49,14 @@ class CommonSettings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_f
     clips_max_mb: Annotated[float, msgspec.Meta(gt=0, le=10_000)] = 50.0
 
     def __post_init__(self) -> None:
-        if not SENSOR_NAME.fullmatch(self.name):
+        # Safe as a folder's name, and as one level of a ZeroMQ or MQTT topic.
+        letters = all(unicodedata.category(each)[0] in "LMN" or each in "_ .-'" for each in self.name)
+        if not (
+            letters and 0 < len(self.name) <= MAX_NAME_CHARACTERS and self.name == self.name.strip(" .-")
+        ):
             raise ValueError(
-                "name takes up to 48 letters, digits and underscores, with spaces, dots or hyphens between"
+                f"name takes up to {MAX_NAME_CHARACTERS} letters, digits, underscores and apostrophes,"
+                " with spaces, dots or hyphens between"
             )
 
 
@@ -97,6 +101,8 @@ def read_sensor(table: Mapping[str, Any], settings_folder: Path, state_folder: P
         common_keys,
     )
     common = convert({key: keys[key] for key in common_keys & keys.keys()}, CommonSettings, settings_folder)
+    # An accent can be saved in two ways, and a topic matches only one.
+    common = msgspec.structs.replace(common, name=unicodedata.normalize("NFC", common.name))
     if common.model and _is_path(common.model, settings_folder):
         model_path = convert({"model": common.model}, dict[str, Path], settings_folder)["model"]
         common = msgspec.structs.replace(common, model=str(model_path))

@@ -14,5 +14,6 @@ def board(tmp_path):
 def daemon(tmp_path, board, monkeypatch):
     """Running, and found by this process with no options."""
     with Daemon(tmp_path, [board.sensor]) as daemon:
-        monkeypatch.setenv("XDG_RUNTIME_DIR", daemon.env["XDG_RUNTIME_DIR"])
+        for name, value in daemon.discovery.items():
+            monkeypatch.setenv(name, value)
         yield daemon

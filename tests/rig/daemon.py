@@ -37,7 +37,10 @@ class Daemon:
         self.address = tables.get("zmq", {}).get("bind") or f"tcp://127.0.0.1:{free_port()}"
         # Short, since a socket's path has a small limit.
         self._runtime = Path(tempfile.mkdtemp(prefix="rd"))
-        self.env = {**os.environ, **(env or {}), "XDG_RUNTIME_DIR": str(self._runtime)}
+        # With a stand-in for /run/radard, no command can reach a service installed on this machine.
+        (service := self._runtime / "radard-service").mkdir()
+        self.discovery = {"XDG_RUNTIME_DIR": str(self._runtime), "RUNTIME_DIRECTORY": str(service)}
+        self.env = {**os.environ, **(env or {}), **self.discovery}
         self.messages = []
         self.process = None
         self._prefix = prefix
@@ -75,7 +78,9 @@ class Daemon:
         command = [*self._prefix, *RADARD, "run", "--config", self.config]
         runs = {message["run"] for message in self.received()}
         with self._log.open("a") as log:
-            self.process = subprocess.Popen(command, env=self.env, stdout=log, stderr=log)
+            self.process = subprocess.Popen(
+                command, env=self.env | {"RUNTIME_DIRECTORY": ""}, stdout=log, stderr=log
+            )
         if not self.subscriber.last_endpoint:
             self.subscriber.connect(self.address)
         self.wait_for(lambda: any(status["run"] not in runs for status in self.received("status/")))

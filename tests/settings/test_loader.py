@@ -40,6 +40,11 @@ def test_the_documented_keys(tmp_path):
     assert sensor.folder == tmp_path / "radard-state" / "Küche"
 
 
+@pytest.mark.parametrize(("typed", "name"), [("Ku\u0308che", "Küche"), ("रसोई",) * 2, ("Ann's desk 2",) * 2])
+def test_names_in_any_script(tmp_path, typed, name):
+    assert load(tmp_path, as_toml([CARD | {"name": typed}])).sensor(name).folder.name == name
+
+
 def test_a_file_as_windows_saves_it(tmp_path):
     assert load(tmp_path, CONTRACT.replace("\n", "\r\n").encode("utf-8-sig")) == load(tmp_path, CONTRACT)
 

@@ -84,15 +84,15 @@ def test_curve_admits_only_the_listed_clients(tmp_path, address):
             assert subscription.receive(30) == TAP
 
 
-def test_wrong_key_files_are_named_and_never_quoted(tmp_path):
+def test_wrong_key_files_are_named_and_never_quoted(tmp_path, address):
     public, secret = write_key_pair(tmp_path / "a")
     with pytest.raises(RadardError, match="only a public key"):
-        subscribe(server_key_file=public, secret_key_file=public)
+        subscribe(address, server_key_file=public, secret_key_file=public)
     secret.write_text('public-key = "hunter2"')
     with pytest.raises(RadardError, match="not a CURVE key") as refusal:
-        subscribe(server_key_file=public, secret_key_file=secret)
+        subscribe(address, server_key_file=public, secret_key_file=secret)
     with pytest.raises(RadardError, match="does not exist") as absence:
-        subscribe(server_key_file=public, secret_key_file="hunter2")
+        subscribe(address, server_key_file=public, secret_key_file="hunter2")
     assert "hunter2" not in f"{refusal.value} {absence.value}"
 
 
