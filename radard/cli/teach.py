@@ -1,0 +1,103 @@
+"""radard teach"""
+
+import argparse
+import re
+from dataclasses import replace
+from pathlib import Path
+
+from radard.cli.consent import add_yes_option, ask, carry_out
+from radard.cli.live_options import add_live_options
+from radard.cli.recording_options import add_recording_options, read_options
+from radard.control.live import open_live
+from radard.errors import RadardError
+from radard.events import NO_GESTURE
+from radard.recordings.reader import open_recordings
+from radard.teaching.excerpts import Excerpt
+from radard.teaching.lesson import MAX_REPETITIONS, USUAL_REPETITIONS, Lesson
+from radard.teaching.listener import motions_in_file
+from radard.teaching.pupil import ONE_CHANNEL, Pupil, find_pupil
+from radard.teaching.sitting import GAVE_UP, Sitting
+from radard.teaching.teacher import Teacher
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("name", metavar="NAME", help=f"the gesture, or {NO_GESTURE} for motion to ignore")
+    parser.add_argument(
+        "-n",
+        "--count",
+        type=int,
+        metavar="N",
+        help=f"repetitions to take (default {USUAL_REPETITIONS}, or all in a file)",
+    )
+    parser.add_argument(
+        "--from", dest="files", nargs="+", type=Path, metavar="FILE", help="recordings of repetitions"
+    )
+    parser.add_argument(
+        "--drop", nargs="+", type=int, default=[], metavar="N", help="repetitions to leave out, by number"
+    )
+    add_yes_option(parser)
+    add_live_options(parser)
+    add_recording_options(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    pupil = find_pupil(args.config, args.sensor)
+    usual = MAX_REPETITIONS if args.files else USUAL_REPETITIONS
+    lesson = Teacher(pupil).plan_lesson(args.name, usual if args.count is None else args.count)
+    if not pupil.format.quadrature:
+        print(ONE_CHANNEL)
+    if args.files:
+        _read_files(lesson, pupil, args)
+    else:
+        _listen(lesson, pupil, args.config)
+    for number in args.drop:
+        lesson.choose(number, keep=False)
+    _review(lesson, pupil, args)
+    carry_out(lambda teacher: teacher.learn(lesson), pupil, args.yes)
+
+
+def _read_files(lesson: Lesson, pupil: Pupil, args: argparse.Namespace) -> None:
+    options = replace(read_options(args), carrier_hz=args.carrier or pupil.format.carrier_hz)
+    excerpts: list[Excerpt] = []
+    for recording in open_recordings(args.files, options):
+        excerpts += motions_in_file(pupil.view_of(recording), lesson.name, lesson.wanted - len(excerpts))
+    lesson.add(excerpts)
+
+
+def _listen(lesson: Lesson, pupil: Pupil, settings_path: Path | None) -> None:
+    with open_live(settings_path, pupil.name, mute=True) as live:
+        if live.daemon:
+            print(f"Meanwhile {pupil.name} publishes no gestures.", flush=True)
+        sitting, said = Sitting(lesson, live.format), None
+        for item in live.blocks():
+            for repetition in sitting.feed(item):
+                print(f"  {lesson.repetitions.index(repetition) + 1}: {repetition.summary}", flush=True)
+                said = None
+            if sitting.over:
+                break
+            if (prompt := sitting.prompt(live.status)) != said:
+                print(said := prompt, flush=True)
+    if not lesson.complete and sitting.timed_out:
+        print(GAVE_UP)
+    if not lesson.repetitions:
+        raise RadardError("no motion was seen, so nothing was changed")
+
+
+def _review(lesson: Lesson, pupil: Pupil, args: argparse.Namespace) -> None:
+    choices = "Enter saves; a number drops or restores that one; " + ("" if args.files else "m adds more; ")
+    while True:
+        print("Repetitions:")
+        for number, repetition in enumerate(lesson.repetitions, 1):
+            print(f"  {number}: {repetition.summary}")
+        if args.yes or not (answer := ask(f"{choices}q quits: ")):
+            return
+        if answer in ("q", "quit"):
+            raise RadardError("nothing was changed")
+        try:
+            if answer in ("m", "more") and not args.files:
+                lesson.ask_for_more()
+                _listen(lesson, pupil, args.config)
+            for number in re.findall(r"\d{1,9}", answer):
+                lesson.choose(int(number))
+        except RadardError as error:
+            print(f"Sorry: {error}.")
