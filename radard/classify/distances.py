@@ -12,8 +12,8 @@ Distance = Literal["dtw", "l1"]
 
 WARP_COST = 0.2
 # What a difference in each of a signature's sizes adds to the distance.
-OUTLINE_WEIGHTS = np.array([0.15, 0.05, 0, 0.13, 0.22, 0.28], np.float32)
-TEXTURE_WEIGHTS = np.array([0, 0.1, 0.1, 0, 0, 0], np.float32)
+OUTLINE_WEIGHTS = np.array([0.15, 0.05, 0, 0.13, 0.22, 0.28, 0.8], np.float32)
+TEXTURE_WEIGHTS = np.array([0, 0.1, 0.1, 0, 0, 0, 0], np.float32)
 # People vary their speed by this factor; beyond it the distance grows quickly.
 SPEED_SLACK = 1.7
 SPEED_COST = 0.5

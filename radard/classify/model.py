@@ -32,7 +32,7 @@ class Version(msgspec.Struct):
 
 class Header(msgspec.Struct, frozen=True, kw_only=True):
     format_version: int = FORMAT_VERSION
-    method: Method
+    method: Method | Literal["layered"]
     labels: Annotated[tuple[str, ...], msgspec.Meta(min_length=1)]
     receivers: int
     quadrature: bool

@@ -12,7 +12,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from radard.pipeline.envelopes import envelopes, frame_evidence, tracks
+from radard.pipeline.envelopes import envelopes, tracks
 from radard.pipeline.frames import Frames
 from radard.pipeline.motion import Motion
 from radard.stream import Floats
@@ -34,7 +34,7 @@ class Signatures:
     outline: Floats
     texture: Floats
     # Logarithms of duration, envelope speed, speed of the main echo, its share of the envelope
-    # speed, reversals a second, and cycles.
+    # speed, cycles a second, and cycles; then the steadiness.
     sizes: Floats
 
     def arrays(self) -> dict[str, Floats]:
@@ -58,44 +58,50 @@ def stretch(values: Floats, weights: Floats) -> Floats:
 
 def _describe(motion: Motion) -> tuple[Floats, Floats, Floats, Floats]:
     frames = motion.frames
-    found = frame_evidence(frames)
-    upper, lower = envelopes(frames, found)
+    upper, lower = envelopes(frames, motion.evidence)
     speeds_mps = tracks(frames)
-    track, net = speeds_mps.mean(axis=1), upper + lower
+    track = speeds_mps.mean(axis=1)
     speed_mps = _rms(np.hypot(upper, lower)[motion.moving]) + CREEP_MPS
     track_mps = _rms(track[motion.moving]) + CREEP_MPS
 
-    position = net.cumsum() * frames.hop_s / motion.duration_s
-    outline = _blur(len(frames)) @ np.column_stack((upper - lower, net, track, position))
-    blurred_mps = _rms(outline[:, :2]) + CREEP_MPS
-    outline *= (0.55 / blurred_mps, 0.7 / blurred_mps, 1 / speed_mps, 0.7 / speed_mps)
+    if frames.quadrature:
+        swing, swings_per_cycle = upper + lower, 1
+        position = swing.cumsum() * frames.hop_s / motion.duration_s
+        outline = _blur(len(frames), OUTLINE_BLUR) @ np.column_stack((upper - lower, swing, track, position))
+        blurred_mps = _rms(outline[:, :2]) + CREEP_MPS
+        outline *= (0.55 / blurred_mps, 0.7 / blurred_mps, 1 / speed_mps, 0.7 / speed_mps)
+    else:
+        # With one channel only the speed shows, and it swings twice in each cycle.
+        swing, swings_per_cycle = upper - upper.mean(), 2
+        outline = _blur(len(frames), MB) @ upper[:, None]
+        outline *= MG / (_rms(outline) + CREEP_MPS)
 
     channels = [_bands(frames), 0.25 * track / track_mps]
     if speeds_mps.shape[1] == 2:
         across = speeds_mps[:, 0] - speeds_mps[:, 1]
         channels.append(0.3 * across / (_rms(across) + CREEP_MPS))
     # Time counts in proportion to what happens in it, so it matters little where the motion was cut.
-    amount = found.sum(axis=1)
+    amount = motion.evidence.sum(axis=1)
     texture = stretch(np.column_stack(channels), amount + 0.03 * amount.max() + 1e-3)
 
-    # With one channel the envelopes cancel, and their spread has the rhythm instead, twice a cycle.
-    swing = net if frames.quadrature else (upper - upper.mean())
-    swing = np.convolve(swing, (0.25, 0.5, 0.25), "full")
-    rate_hz = _rms(np.diff(swing)) / (_rms(swing) + CREEP_MPS) / (2 * np.pi * frames.hop_s)
-    rate_hz = (rate_hz if frames.quadrature else rate_hz / 2) + 0.3
+    swing = np.convolve(swing, (0.25, 0.5, 0.25))
+    swings_hz = _rms(np.diff(swing)) / (_rms(swing) + CREEP_MPS) / (2 * np.pi * frames.hop_s)
+    rate_hz = swings_hz / swings_per_cycle + 0.3
     cycles = min(rate_hz * motion.duration_s, MOST_CYCLES)
     sizes = np.log([motion.duration_s, speed_mps, track_mps, track_mps / speed_mps + 0.03, rate_hz, cycles])
+    sizes = np.append(sizes, motion.steadiness)
     return stretch(np.column_stack((upper, lower)), np.ones_like(upper)), outline, texture, sizes
 
+MB=.03;MG=1.5
 
 def _rms(values: Floats) -> float:
     return float(np.sqrt(np.vdot(values, values) / values.size))
 
 
 @lru_cache(maxsize=512)
-def _blur(length: int) -> Floats:
+def _blur(length: int, width: float) -> Floats:
     apart = (np.arange(POINTS)[:, None] + 0.5) / POINTS - (np.arange(length) + 0.5) / length
-    weights = np.exp(-0.5 * (apart / OUTLINE_BLUR) ** 2)
+    weights = np.exp(-0.5 * (apart / width) ** 2)
     blur: Floats = (weights / weights.sum(axis=1, keepdims=True)).astype(np.float32)
     return blur
 

@@ -6,7 +6,6 @@ import numpy as np
 
 from radard.classify.model import Model
 from radard.pipeline import segment
-from radard.pipeline.front_end import WARM_UP_FRAMES
 from radard.pipeline.history import History
 from radard.pipeline.judge import Judge, Ruling
 from radard.pipeline.motion import MARGIN_FRAMES, Motion
@@ -32,7 +31,7 @@ class Detector:
         self._longest_frames = round(segment.LONGEST_S / hop_s)
         self._activity: deque[float] = deque(maxlen=round((segment.LONGEST_S + LOOK_BACK_S) / hop_s))
         self._segmenter = segment.Segmenter()
-        self._frames = 0
+        self._frames = self._unsettled = 0
         # The frames at which the last motion that was reported, and the last gesture, stopped.
         self._reported = self._accepted = 0
         self._pending: Ruling | None = None
@@ -41,9 +40,12 @@ class Detector:
     def moving(self) -> bool:
         return self._segmenter.peak >= segment.LEAST_PEAK
 
-    def step(self, activity: float) -> Ruling | None:
+    def step(self, activity: float, settled: bool) -> Ruling | None:
         self._frames += 1
         self._activity.append(activity)
+        if not settled:
+            self._unsettled = self._frames
+            return self.interrupt()
         quiet = self._segmenter.step(activity)
         if quiet < self._judge_after_frames:
             return None
@@ -61,7 +63,9 @@ class Detector:
 
     def interrupt(self) -> Ruling | None:
         """The stream breaks off, so nobody knows how the open motion would have ended."""
-        return self._consider("cut_off")
+        ruling = self._consider("cut_off")
+        self._segmenter.close()
+        return ruling
 
     def _consider(self, flaw: str | None = None) -> Ruling | None:
         if not self.moving:
@@ -77,7 +81,7 @@ class Detector:
             return None
         if stop - start > self._longest_frames:
             start, flaw = stop - self._longest_frames, flaw or "too_long"
-        elif start < WARM_UP_FRAMES + self._pause_frames // 2:
+        elif start < self._unsettled + self._pause_frames // 2:
             flaw = "cut_off"
         elif self._restless(activity[max(0, self._accepted - first) : start - first]):
             flaw = flaw or "restless"

@@ -13,6 +13,8 @@ STRIDE_FRAMES = 3
 # Motion leaves most bins alone much of the time, so a low quantile sees only what is steady.
 QUANTILE = 0.2
 CAUTION_FRAMES = 8
+# One frame gives a rough estimate, so where it must set the floor it errs upward by this much.
+LIFT_CAUTION = 1.5
 # Bins this far under the louder ones lie beyond a low-pass filter, and say nothing about the noise.
 DEAD_BAND = 100.0
 LOUDER_QUANTILE = 0.8
@@ -35,7 +37,10 @@ class NoiseFloor:
         self.learning = True
         self._step = np.empty((STEP_FRAMES, receivers, bins), np.float32)
         self._memory = np.empty((receivers, bins, MEMORY_STEPS, STEP_FRAMES // STRIDE_FRAMES), np.float32)
-        self._floor = np.full((receivers, bins), SILENCE, np.float32)
+        self.forget()
+
+    def forget(self) -> None:
+        self._floor = np.full(self._step.shape[1:], SILENCE, np.float32)
         self._live = slice(None)
         self._frames = 0
 
@@ -47,6 +52,7 @@ class NoiseFloor:
             part = power[done : done + STEP_FRAMES - filled]
             self._step[filled : filled + len(part)] = part
             lift = np.maximum(_noise_mean(part[..., self._live] / self._floor[:, self._live]), 1)
+            lift *= np.minimum(np.maximum(lift / 2, 1), LIFT_CAUTION)
             np.multiply(self._floor, lift[..., None], out=noise[done : done + len(part)])
             done += len(part)
             self._frames += len(part)

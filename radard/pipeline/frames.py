@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from radard.pipeline.stft import Spectra
 from radard.stream import Floats
 
-PER_FRAME = ("spectra", "noise", "activity", "times_s")
+PER_FRAME = ("spectra", "noise", "activity", "settled", "times_s")
 
 
 @dataclass(frozen=True)
@@ -18,6 +18,7 @@ class Frames:
     spectra: Spectra  # (frames, receivers, bins)
     noise: Floats  # the power that each of those would have with nothing moving
     activity: Floats  # (frames,) how much is moving, roughly in m/s
+    settled: NDArray[np.bool_]  # (frames,) False while a new signal is being learned; no activity shows then
     times_s: NDArray[np.float64]  # (frames,) the middle of each frame, in stream time
     velocities_mps: Floats  # (bins,) ascending; positive is toward the sensor
     hop_s: float

@@ -1,6 +1,7 @@
 """From samples to spectrogram frames in metres per second."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from radard.pipeline.activity import activity
 from radard.pipeline.decimate import Decimator
@@ -8,9 +9,9 @@ from radard.pipeline.floor import NoiseFloor
 from radard.pipeline.frames import Frames
 from radard.pipeline.lines import LineCanceller
 from radard.pipeline.stft import Stft, Transform, max_doppler_hz
-from radard.stream import Gap, Samples, StreamFormat
+from radard.stream import Floats, Gap, Samples, StreamFormat
 
-# Until then, a new stream's hum and coloured noise still look like motion.
+# For this long, a new signal's hum and coloured noise still look like motion.
 WARM_UP_FRAMES = 28
 # A shorter clip is mostly gesture, which would pass for its noise floor.
 SHORTEST_PREVIEW_S = 1.5
@@ -37,6 +38,7 @@ class FrontEnd:
         self._stft = Stft(self.stream, rate_hz, self._transform)
         self._start_s = (self.samples_seen - 1) / self.stream.sample_rate_hz
         self._frames_made = 0
+        self._settled_from = WARM_UP_FRAMES
 
     def skip(self, gap: Gap) -> None:
         """No frame spans a gap. The noise floor is kept, since the sensor is the same."""
@@ -44,31 +46,48 @@ class FrontEnd:
         self._restart()
 
     def preview(self, samples: Samples) -> None:
-        """Learn the noise floor from samples that are still to be fed, so that a short clip has one."""
+        """Warm up on samples that are still to be fed, so that a clip counts from its first frame."""
         if len(samples) < SHORTEST_PREVIEW_S * self.stream.sample_rate_hz:
             self._floor.learning = False
-            return
-        self.feed(samples)
-        self.samples_seen -= len(samples)
-        self._restart()
+        else:
+            self.feed(samples)
+            self.samples_seen -= len(samples)
+            self._restart()
+        self._settled_from = 0
 
     def feed(self, samples: Samples) -> Frames:
         self.samples_seen += len(samples)
         samples = self._decimator.feed(samples)
         if not self.stream.quadrature:
             samples = samples.real.astype(np.complex64)
-        spectra = self._stft.feed(self._lines.feed(samples))
-        power = np.abs(spectra) ** 2
-        noise = self._floor.feed(power)
+        spectra, muted = self._stft.feed(self._lines.feed(samples))
         numbers = np.arange(self._frames_made, self._frames_made + len(spectra))
         self._frames_made += len(spectra)
+        power = np.abs(spectra) ** 2
+        noise, settled = self._follow_noise(power, numbers, muted)
         return Frames(
             spectra,
             noise,
-            activity(power, noise, self.velocities_mps),
+            activity(power, noise, self.velocities_mps) * settled,
+            settled,
             numbers * self.hop_s + (self._start_s + self._frame_s - self.look_ahead_s),
             self.velocities_mps,
             self.hop_s,
             self.stream.wavelength_m,
             self.stream.quadrature,
         )
+
+    def _follow_noise(
+        self, power: Floats, numbers: NDArray[np.int_], muted: NDArray[np.bool_]
+    ) -> tuple[Floats, NDArray[np.bool_]]:
+        """A muted input says nothing about the sensor, so the signal that follows is a new one."""
+        if not muted.any():
+            return self._floor.feed(power), numbers >= self._settled_from
+        noise, settled = np.ones_like(power), np.zeros_like(muted)
+        for run in np.split(np.arange(len(muted)), np.flatnonzero(np.diff(muted)) + 1):
+            if muted[run[0]]:
+                self._floor.forget()
+                self._settled_from = int(numbers[run[-1]]) + 1 + WARM_UP_FRAMES
+            else:
+                noise[run], settled[run] = self._follow_noise(power[run], numbers[run], muted[run])
+        return noise, settled

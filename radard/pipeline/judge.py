@@ -10,6 +10,8 @@ from radard.pipeline.motion import Motion
 
 # From the least sensitive setting to the most, the odds that a gesture needs fall this many times.
 SENSITIVITY_RANGE = 25.0
+# No hand holds its speed as exactly as this; a fan that has just started does.
+MOST_STEADINESS = 0.45
 
 
 @dataclass(frozen=True)
@@ -34,5 +36,7 @@ class Judge:
         verdict = self._model.classifier.judge(motion)
         if self._model.quadrature and not motion.has_direction:
             flaw = flaw or "one_channel"
+        if motion.steadiness > MOST_STEADINESS:
+            flaw = flaw or "steady"
         doubt = None if verdict.confidence >= self._least_confidence else verdict.doubt
         return Ruling(verdict.gesture, verdict.confidence, motion.start_s, motion.end_s, flaw or doubt)

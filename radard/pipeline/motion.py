@@ -1,10 +1,14 @@
 """One motion, as a classifier sees it."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
+from radard.pipeline.envelopes import frame_evidence
 from radard.pipeline.frames import Frames, join
 from radard.pipeline.imbalance import balance
+from radard.pipeline.steadiness import steadiness
+from radard.stream import Floats
 
 # Context kept on either side. No decision comes sooner than this, so it is never the future.
 MARGIN_FRAMES = 3
@@ -21,6 +25,14 @@ class Motion:
         first = max(0, start - MARGIN_FRAMES)
         balanced, has_direction = balance(join([frames[first : stop + MARGIN_FRAMES]]))
         return cls(balanced, slice(start - first, stop - first), has_direction)
+
+    @cached_property
+    def evidence(self) -> Floats:
+        return frame_evidence(self.frames)
+
+    @cached_property
+    def steadiness(self) -> float:
+        return steadiness(self.frames, self.evidence)
 
     @property
     def start_s(self) -> float:

@@ -8,7 +8,7 @@ from radard.classify.model import Model
 from radard.events import Finding, Gesture, Rejection
 from radard.pipeline import segment, windows
 from radard.pipeline.detector import LOOK_BACK_S, Detector
-from radard.pipeline.front_end import WARM_UP_FRAMES, FrontEnd
+from radard.pipeline.front_end import FrontEnd
 from radard.pipeline.history import History
 from radard.pipeline.judge import Judge, Ruling
 from radard.stream import Gap, Samples, StreamFormat
@@ -87,11 +87,10 @@ class Recogniser:
         if not len(frames):
             return
         first = self._history.count
-        frames.activity[: max(0, WARM_UP_FRAMES - first)] = 0
         self._history.add(frames)
         newest_s = (frames.times_s + self._front_end.look_ahead_s).tolist()
-        for index, activity in enumerate(frames.activity.tolist()):
-            if ruling := self._detector.step(activity):
+        for index, frame in enumerate(zip(frames.activity.tolist(), frames.settled.tolist(), strict=True)):
+            if ruling := self._detector.step(*frame):
                 yield _finding(ruling, newest_s[index])
             if self.windows and self._window_is_due(first + index + 1):
                 window = self._history.between(first + index + 1 - self._window_frames, first + index + 1)

@@ -51,7 +51,8 @@ class Stft:
         self.velocities_mps: Floats = np.concatenate((-speeds_mps[::-1], speeds_mps)).astype(np.float32)
         self._held: Samples = np.empty((0, stream.receivers), np.complex64)
 
-    def feed(self, samples: Samples) -> Spectra:
+    def feed(self, samples: Samples) -> tuple[Spectra, NDArray[np.bool_]]:
+        """The new frames, and which of them hold nothing but zeros."""
         joined = np.concatenate((self._held, samples))
         count = max(0, (len(joined) - self.length) // self.hop + 1)
         self._held = joined[count * self.hop :].copy()
@@ -60,4 +61,5 @@ class Stft:
         frames: Spectra = np.ndarray(shape, np.complex64, joined, 0, (self.hop * row, column, row))
         # The bank ignores offsets only to rounding; a large one is better gone beforehand.
         spectra: Spectra = (frames - frames[:, :, :1]).reshape(-1, self.length) @ self._bank
-        return spectra.reshape(count, joined.shape[1], len(self.velocities_mps))
+        spectra = spectra.reshape(count, joined.shape[1], len(self.velocities_mps))
+        return spectra, (frames[:, 0, 0] == 0) & (spectra[:, 0, 0] == 0)
