@@ -17,7 +17,9 @@ TEXTURE_WEIGHTS = np.array([0, 0.1, 0.1, 0, 0, 0, 0], np.float32)
 # People vary their speed by this factor; beyond it the distance grows quickly.
 SPEED_SLACK = 1.7
 SPEED_COST = 0.5
+# The texture chooses the label, but not against the outline.
 OUTLINE_SHARE = 0.3
+FAR_OUTLINE = 0.4
 # Only the examples that are nearest without warping are warped.
 SHORTLIST = 40
 
@@ -65,7 +67,7 @@ def warped(seen: Signatures, known: Signatures) -> tuple[Floats, Floats]:
     costs = np.concatenate([_point_costs(curves, examples[near]) for curves, examples in views], axis=2)
     by_view[:, near] = warp(costs).reshape(2, -1)
     outline += by_view[0]
-    return outline, texture + by_view[1] + OUTLINE_SHARE * outline
+    return outline, texture + by_view[1] + OUTLINE_SHARE * outline + np.maximum(outline - FAR_OUTLINE, 0)
 
 
 def city_block(seen: Signatures, known: Signatures) -> tuple[Floats, Floats]:

@@ -21,6 +21,7 @@ POINTS = 24
 # Blurs more than three cycles into a steady flutter, so that nobody has to count their wiggles.
 OUTLINE_BLUR = 0.06
 MOST_CYCLES = 4.0
+USUAL_RATE_HZ = 2.5
 BAND_SPEEDS_MPS = (0.1, 0.25, 0.5, 0.9, 1.5, 2.5)
 # Keeps the ratios of a motionless clip finite.
 CREEP_MPS = 0.01
@@ -65,16 +66,18 @@ def _describe(motion: Motion) -> tuple[Floats, Floats, Floats, Floats]:
     track_mps = _rms(track[motion.moving]) + CREEP_MPS
 
     if frames.quadrature:
-        swing, swings_per_cycle = upper + lower, 1
-        position = swing.cumsum() * frames.hop_s / motion.duration_s
-        outline = _blur(len(frames), OUTLINE_BLUR) @ np.column_stack((upper - lower, swing, track, position))
+        net = upper + lower
+        position = net.cumsum() * frames.hop_s / motion.duration_s
+        outline = _blur(len(frames), OUTLINE_BLUR) @ np.column_stack((upper - lower, net, track, position))
         blurred_mps = _rms(outline[:, :2]) + CREEP_MPS
         outline *= (0.55 / blurred_mps, 0.7 / blurred_mps, 1 / speed_mps, 0.7 / speed_mps)
+        net = np.convolve(net, (0.25, 0.5, 0.25))
+        rate_hz = _rms(np.diff(net)) / (_rms(net) + CREEP_MPS) / (2 * np.pi * frames.hop_s) + 0.3
     else:
-        # With one channel only the speed shows, and it swings twice in each cycle.
-        swing, swings_per_cycle = upper - upper.mean(), 2
-        outline = _blur(len(frames), MB) @ upper[:, None]
-        outline *= MG / (_rms(outline) + CREEP_MPS)
+        # Only the speed shows, which swings twice in each cycle and too raggedly to count.
+        outline = _blur(len(frames), OUTLINE_BLUR / 2) @ upper[:, None]
+        outline *= 2 / (_rms(outline) + CREEP_MPS)
+        rate_hz = USUAL_RATE_HZ
 
     channels = [_bands(frames), 0.25 * track / track_mps]
     if speeds_mps.shape[1] == 2:
@@ -84,15 +87,11 @@ def _describe(motion: Motion) -> tuple[Floats, Floats, Floats, Floats]:
     amount = motion.evidence.sum(axis=1)
     texture = stretch(np.column_stack(channels), amount + 0.03 * amount.max() + 1e-3)
 
-    swing = np.convolve(swing, (0.25, 0.5, 0.25))
-    swings_hz = _rms(np.diff(swing)) / (_rms(swing) + CREEP_MPS) / (2 * np.pi * frames.hop_s)
-    rate_hz = swings_hz / swings_per_cycle + 0.3
     cycles = min(rate_hz * motion.duration_s, MOST_CYCLES)
     sizes = np.log([motion.duration_s, speed_mps, track_mps, track_mps / speed_mps + 0.03, rate_hz, cycles])
     sizes = np.append(sizes, motion.steadiness)
     return stretch(np.column_stack((upper, lower)), np.ones_like(upper)), outline, texture, sizes
 
-MB=.03;MG=1.5
 
 def _rms(values: Floats) -> float:
     return float(np.sqrt(np.vdot(values, values) / values.size))

@@ -13,8 +13,9 @@ STRIDE_FRAMES = 3
 # Motion leaves most bins alone much of the time, so a low quantile sees only what is steady.
 QUANTILE = 0.2
 CAUTION_FRAMES = 8
-# One frame gives a rough estimate, so where it must set the floor it errs upward by this much.
-LIFT_CAUTION = 1.5
+# One frame gives a rough estimate: a slight rise may be the hand, and a large one errs upward.
+LIFT_SLACK = 1.4
+LIFT_CAUTION = 2.0
 # Bins this far under the louder ones lie beyond a low-pass filter, and say nothing about the noise.
 DEAD_BAND = 100.0
 LOUDER_QUANTILE = 0.8
@@ -51,7 +52,7 @@ class NoiseFloor:
             filled = self._frames % STEP_FRAMES
             part = power[done : done + STEP_FRAMES - filled]
             self._step[filled : filled + len(part)] = part
-            lift = np.maximum(_noise_mean(part[..., self._live] / self._floor[:, self._live]), 1)
+            lift = np.maximum(_noise_mean(part[..., self._live] / self._floor[:, self._live]) / LIFT_SLACK, 1)
             lift *= np.minimum(np.maximum(lift / 2, 1), LIFT_CAUTION)
             np.multiply(self._floor, lift[..., None], out=noise[done : done + len(part)])
             done += len(part)
