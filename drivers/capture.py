@@ -13,6 +13,7 @@ import os
 import re
 import select
 import sys
+import time
 from typing import Any
 
 SOCKET = 0
@@ -103,15 +104,26 @@ def serve(request: dict[str, Any] | None) -> None:
 
 
 def send_blocks(stream: Any) -> None:
+    block_s = stream.blocksize / stream.samplerate
     most_frames = MAX_BLOCK_BYTES // (stream.channels * stream.samplesize)
-    longest_rest_s = min(stream.latency * 0.6, most_frames / stream.samplerate)
-    rest_s, frames = 0.0, 0
+    # A card may have granted less buffer than was asked for.
+    most_blocks = int(min(0.7 * stream.latency / block_s, most_frames / stream.blocksize))
+    blocks, backlog = 1, False
     while True:
-        if select.select([SOCKET], [], [], 0 if frames == most_frames else rest_s)[0]:
-            rest_s = min(float(os.read(SOCKET, 64)), longest_rest_s)
-        frames = min(max(stream.read_available, stream.blocksize), most_frames)
-        block, overflowed = stream.read(frames)
-        os.writev(SOCKET, [overflowed.to_bytes(FLAG_BYTES), block])
+        sent_s = time.monotonic()
+        while True:
+            # Rest until just before the last block is due; the read then ends as that block arrives.
+            rest_s = 0.0 if backlog or blocks == 1 else sent_s + (blocks - 0.5) * block_s - time.monotonic()
+            if not select.select([SOCKET], [], [], max(0.0, rest_s))[0]:
+                break
+            blocks = max(1, min(round(float(os.read(SOCKET, 64)) / block_s), most_blocks))
+        due_frames = int((blocks - 0.5) * stream.blocksize)
+        due, overflowed = stream.read(due_frames)
+        # A sound server's deliveries do not line up with blocks, so take whatever else has come.
+        spare_frames = stream.read_available
+        backlog = due_frames + spare_frames > most_frames
+        spare, overflowed_since = stream.read(min(spare_frames, most_frames - due_frames))
+        os.writev(SOCKET, [(overflowed or overflowed_since).to_bytes(FLAG_BYTES), due, spare])
 
 
 def exit_with_parent() -> None:

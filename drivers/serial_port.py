@@ -20,6 +20,7 @@ from .pacing import BLOCK_S, STALL_S
 from .wire.decoder import Decoder, WireSettings
 from .wire.guess import guess_format, reads_well
 
+SHORTEST_POLL_S = 0.015
 MAX_READ_BYTES = 1 << 16
 # What Linux keeps for a port that is not being read.
 PORT_BUFFER_BYTES = 4096
@@ -55,7 +56,7 @@ class SerialDriver(Driver[SerialSettings]):
             settings.sample_rate, settings.carrier_hz, settings.receivers or 1, settings.quadrature
         )
         self._decoder = Decoder(settings, self.format)
-        self._delay_s = 0.0
+        self._delay_s, self._room_s = 0.0, BLOCK_S
         self._hurry = threading.Event()
         try:
             # No timeout, as the port is polled: a wake-up for each byte would cost more than all the rest.
@@ -80,7 +81,6 @@ class SerialDriver(Driver[SerialSettings]):
         self._decoder = Decoder(self.settings, self.format)
         self._ready: deque[Samples | Gap] = deque()
         self._polled_s = time.monotonic()
-        self._room_s = BLOCK_S
 
     def read(self) -> Samples | Gap:
         deadline_s = time.monotonic() + READ_TIMEOUT_S
@@ -89,8 +89,8 @@ class SerialDriver(Driver[SerialSettings]):
         return self._ready.popleft() if self._ready else np.empty((0, self.format.receivers), np.complex64)
 
     def allow_delay(self, delay_s: float) -> None:
-        shorter, self._delay_s = delay_s < self._delay_s, delay_s
-        if shorter:
+        before_s, self._delay_s = self._interval_s(), delay_s
+        if self._interval_s() < before_s:
             self._hurry.set()
 
     def close(self) -> None:
@@ -117,19 +117,21 @@ class SerialDriver(Driver[SerialSettings]):
         return None
 
     def _poll(self) -> None:
-        interval_s = max(BLOCK_S, min(self._delay_s, self._room_s))
-        if self._hurry.wait(self._polled_s + interval_s - time.monotonic()):
+        while self._hurry.wait(self._polled_s + self._interval_s() - time.monotonic()):
             self._hurry.clear()
         received = self._receive()
         now_s = time.monotonic()
         self._ready += self._decoder.feed(received)
         # How long the port's buffer lasts at this pace, with room to spare. Silence says nothing of the pace.
-        fullness = len(received) / (0.75 * PORT_BUFFER_BYTES) or 1
-        self._room_s = min(2 * interval_s, max(now_s - self._polled_s, BLOCK_S) / fullness)
+        fullness = max(len(received) / (0.75 * PORT_BUFFER_BYTES), 1 / 3)
+        self._room_s = (now_s - self._polled_s) / fullness if received else BLOCK_S
         if now_s - self._polled_s > STALL_S:
             # The kernel kept the oldest bytes, and may have had no room for the rest.
             self._ready.append(Gap("the serial port was not read for too long"))
         self._polled_s = now_s
+
+    def _interval_s(self) -> float:
+        return max(SHORTEST_POLL_S, min(self._delay_s or BLOCK_S, self._room_s))
 
     def _receive(self) -> bytes:
         # `in_waiting` is wrong for a socket, and one read returns only a part of what waits.

@@ -25,7 +25,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(prog="scripts/benchmark", description=__doc__)
     parser.add_argument("parts", nargs="*", metavar="PART", help=f"of {', '.join(PARTS)} (default: all)")
     parser.add_argument("--model", default="taps", help="a model of the four taps (default: the shipped one)")
-    parser.add_argument("--seconds", type=float, default=30, help="the length of each live measurement")
+    parser.add_argument("--seconds", type=float, default=45, help="the length of each live measurement")
     args = parser.parse_args()
     if unknown := set(args.parts) - set(PARTS):
         parser.error(f"there is no part {unknown.pop()!r}")

@@ -1,5 +1,6 @@
 """The commands that work flat out, each as a whole process."""
 
+import json
 import sys
 from collections.abc import Iterator
 from dataclasses import replace
@@ -36,6 +37,10 @@ def replay(bench: Bench) -> Iterator[Row]:
     )
 
     ours = run_command([*RADARD, "replay", long, "--model", bench.model, "--json"])
+    # SigMF lets this be left out when it is 1; the baseline does not.
+    meta = json.loads(short.read_text())
+    meta["global"]["core:num_channels"] = 1
+    short.write_text(json.dumps(meta))
     model = bench.folder / "baseline.npz"
     run_command([*BASELINE, "train", DATA / "taps/train", "--output", model])
     # Without its start-up, which would weigh more on its shorter file than on ours.

@@ -10,6 +10,9 @@ from typing import Any
 
 import numpy as np
 
+from radard.classify.model import load_model
+from radard.events import Gesture
+from radard.pipeline.recogniser import Recogniser
 from radard.recordings.reader import open_recording
 from radard.recordings.recording import Recording
 from tests.rig.daemon import Daemon
@@ -70,24 +73,36 @@ def _measure(daemon: Daemon, detector_pid: int, seconds: float) -> Usage:
     return usage
 
 
-def _delay_row(measure: str, daemon: Daemon, recording: Recording, started_s: float) -> Row:
+def _delay_row(bench: Bench, daemon: Daemon, recording: Recording, started_s: float) -> Row:
     """From the end of each annotation to the subscriber's receipt of its gesture."""
-    rate_hz, last_s = recording.format.sample_rate_hz, daemon.received()[-1]["received_s"]
-    events = daemon.received("gesture/")
+    rate_hz, heard_s = recording.format.sample_rate_hz, daemon.received()[-1]["received_s"] - started_s
     spans = [
-        (span.label, started_s + span.start / rate_hz, started_s + span.stop / rate_hz)
+        (span.label, span.start / rate_hz, span.stop / rate_hz)
         for span in recording.annotations
-        if span.start / rate_hz > WARM_UP_S and started_s + span.stop / rate_hz < last_s - 1
+        if span.start / rate_hz > WARM_UP_S and span.stop / rate_hz < heard_s - 1
     ]
-    delays_ms = [
-        1000 * (event["received_s"] - end_s)
-        for label, start_s, end_s in spans
-        for event in events
-        if event["gesture"] == label and (start_s + end_s) / 2 < event["received_s"] < end_s + 0.8
-    ]
-    median_ms, worst_ms = np.percentile(delays_ms or [np.nan], [50, 100])
-    result = f"median {median_ms:.0f} ms, worst {worst_ms:.0f} ms; {len(delays_ms)} of {len(spans)} gestures"
-    return Row(measure, result, "median 200 ms, worst 350 ms", median_ms <= 200 and worst_ms <= 350)
+
+    def delays_ms(events: list[tuple[str, float]]) -> list[float]:
+        return [
+            1000 * (time_s - end_s)
+            for label, start_s, end_s in spans
+            for gesture, time_s in events
+            if gesture == label and (start_s + end_s) / 2 < time_s < end_s + 0.8
+        ]
+
+    live_ms = delays_ms(
+        [(each["gesture"], each["received_s"] - started_s) for each in daemon.received("gesture/")]
+    )
+    replayed = Recogniser(load_model(bench.model), recording.format).run(recording.blocks())
+    own_ms = delays_ms([(each.gesture, each.emitted_s) for each in replayed if isinstance(each, Gesture)])
+    median_ms, worst_ms = np.percentile(live_ms or [np.nan], [50, 100])
+    return Row(
+        "The same: gesture's end to subscriber",
+        f"median {median_ms:.0f} ms (in replay, {np.median(own_ms):.0f} ms), worst {worst_ms:.0f} ms;"
+        f" {len(live_ms)} of {len(spans)} gestures",
+        "median 200 ms, worst 350 ms",
+        median_ms <= 200 and worst_ms <= 350,
+    )
 
 
 def _spacing(recording: Recording) -> str:
@@ -113,7 +128,7 @@ def soundcard_gestures(bench: Bench) -> Iterator[Row]:
             daemon.wait_state("zeros")
             server.play(_looped(recording, bench), recording.format.sample_rate_hz)
             usage = _measure(daemon, detector, bench.seconds)
-            delay = _delay_row("The same: gesture's end to subscriber", daemon, recording, clock.finish())
+            delay = _delay_row(bench, daemon, recording, clock.finish())
         yield from (usage.cpu_row(f"Sound card, {_spacing(recording)}: CPU", 1), delay)
 
 
@@ -123,7 +138,7 @@ def serial_gestures(bench: Bench) -> Iterator[Row]:
         with Daemon(bench.folder, [_sensor(bench, **board.settings)]) as daemon:
             board.play(_looped(recording, bench))
             usage = _measure(daemon, detector, bench.seconds)
-            delay = _delay_row("The same: gesture's end to subscriber", daemon, recording, board.started_s)
+            delay = _delay_row(bench, daemon, recording, board.started_s)
         yield from (usage.cpu_row(f"Serial CSV at 1 kHz, {_spacing(recording)}: CPU", 1), delay)
 
 
@@ -163,7 +178,7 @@ def _sensors(bench: Bench, driver: str, count: int) -> tuple[Usage, list[dict[st
             for name in names:
                 daemon.wait_state("zeros", name)
             server.play(_looped(recording, bench), rate_hz)
-        return _measure(daemon, detector, bench.seconds / 3), [daemon.status(name) for name in names]
+        return _measure(daemon, detector, bench.seconds / 4), [daemon.status(name) for name in names]
 
 
 def start_up(bench: Bench) -> Iterator[Row]:
