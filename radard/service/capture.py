@@ -22,6 +22,8 @@ REOPEN_AFTER_SILENCE_S = 10.0
 RETRY_LIMITS_S = (0.5, 5.0)
 OVERRUN_PATIENCE_S = 0.25
 HANDOVER_S = 3.0
+DEVICE_LOST = "the device was lost"
+FELL_SILENT = "the sensor fell silent"
 
 
 @dataclass(frozen=True)
@@ -84,7 +86,7 @@ class Capture:
                 log.exception("%s failed", self._thread.name)
                 self._report(DeviceState(State.FAILED, f"the driver failed: {error!r}"))
             if self._heard:
-                self._ring.write_gap(Gap("the device was lost"))
+                self._ring.write_gap(Gap(DEVICE_LOST))
             failures = 0 if self._heard else failures + 1
             # Try less often as time goes by, but only where an attempt is costly.
             affordable_s = 1.0 + 10 * (time.monotonic() - began_s)
@@ -105,7 +107,7 @@ class Capture:
                 silent_s = 0.0
             elif len(item):
                 if silent_s > NO_DATA_S and self._heard:
-                    self._ring.write_gap(Gap("the sensor fell silent"))
+                    self._ring.write_gap(Gap(FELL_SILENT))
                 self._ring.write(item, now_s, clock.arrive(len(item), now_s), patience_s)
                 silent_s, self._heard = 0.0, True
             else:

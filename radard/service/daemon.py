@@ -11,13 +11,14 @@ from radard import __version__
 from radard.control import protocol
 from radard.control.server import Client, ControlServer
 from radard.publish.messages import Stamper
+from radard.service.delivery import Outlets
 from radard.service.loader import Done, Loader
 from radard.service.logs import ALWAYS
 from radard.service.loop import Loop
 from radard.service.notify import Notifier
 from radard.service.plan import Plan, load_plan
 from radard.service.publishers import Publishers
-from radard.service.sensor import Sensor, Surroundings
+from radard.service.sensor import Sensor
 from radard.service.sensors import Sensors
 from radard.service.worker import Worker
 
@@ -46,10 +47,9 @@ class Daemon:
             stack.callback(self._publishers.close)
             for worker in (self._loader.worker, clip_writer):
                 stack.callback(worker.finish, STOP_WORKER_S)
-            shared = Surroundings(
-                self._loop, self._publishers, Stamper(), clip_writer, plan.settings.max_delay_s
+            self._sensors = Sensors(
+                self._loop, self._loader, Outlets(self._publishers, Stamper(), clip_writer)
             )
-            self._sensors = Sensors(shared, self._loader)
             stack.callback(self._sensors.stop)
             self._sensors.arrange(plan)
             self._resources = stack.pop_all()
@@ -86,7 +86,8 @@ class Daemon:
         parts = [f"not reloaded: {self._reload_problem}"] if self._reload_problem else []
         for sensor in self._sensors:
             state, problem = sensor.condition()
-            parts.append(f"{sensor.settings.name}: {problem or state}{' (paused)' * sensor.switches.paused}")
+            paused = " (paused)" if sensor.delivery.switches.paused else ""
+            parts.append(f"{sensor.settings.name}: {problem or state}{paused}")
         parts += [f"{each.name}: {each.problem}" for each in self._publishers.statuses() if each.problem]
         return " | ".join(parts)
 

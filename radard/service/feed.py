@@ -6,15 +6,17 @@ from functools import partial
 
 from radard.health import HealthMonitor
 from radard.publish.messages import State
-from radard.service.capture import Capture, DeviceState
+from radard.service.capture import DEVICE_LOST, FELL_SILENT, Capture, DeviceState
 from radard.service.loop import Loop
-from radard.service.ring import Chunk, Ring
+from radard.service.ring import OVERRUN, Chunk, Ring
 from radard.settings import SensorSettings
 from radard.stream import Gap
 
 # The health monitor's window: a longer chunk could hide the fault that a gesture was made in.
 MAX_CHUNK_S = 0.4
 OPENING_S = 2.0
+# To the health monitor, a gap is word from the sensor. These are not.
+OUR_OWN_GAPS = (DEVICE_LOST, FELL_SILENT, OVERRUN)
 
 
 class Feed:
@@ -58,7 +60,7 @@ class Feed:
         if self._health and isinstance(item, Chunk):
             self._health.feed(item.samples, item.arrived_s)
             self._unproven = None
-        elif self._health and isinstance(item, Gap):
+        elif self._health and isinstance(item, Gap) and item.reason not in OUR_OWN_GAPS:
             self._health.feed(item, time.monotonic())
         return item
 

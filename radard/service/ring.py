@@ -71,6 +71,9 @@ class Ring:
                 self._entries[-1] = Gap(last.reason, last.lost_samples + gap.lost_samples)
             else:
                 self._entries.append(gap)
+            wake, self._wake_at = self._wake_at < math.inf, math.inf
+        if wake:
+            self._wake_reader()
 
     def take(self, max_samples: int) -> Chunk | Gap | None:
         """The oldest samples up to the next gap, or that gap; None when empty."""
@@ -98,7 +101,7 @@ class Ring:
             return Chunk(samples, first.arrived_s, min(first.taken_s, first.arrived_s))
 
     def wake_after(self, samples: int) -> None:
-        """Wake the reader, once, when this many samples are unread."""
+        """Wake the reader, once, when this many samples are unread or a gap comes."""
         with self._changed:
             self._wake_at = samples
             wake = self._reader_is_due()

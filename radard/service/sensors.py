@@ -7,9 +7,11 @@ from functools import partial
 import msgspec
 
 from radard.errors import RadardError
+from radard.service.delivery import Outlets
 from radard.service.loader import Done, Loader
+from radard.service.loop import Loop
 from radard.service.plan import Plan
-from radard.service.sensor import Sensor, Surroundings
+from radard.service.sensor import Sensor
 from radard.service.switches import save_switches
 from radard.settings.loader import choose_sensor
 from radard.settings.models import FileStamp, ModelChoice, choose_model, file_stamp
@@ -18,8 +20,8 @@ STOP_CAPTURE_S = 0.7
 
 
 class Sensors:
-    def __init__(self, shared: Surroundings, loader: Loader) -> None:
-        self._shared, self._loader = shared, loader
+    def __init__(self, loop: Loop, loader: Loader, outlets: Outlets) -> None:
+        self._loop, self._loader, self._outlets = loop, loader, outlets
         self._by_name: dict[str, Sensor] = {}
         # Each sensor's taught model, as it was when last looked at.
         self._taught_stamps: dict[str, FileStamp] = {}
@@ -31,7 +33,7 @@ class Sensors:
         return self._by_name[choose_sensor(name, list(self._by_name))]
 
     def arrange(self, plan: Plan) -> None:
-        self._shared.max_delay_s = plan.settings.max_delay_s
+        max_delay_s = plan.settings.max_delay_s
         for name in self._by_name.keys() - plan.models.keys():
             self._by_name.pop(name).stop()
         old, self._by_name, self._taught_stamps = self._by_name, {}, {}
@@ -39,7 +41,10 @@ class Sensors:
             choice = plan.models[settings.name]
             if sensor := old.get(settings.name):
                 sensor.reconfigure(settings, choice)
-            self._by_name[settings.name] = sensor or Sensor(settings, choice, self._shared)
+                sensor.max_delay_s = max_delay_s
+            else:
+                sensor = Sensor(settings, choice, max_delay_s, self._loop, self._outlets)
+            self._by_name[settings.name] = sensor
             self._taught_stamps[settings.name] = choice.taught_stamp
         self._announce()
 
@@ -82,11 +87,11 @@ class Sensors:
 
     def _announce(self) -> None:
         gestures = {name: each.choice.enabled(each.settings) for name, each in self._by_name.items()}
-        self._shared.publishers.announce(gestures)
+        self._outlets.publishers.announce(gestures)
 
     def set_paused(self, name: str, paused: bool) -> None:
         sensor = self._by_name.get(name)
-        if sensor and paused != sensor.switches.paused:
+        if sensor and paused != sensor.delivery.switches.paused:
             sensor.log.info("paused" if paused else "resumed")
             self._switch(sensor, paused=paused)
 
@@ -94,9 +99,9 @@ class Sensors:
         self._switch(sensor, keep_clips=None if keep == sensor.settings.common.keep_clips else keep)
 
     def _switch(self, sensor: Sensor, **changes: bool | None) -> None:
-        sensor.set_switches(msgspec.structs.replace(sensor.switches, **changes))
+        sensor.delivery.set_switches(msgspec.structs.replace(sensor.delivery.switches, **changes))
         sensor.publish_status()
-        save = partial(save_switches, sensor.settings.folder, sensor.switches)
+        save = partial(save_switches, sensor.settings.folder, sensor.delivery.switches)
         self._loader.run(save, lambda _: None, partial(_log_problem, sensor, "a restart will undo this"))
 
 

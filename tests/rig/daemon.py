@@ -41,6 +41,7 @@ class Daemon:
         (service := self._runtime / "radard-service").mkdir()
         self.discovery = {"XDG_RUNTIME_DIR": str(self._runtime), "RUNTIME_DIRECTORY": str(service)}
         self.env = {**os.environ, **(env or {}), **self.discovery}
+        self.by_hand = self.env | {"RUNTIME_DIRECTORY": ""}
         self.messages = []
         self.process = None
         self._prefix = prefix
@@ -78,9 +79,7 @@ class Daemon:
         command = [*self._prefix, *RADARD, "run", "--config", self.config]
         runs = {message["run"] for message in self.received()}
         with self._log.open("a") as log:
-            self.process = subprocess.Popen(
-                command, env=self.env | {"RUNTIME_DIRECTORY": ""}, stdout=log, stderr=log
-            )
+            self.process = subprocess.Popen(command, env=self.by_hand, stdout=log, stderr=log)
         if not self.subscriber.last_endpoint:
             self.subscriber.connect(self.address)
         self.wait_for(lambda: any(status["run"] not in runs for status in self.received("status/")))

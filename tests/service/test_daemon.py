@@ -106,7 +106,7 @@ def test_mistakes_at_the_start(tmp_path):
         ]:
             if content:
                 config.write_text(content)
-            done = daemon.cli("run", "--config", config, check=False, timeout=60)
+            done = radard("run", "--config", config, env=daemon.by_hand, check=False, timeout=60)
             assert (done.returncode, len(done.stderr.splitlines())) == (status, 1)
             assert words in done.stderr
         assert daemon.control.status().pid == daemon.process.pid
