@@ -16,6 +16,7 @@ from radard.simulator.pose import (
     Array,
     Track,
     Wander,
+    Y,
     change,
     ease,
     rotation,
@@ -125,10 +126,11 @@ class Actor:
         knuckles: Array | float = 0.0,
         curls: Array | float = 0.0,
     ) -> Array:
-        """A pose with the palm at the actor's place."""
+        """A pose with the palm at the actor's place, or a little behind it if the fingers point ahead."""
         pitch = self.pitch if pitch is None else pitch
         pose = change(yaw=self._yaw, pitch=pitch, roll=self._roll + roll, knuckles=knuckles, curls=curls)
         pose[WRIST] = self.place_m - rotation(pose[None, ANGLES])[0] @ PALM_CENTRE_M
+        pose[Y] -= 0.05 * np.cos(pitch)
         return pose
 
     def wander(self, count: int, low_hz: float, high_hz: float, channels: int = CHANNELS) -> Array:

@@ -66,4 +66,4 @@ def _link(actor: Actor, start: Array, rest_s: tuple[float, float]) -> Track:
         return track.move(way, rng.uniform(*rest_s) + 0.3)
     duration_s = float(np.clip(travel_m / rng.uniform(*UNHURRIED_MPS), rng.uniform(0.9, 1.4), 3.5))
     track.wait(0.5 * rng.uniform(*rest_s)).move(way, duration_s, skew=rng.uniform(-0.3, 0.3))
-    return track.wait(0.6 * rng.uniform(*rest_s))
+    return track.wait(0.75 * rng.uniform(*rest_s))

@@ -2,15 +2,21 @@
 
 from collections import deque
 from collections.abc import Iterator
-from dataclasses import replace
 
 import numpy as np
 
 from radard.errors import RadardError
 from radard.recordings.recording import Annotation, Recording
 from radard.simulator.actor import Actor, Motion, Person, Visitor, log_uniform
-from radard.simulator.physics.arm import Arm
-from radard.simulator.physics.echo import DELAY_FRAMES, REFERENCE_RANGE_M, Antennas, Echo, Wall, first_sample
+from radard.simulator.physics.arm import HAND_POINTS, Arm
+from radard.simulator.physics.echo import (
+    DELAY_FRAMES,
+    REFERENCE_RANGE_M,
+    Antennas,
+    Echo,
+    Strays,
+    first_sample,
+)
 from radard.simulator.physics.sensor import Electronics, Sensor
 from radard.simulator.pose import CHANNELS, FRAME_RATE_HZ, LEAN, REACH_M, WRIST, Array, Wander
 from radard.simulator.scene import Scene
@@ -41,8 +47,8 @@ class Stream:
         actor = Actor(acting, person, place_m, rng.uniform(*vocabulary.pitches), scene.size_m)
         self._arm = Arm(rng, person, actor.home, log_uniform(rng, *vocabulary.finger_strengths))
         self._unrest = _Unrest(rng, person)
-        self._antennas = Antennas(rng.uniform(*vocabulary.beamwidths_deg), _wall(rng, scene.harshness))
-        self._echo = Echo(self.format, self._antennas)
+        self._antennas = Antennas(rng.uniform(*vocabulary.beamwidths_deg))
+        self._echo = Echo(self.format, self._antennas, _strays(rng, distance_m, scene.harshness))
 
         hand_echo = (REFERENCE_RANGE_M / distance_m) ** 2
         snr_db_hz = max(LEAST_SNR_DB_HZ, rng.uniform(*vocabulary.snr_db_hz) + 20 * np.log10(hand_echo))
@@ -106,7 +112,7 @@ class Stream:
             yield from self._render(act.motion)
 
     def _render(self, motion: Motion) -> Iterator[Samples]:
-        visitor_echo = Echo(self.format, replace(self._antennas, wall=None), self._frame)
+        visitor_echo = Echo(self.format, self._antennas, frame=self._frame)
         for first in range(0, len(motion.poses), PIECE_FRAMES):
             piece = slice(first, first + PIECE_FRAMES)
             poses = motion.poses[piece]
@@ -134,10 +140,14 @@ class _Unrest:
         return np.asarray(offsets)
 
 
-def _wall(rng: np.random.Generator, harshness: float) -> Wall | None:
-    turn = rng.uniform(0, 2 * np.pi)
-    wall = Wall((np.cos(turn), 0, np.sin(turn)), rng.uniform(0.1, 0.4), rng.uniform(0.2, 0.9))
-    return wall if rng.random() < harshness else None
+def _strays(rng: np.random.Generator, distance_m: float, harshness: float) -> Strays | None:
+    directions = rng.standard_normal((3, HAND_POINTS), np.float32)
+    size = log_uniform(rng, 0.05, 0.1 + 0.8 * harshness) * REFERENCE_RANGE_M / distance_m
+    return (
+        Strays(directions / np.linalg.norm(directions, axis=0), size)
+        if rng.random() < harshness**0.5
+        else None
+    )
 
 
 def _in_view(visitor: Visitor, piece: slice) -> tuple[Floats, Floats]:

@@ -8,7 +8,7 @@ from scipy import signal, special
 
 from radard.simulator.actor import Person
 from radard.simulator.physics.arm import Arm
-from radard.simulator.physics.echo import DELAY_FRAMES, Antennas, Echo, Wall
+from radard.simulator.physics.echo import DELAY_FRAMES, Antennas, Echo, Strays
 from radard.simulator.physics.sensor import Electronics, Sensor, Tone
 from radard.simulator.pose import FRAME_RATE_HZ, change, ease, rotation
 from radard.stream import StreamFormat
@@ -16,11 +16,11 @@ from radard.stream import StreamFormat
 K_BAND = StreamFormat(4000, 24e9)
 
 
-def echo_of(path, stream=K_BAND, antennas=None, seconds=1.2):
+def echo_of(path, stream=K_BAND, antennas=None, strays=None, seconds=1.2):
     """The echo of one point after the first frames, with the time at which each sample saw it."""
     positions = path(np.arange(round(seconds * FRAME_RATE_HZ)) / FRAME_RATE_HZ).astype(np.float32)
     strengths = np.ones((len(positions), 1), np.float32)
-    samples = Echo(stream, antennas or Antennas()).render(positions[:, :, None], strengths)
+    samples = Echo(stream, antennas or Antennas(), strays).render(positions[:, :, None], strengths)
     times = np.arange(len(samples)) / stream.sample_rate_hz - DELAY_FRAMES / FRAME_RATE_HZ
     return samples[times > 0.1], times[times > 0.1]
 
@@ -81,14 +81,13 @@ def test_the_edge_of_the_beam_costs_half_the_power_each_way():
     assert (aside / ahead) ** 2 == pytest.approx(0.25, rel=0.01)
 
 
-def test_a_wall_adds_the_doppler_of_the_mirror_image():
-    path = line((0, -3, 0), (0, 0, -0.05))
+def test_a_stray_path_gives_doppler_to_a_hand_that_only_crosses_the_beam():
+    path = line((0, -30, 0.3), (0, 0, -0.5))
     direct, _ = echo_of(path)
-    both, times = echo_of(path, antennas=Antennas(wall=Wall((0, 0, 1), 1.0, 0.5)))
-    bounce = (both - direct)[:, 0]
-    image = path(times) * (1, 1, -1) - (0, 0, 2)
-    length = np.linalg.norm(path(times), axis=1) + np.linalg.norm(image, axis=1)
-    assert np.abs(np.angle(bounce * np.exp(2j * np.pi * length / K_BAND.wavelength_m))).max() < 0.01
+    both, _ = echo_of(path, strays=Strays(np.array([[0], [0], [-1]], np.float32), 0.5))
+    stray = (both - direct)[:, 0]
+    found_hz = np.angle(np.vdot(stray[:-1], stray[1:])) * 4000 / (2 * np.pi)
+    assert found_hz == pytest.approx(0.5 / K_BAND.wavelength_m, rel=0.01)
 
 
 def test_doppler_beyond_the_sample_rate_is_filtered_instead_of_aliased():

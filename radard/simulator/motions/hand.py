@@ -45,11 +45,11 @@ def swipe(actor: Actor, axis: int, sign: int) -> Motion:
         stroke = change(
             heading * length_m, yaw=-swing * np.cos(actor.pitch), tilt=swing * np.sin(actor.pitch)
         )
-    duration_s = actor.seconds("swipe time", 0.45, 0.95)
+    duration_s = actor.seconds("swipe time", 0.42, 0.9)
     progress = ease(duration_s, rng.uniform(-0.4, 0.5))
     offsets = np.outer(progress, stroke + change(knuckles=rng.uniform(0, 0.6) * from_wrist))
     # The arm swings about the elbow, so the path bows toward the sensor.
-    offsets[:, Y] += 4 * progress * (1 - progress) * length_m * actor.habit("swipe bow", -0.02, 0.18)
+    offsets[:, Y] += 4 * progress * (1 - progress) * length_m * actor.habit("swipe bow", 0, 0.18)
     return actor.perform(Track(middle - stroke * rng.uniform(0.35, 0.65)).add(offsets, 0))
 
 
@@ -98,13 +98,20 @@ def open_hand(actor: Actor) -> Motion:
     """A fist springs open."""
     rng = actor.rng
     closed = FIST * actor.habit("fist", 0.7, 1.05)
-    start = actor.posture(pitch=actor.habit("open pitch", 0.0, 1.7)) + closed
+    pitch = (
+        rng.uniform(1.2, 1.85) if actor.habit("open with the palm shown", 0, 1) > 0.4 else rng.uniform(0, 0.4)
+    )
+    start = actor.posture(pitch=pitch) + closed
     by = (
-        change(actor.toward_sensor() * rng.uniform(0, 0.025), knuckles=-rng.uniform(0, 0.3), spread=1)
+        change(
+            actor.toward_sensor() * rng.uniform(0, 0.025) * np.cos(pitch),
+            knuckles=-rng.uniform(0, 0.3),
+            spread=1,
+        )
         - closed
     )
-    duration_s = actor.seconds("open time", 0.13, 0.3)
-    return actor.perform(_fingers(actor, start, by, duration_s, rng.uniform(-0.35, 0.1)))
+    duration_s = actor.seconds("open time", 0.11, 0.25)
+    return actor.perform(_fingers(actor, start, by, duration_s, rng.uniform(-0.45, -0.05)))
 
 
 def flick(actor: Actor) -> Motion:
@@ -112,7 +119,7 @@ def flick(actor: Actor) -> Motion:
     rng = actor.rng
     held = FINGERS if actor.habit("flick every finger", 0, 1) > 0.3 else INDEX + MIDDLE + 0.4 * THUMB
     closed = change(knuckles=rng.uniform(0.6, 1.0) * held, curls=rng.uniform(1.1, 1.6) * held)
-    start = actor.posture(pitch=actor.habit("flick pitch", -0.1, 0.7)) + closed
+    start = actor.posture(pitch=actor.habit("flick pitch", -0.15, 0.35)) + closed
     by = change(actor.toward_sensor() * rng.uniform(0, 0.03), pitch=rng.uniform(0, 0.25), spread=0.6) - closed
     return actor.perform(
         _fingers(actor, start, by, actor.seconds("flick time", 0.09, 0.18), rng.uniform(-0.2, 0.2))
@@ -153,7 +160,7 @@ def snap(actor: Actor) -> Motion:
         pitch=actor.habit("snap pitch", 0.9, 1.7), roll=actor.person.side * rng.uniform(0, 0.9)
     )
     start += OTHERS_FOLDED + change(knuckles=0.6 * (INDEX + MIDDLE), curls=0.3 * (INDEX + MIDDLE))
-    jerk = change(actor.toward_sensor(0.4) * rng.uniform(0.004, 0.02), pitch=-rng.uniform(0.05, 0.25))
+    jerk = change(actor.toward_sensor(0.4) * rng.uniform(0.01, 0.025), pitch=-rng.uniform(0.12, 0.3))
     jerk_s = actor.seconds("snap time", 0.09, 0.16)
     strike = change(knuckles=0.9 * MIDDLE - 0.6 * THUMB, curls=0.9 * MIDDLE - 0.5 * THUMB)
     track = Track(start).move(jerk, jerk_s).move(strike, rng.uniform(0.04, 0.08), overlap_s=0.5 * jerk_s)
@@ -163,12 +170,12 @@ def snap(actor: Actor) -> Motion:
 def pinch(actor: Actor) -> Motion:
     """With the palm to the sensor, the index finger closes on the thumb; others may come along."""
     rng = actor.rng
-    others = np.clip(actor.habit("pinch with others", 0, 1.6), 0.1, 1)
+    others = np.clip(actor.habit("pinch with others", 0.2, 1.7), 0, 1)
     closing = INDEX + 0.6 * THUMB + others * np.array([0, 0, 1, 1, 1])
-    depth = actor.habit("pinch depth", 0.65, 1.3)
-    start = actor.posture(pitch=actor.habit("pinch pitch", 0.95, 1.7), curls=0.1) + change(spread=0.7)
-    by = change(knuckles=depth * closing, curls=depth * rng.uniform(0.6, 1.2) * closing, spread=-0.7)
-    by[PITCH] = rng.uniform(-0.1, 0.2)
+    depth = actor.habit("pinch depth", 0.8, 1.5)
+    start = actor.posture(pitch=actor.habit("pinch pitch", 1.2, 1.85), curls=0.1) + change(spread=0.7)
+    by = change(knuckles=depth * closing, curls=depth * rng.uniform(0.5, 1.1) * closing, spread=-0.7)
+    by[PITCH] = rng.uniform(-0.15, 0.15)
     return actor.perform(
-        _fingers(actor, start, by, actor.seconds("pinch time", 0.1, 0.22), rng.uniform(0, 0.35))
+        _fingers(actor, start, by, actor.seconds("pinch time", 0.09, 0.2), rng.uniform(0, 0.35))
     )

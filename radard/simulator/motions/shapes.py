@@ -7,7 +7,20 @@ import numpy as np
 from numpy.typing import NDArray
 
 from radard.simulator.actor import Actor, Motion, log_uniform
-from radard.simulator.pose import CHANNELS, WRIST, YAW, Array, Track, X, Y, Z, cruise, ease, frames
+from radard.simulator.pose import (
+    CHANNELS,
+    FRAME_RATE_HZ,
+    WRIST,
+    YAW,
+    Array,
+    Track,
+    X,
+    Y,
+    Z,
+    cruise,
+    ease,
+    frames,
+)
 
 Outline = NDArray[np.complex128]
 
@@ -17,12 +30,12 @@ FASTEST_MEAN_MPS = 2.3
 SLOWEST_MEAN_MPS = 0.12
 
 
-def _pen(actor: Actor, corners: Outline, duration_s: float) -> Outline:
+def _pen(actor: Actor, corners: Outline, duration_s: float, bend: float) -> Outline:
     """Straight strokes from corner to corner, a little bowed, with corners from a pause to a curve."""
     rng = actor.rng
     sides = np.diff(corners)
     shares = np.abs(sides) ** rng.uniform(0.2, 0.8) * np.exp(rng.normal(0, 0.17, len(sides)))
-    overlaps = np.minimum(0.42, actor.habit("corner overlap", -0.08, 0.38) + rng.normal(0, 0.06, len(sides)))
+    overlaps = np.minimum(0.42, actor.habit("corner overlap", -0.12, 0.38) + rng.normal(0, 0.06, len(sides)))
     starts = np.r_[0, np.cumsum(shares * (1 - overlaps))[:-1]]
     scale_s = duration_s / (starts + shares).max()
     path = np.full(frames(duration_s) + 2, corners[0])
@@ -30,7 +43,7 @@ def _pen(actor: Actor, corners: Outline, duration_s: float) -> Outline:
     for side, start, share in zip(sides, starts, shares, strict=True):
         progress = ease(share * scale_s, rng.uniform(-0.5, 0.4))
         progress += steadiness * (cruise(share * scale_s, *rng.uniform(0.1, 0.5, 2)) - progress)
-        bow = rng.normal(0, 0.02 + 0.05 * actor.person.sloppiness)
+        bow = rng.normal(bend, 0.02 + 0.05 * actor.person.sloppiness)
         first = frames(start * scale_s) - 2
         path[first : first + len(progress)] += side * (progress + 4j * bow * progress * (1 - progress))
         path[first + len(progress) :] += side
@@ -47,8 +60,28 @@ def _trace(actor: Actor, curve: Outline, duration_s: float) -> Outline:
     return np.asarray(np.interp(progress / progress[-1], np.linspace(0, 1, len(curve)), curve))
 
 
-def draw(actor: Actor, outline: Outline, *, smooth: bool = False, tilt: float = 0.12) -> Motion:
-    """Draw an outline at the actor's size, with its nearest point at the actor's place."""
+def _flourish(actor: Actor, path: Outline) -> Outline:
+    """A hand may creep or hook into a shape, and out of it."""
+    rng, size_m = actor.rng, max(np.ptp(path.real), np.ptp(path.imag))
+    for _ in ("start", "end"):
+        if actor.chance(0.25):
+            duration_s = len(path) / FRAME_RATE_HZ * log_uniform(rng, 0.12, 0.6)
+            lead = (
+                (1 - ease(duration_s)) * size_m * rng.uniform(0.02, 0.13) * np.exp(2j * np.pi * rng.random())
+            )
+            path = np.pad(path, (int(len(lead) * rng.uniform(0.4, 0.9)), 0), "edge")
+            path[: len(lead)] += lead
+        path = path[::-1]
+    return path
+
+
+def draw(
+    actor: Actor, outline: Outline, *, smooth: bool = False, bend: float = 0.0, tilt: float = 0.12
+) -> Motion:
+    """Draw an outline at the actor's size, with its nearest point at the actor's place.
+
+    Straight strokes bow to their left by `bend`, as a share of their length.
+    """
     rng = actor.rng
     outline = outline * np.exp(1j * rng.normal(0, tilt))
     outline = outline + rng.normal(0, 0.08) * outline.imag
@@ -61,7 +94,9 @@ def draw(actor: Actor, outline: Outline, *, smooth: bool = False, tilt: float = 
     quickest_s = rng.uniform(DURATIONS_S[0], 1.25)
     duration_s = min(quickest_s * (slowest_s / quickest_s) ** leisure, length_m / SLOWEST_MEAN_MPS)
     duration_s = max(duration_s, length_m / FASTEST_MEAN_MPS, 0.5)
-    path = (_trace if smooth else _pen)(actor, outline, duration_s)
+    path = _flourish(
+        actor, _trace(actor, outline, duration_s) if smooth else _pen(actor, outline, duration_s, bend)
+    )
     path -= (path.real.min() + path.real.max()) / 2 + 1j * path.imag.max()
     offsets = np.zeros((len(path), CHANNELS))
     offsets[:, X], offsets[:, Y] = path.real, path.imag
@@ -113,9 +148,11 @@ def square(actor: Actor) -> Motion:
 def tick(actor: Actor) -> Motion:
     """A short stroke away from the antennas and a long one back toward them; some people make a V."""
     rng = actor.rng
-    short = actor.ratio_habit("tick short stroke", 0.3, 0.95) * np.exp(1j * rng.uniform(1.8, 2.5))
-    corners = np.array([short, 0, np.exp(1j * rng.uniform(0.8, 1.35))])
-    return draw(actor, _mirror(corners, actor.chance(0.6 if actor.person.side < 0 else 0.1)), tilt=0.08)
+    bend = max(actor.habit("tick bend", -0.2, 0.24), rng.uniform(-0.05, 0.02))
+    short = actor.ratio_habit("tick short stroke", 0.33, 0.95) * np.exp(1j * rng.uniform(1.8, 2.5 + bend))
+    corners = np.array([short, 0, np.exp(1j * rng.uniform(0.75, 1.35))])
+    mirrored = actor.chance(0.6 if actor.person.side < 0 else 0.1)
+    return draw(actor, _mirror(corners, mirrored), bend=-bend if mirrored else bend, tilt=0.08)
 
 
 def cross(actor: Actor) -> Motion:
@@ -132,7 +169,7 @@ def other_shape(actor: Actor) -> Motion:
     any_way = np.exp(2j * np.pi * rng.random())
     quarter_turn = 1j ** int(rng.integers(4))
     smooth = False
-    match rng.integers(11):
+    match rng.integers(14):
         case 0:  # a line
             outline = np.array([0, any_way if actor.chance(0.5) else quarter_turn])
         case 1:  # an arc; one that opens toward the antennas would be a round tick
@@ -163,6 +200,15 @@ def other_shape(actor: Actor) -> Motion:
             share = np.linspace(0, 1, 200)
             wave = log_uniform(rng, 0.05, 0.3) * np.sin(2 * np.pi * rng.uniform(1.8, 4) * share)
             outline, smooth = (share + 1j * wave) * any_way, True
+        case 10:  # a stroke with a little backswing
+            outline = _scatter(actor, [rng.uniform(0, 0.13), 0, 1], 0.5) * any_way
+        case 11:  # a line with a loop in it
+            share = np.linspace(-1, 1, 200)
+            loop = rng.uniform(0.15, 0.5) * np.exp(1j * np.pi * np.tanh(rng.uniform(2, 4) * share))
+            outline, smooth = (share - 1j * loop * rng.uniform(0.6, 1.2)) * quarter_turn, True
+        case 12:  # an aimless curve
+            across, along = actor.wander(200, 0.3, rng.uniform(1, 3), 2).T
+            outline, smooth = across + 1j * along, True
         case _:  # a scribble
             steps = rng.uniform(0.3, 1, 8) * np.exp(2j * np.pi * rng.random(8))
             outline = np.cumsum(steps[: rng.integers(6, 9)])

@@ -22,6 +22,7 @@ SPLAYS_PER_SPREAD = np.array([-0.5, -0.25, 0, 0.2, 0.45])
 # The last joint of a finger follows the middle one.
 BENDS_PER_CURL = np.array([[0.0], [1.0], [1.65]])
 PALM_POINTS, FOREARM_POINTS, TRUNK_POINTS = 5, 4, 3
+HAND_POINTS = PALM_POINTS + BONES_M.size
 FOREARM_M = 0.27
 
 
@@ -52,12 +53,12 @@ class Arm:
         self._leans = np.r_[along / 3, 0.6, rng.uniform(0.7, 1, TRUNK_POINTS)]
         strengths = np.r_[
             [0.45] * PALM_POINTS,
-            [0.2 * finger_strength] * 15,
+            [0.2 * finger_strength] * BONES_M.size,
             [log_uniform(rng, 0.05, 0.5)] * (FOREARM_POINTS + 1),
             [log_uniform(rng, 0.1, 1.5)] * TRUNK_POINTS,
         ]
         strengths *= np.exp(rng.normal(0, rng.uniform(0.2, 0.8), len(strengths)))
-        self._strengths = (strengths / np.linalg.norm(strengths[: PALM_POINTS + 15])).astype(np.float32)
+        self._strengths = (strengths / np.linalg.norm(strengths[:HAND_POINTS])).astype(np.float32)
 
     def scatterers(self, poses: Array) -> tuple[Floats, Floats]:
         """Positions (frames, 3, points) and strengths (frames, points)."""
@@ -72,7 +73,7 @@ class Arm:
         joints_m[:, :, 1] += reach_m[:, :, 0]
         joints_m[:, :, 2] += reach_m[:, :, 0] + reach_m[:, :, 1]
         palm_m = np.broadcast_to(self._palm_m.astype(np.float32), (len(pose), 3, PALM_POINTS))
-        local_m = np.concatenate([palm_m, joints_m.reshape(len(pose), 3, 15)], axis=2)
+        local_m = np.concatenate([palm_m, joints_m.reshape(len(pose), 3, -1)], axis=2)
         hand_m = (turn * self._scale.T) @ local_m + wrist_m
 
         body_m = self._body_m + (poses[:, WRIST] - self._home_m)[:, :, None] * self._follows
@@ -83,7 +84,7 @@ class Arm:
         sight /= np.linalg.norm(sight, axis=2, keepdims=True) + 1e-6
         facing = np.ones((len(pose), len(self._strengths)), np.float32)
         facing[:, :PALM_POINTS] = sight[:, :, 2] ** 2
-        facing[:, PALM_POINTS : PALM_POINTS + 15] = (1 - (sight @ bones.reshape(-1, 3, 15))[:, 0] ** 2) ** 2
+        facing[:, PALM_POINTS:HAND_POINTS] = (1 - (sight @ bones.reshape(len(pose), 3, -1))[:, 0] ** 2) ** 2
         strengths = self._strengths * (self._diffuse + (1 - self._diffuse) * facing)
         return np.concatenate([hand_m, body_m.astype(np.float32)], axis=2), strengths.astype(np.float32)
 

@@ -1,4 +1,4 @@
-"""The baseband echo of moving points: bistatic range and phase, antenna pattern and a wall's bounce."""
+"""The baseband echo of moving points: bistatic range and phase, antenna pattern and stray paths."""
 
 from dataclasses import dataclass
 
@@ -18,23 +18,22 @@ CUBIC_B_SPLINE = np.array([[1, 4, 1, 0], [-3, 0, 3, 0], [3, -6, 3, 0], [-1, 3, -
 # The echo lags the frames by this many.
 DELAY_FRAMES = 2
 CHUNK_SAMPLES = 1024
-BOUNCE_STRIDE = 3
 
 
 @dataclass(frozen=True)
-class Wall:
-    """A flat surface, such as the desk, that gives each echo a second, weaker path."""
+class Strays:
+    """Second paths, from the first few points back by way of the desk, a screen or a wall."""
 
-    normal: tuple[float, float, float]
-    distance_m: float
-    reflection: float
+    # (3, paths): unit vectors toward each surface, which is far enough for a plane wave.
+    directions: Floats
+    # Where the direct way back from the reference range gives 1.
+    size: float
 
 
 @dataclass(frozen=True)
 class Antennas:
     # Between the half-power points of one antenna.
     beamwidth_deg: float = 80.0
-    wall: Wall | None = None
 
     def leg(self, positions_m: Floats, antenna_x_m: float) -> tuple[Floats, Floats]:
         """The range from one antenna to each point, and the share of the field that the way leaves."""
@@ -57,8 +56,10 @@ def first_sample(frame: int, sample_rate_hz: float) -> int:
 class Echo:
     """Geometry is worked out once a frame, and only the phase at the sample rate. Calls join up."""
 
-    def __init__(self, stream_format: StreamFormat, antennas: Antennas, frame: int = 0) -> None:
-        self._format, self._antennas, self._frame = stream_format, antennas, frame
+    def __init__(
+        self, stream_format: StreamFormat, antennas: Antennas, strays: Strays | None = None, frame: int = 0
+    ) -> None:
+        self._format, self._antennas, self._strays, self._frame = stream_format, antennas, strays, frame
         self._history: Floats | None = None
 
     def render(self, positions_m: Floats, strengths: Floats) -> Samples:
@@ -100,18 +101,15 @@ class Echo:
     def _paths(self, positions_m: Floats, strengths: Floats) -> tuple[Floats, Floats]:
         """The phase and size of every path, as (frames, receivers, paths)."""
         out_m, out_share = self._antennas.leg(positions_m, 0.0)
-        out_share = out_share * strengths
-        if wall := self._antennas.wall:
-            some = slice(None, None, BOUNCE_STRIDE)
-            normal = np.array(wall.normal, np.float32)
-            heights_m = normal @ positions_m[:, :, some] + wall.distance_m
-            images_m = positions_m[:, :, some] - 2 * heights_m[:, None] * normal[:, None]
-            positions_m = np.concatenate([positions_m, images_m], axis=2)
-            out_m = np.hstack([out_m, out_m[:, some]])
-            out_share = np.hstack([out_share, out_share[:, some] * wall.reflection])
-        backs = [self._antennas.leg(positions_m, x_m) for x_m in receiver_offsets_m(self._format.receivers)]
-        wavenumber = 2 * np.pi / self._format.wavelength_m
-        return (
-            np.stack([-wavenumber * (out_m + back_m) for back_m, _ in backs], axis=1),
-            np.stack([out_share * back_share for _, back_share in backs], axis=1),
-        )
+        offsets_m = receiver_offsets_m(self._format.receivers)
+        backs = [self._antennas.leg(positions_m, x_m) if x_m else (out_m, out_share) for x_m in offsets_m]
+        lengths_m = np.stack([out_m + back_m for back_m, _ in backs], axis=1)
+        sizes = np.stack([strengths * out_share * back_share for _, back_share in backs], axis=1)
+        if strays := self._strays:
+            some = slice(strays.directions.shape[1])
+            detours_m = out_m[:, some] - (positions_m[:, :, some] * strays.directions).sum(axis=1)
+            arrivals_m = -np.outer(offsets_m, strays.directions[X]).astype(np.float32)
+            stray_sizes = (strays.size * strengths * out_share)[:, None, some].repeat(len(backs), axis=1)
+            lengths_m = np.concatenate([lengths_m, detours_m[:, None] + arrivals_m], axis=2)
+            sizes = np.concatenate([sizes, stray_sizes], axis=2)
+        return lengths_m * (-2 * np.pi / self._format.wavelength_m), sizes

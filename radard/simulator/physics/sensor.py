@@ -6,10 +6,12 @@ from typing import Self
 import numpy as np
 
 from radard.simulator.actor import log_uniform
+from radard.simulator.pose import Wander
 from radard.stream import Samples, StreamFormat
 
-# The closed form of the coupling filter grows as e to this power, which float64 holds.
-COUPLING_TIME_CONSTANTS = 300
+# The closed form of a filter grows as e to this power, which float64 holds.
+BLOCK_TIME_CONSTANTS = 300
+FLICKER_LEVELS_OFF_HZ = 15.0
 
 
 @dataclass(frozen=True)
@@ -30,6 +32,11 @@ class Electronics:
     # Cable lengths turn each receiver's phase.
     receiver_gains: tuple[complex, ...] = (1, 1)
     noise_per_root_hz: float = 0.0
+    # Below this frequency the noise rises.
+    flicker_hz: float = 0.0
+    # The standard deviation of the noise's level over the seconds, in nepers.
+    noise_swell: float = 0.0
+    clicks_per_s: float = 0.0
     # The oscillator's phase noise, which grows with the echo.
     jitter_per_root_hz: float = 0.0
     # A near hand's echo goes back and forth twice, at twice the Doppler shift.
@@ -73,6 +80,9 @@ class Electronics:
             clutter=(phasor(rng.uniform(0, 0.3)), phasor(rng.uniform(0, 0.3))),
             receiver_gains=(phasor(1), phasor(log_uniform(rng, 0.8, 1.25))),
             noise_per_root_hz=noise,
+            flicker_hz=log_uniform(rng, 20, 150) * flaw(),
+            noise_swell=rng.uniform(0, 0.45) * flaw(),
+            clicks_per_s=log_uniform(rng, 0.03, 0.5) * flaw() * flaw(),
             jitter_per_root_hz=noise / level * rng.uniform(0, 1) * flaw(),
             second_bounce=rng.uniform(0, 0.06) * flaw() / level,
             tones=tuple(tones),
@@ -90,7 +100,9 @@ class Sensor:
     ) -> None:
         self._format, self._electronics, self._rng = stream_format, electronics, rng
         self._sample = 0
-        self._charge: np.ndarray | None = None
+        self._swell = Wander(rng, 0.1, 1.0, 1)
+        self._coupling = LowPass(electronics.coupling_hz, stream_format.sample_rate_hz)
+        self._flicker = LowPass(FLICKER_LEVELS_OFF_HZ, stream_format.sample_rate_hz)
 
     def digitise(self, echo: Samples) -> Samples:
         """The next samples. Calls join up."""
@@ -101,14 +113,14 @@ class Sensor:
         if parts.jitter_per_root_hz:
             signal *= 1 + self._noise(len(signal), parts.jitter_per_root_hz)
         signal += np.array(parts.clutter[:receivers], np.complex64)
-        signal += self._noise(len(signal), parts.noise_per_root_hz)
+        signal += self._hiss(len(signal))
         skewed = signal.imag * float(np.cos(parts.q_skew)) + signal.real * float(np.sin(parts.q_skew))
         signal.imag = float(parts.q_gain) * skewed
         for tone in parts.tones:
             if tone.frequency_hz < rate_hz / 2:
                 signal += self._tone(tone, len(signal))[:, None]
         if parts.coupling_hz:
-            self._couple(signal)
+            signal -= self._coupling(signal)
         self._sample += len(signal)
         if not self._format.quadrature:
             signal.imag = 0
@@ -117,6 +129,22 @@ class Sensor:
             counts = np.clip(np.rint(signal.view(np.float32) * steps), -steps, steps - 1)
             signal = (counts / np.float32(steps)).view(np.complex64)
         return np.asarray(signal)
+
+    def _hiss(self, count: int) -> Samples:
+        parts, rate_hz = self._electronics, self._format.sample_rate_hz
+        noise = self._noise(count, parts.noise_per_root_hz)
+        if parts.flicker_hz:
+            rumble = self._noise(count, parts.noise_per_root_hz * parts.flicker_hz / FLICKER_LEVELS_OFF_HZ)
+            # The filter starts from its first sample, so that one must be no larger than those to come.
+            rumble[0] *= self._sample > 0
+            noise += self._flicker(rumble)
+        if parts.noise_swell:
+            noise *= np.exp(parts.noise_swell * self._swell((self._sample + np.arange(count)) / rate_hz))
+        for first in self._rng.integers(count, size=self._rng.poisson(parts.clicks_per_s * count / rate_hz)):
+            noise[first : first + round(log_uniform(self._rng, 0.003, 0.06) * rate_hz)] *= self._rng.uniform(
+                3, 20
+            )
+        return noise
 
     def _noise(self, count: int, per_root_hz: float) -> Samples:
         parts = self._rng.standard_normal((count, 2 * self._format.receivers), np.float32)
@@ -132,15 +160,21 @@ class Sensor:
         wave.real, wave.imag = (abs(size) * np.cos(phases + float(np.angle(size))) for size in tone.sizes)
         return wave
 
-    def _couple(self, signal: Samples) -> None:
-        """A series capacitor: subtract its charge, a running mean, which has a closed form within a block."""
-        decay = 2 * np.pi * self._electronics.coupling_hz / self._format.sample_rate_hz
-        length = max(1, int(COUPLING_TIME_CONSTANTS / decay))
-        if self._charge is None:
-            self._charge = signal[0].astype(np.complex128)
+
+class LowPass:
+    """A resistor and a capacitor. The charge is a running mean, which has a closed form within a block."""
+
+    def __init__(self, corner_hz: float, sample_rate_hz: float) -> None:
+        self._decay = 2 * np.pi * corner_hz / sample_rate_hz
+        self._charge: Samples | None = None
+
+    def __call__(self, signal: Samples) -> Samples:
+        length, charges = max(1, int(BLOCK_TIME_CONSTANTS / self._decay)), np.empty_like(signal)
+        charge = signal[0] if self._charge is None else self._charge
         for first in range(0, len(signal), length):
             block = signal[first : first + length]
-            growth = np.exp(decay * np.arange(1, len(block) + 1))[:, None]
-            charges = (self._charge - np.expm1(-decay) * np.cumsum(block * growth, axis=0)) / growth
-            block -= charges
-            self._charge = charges[-1]
+            growth = np.exp(self._decay * np.arange(1, len(block) + 1))[:, None]
+            gained = -np.expm1(-self._decay) * np.cumsum(block * growth, axis=0)
+            charges[first : first + length] = (charge + gained) / growth
+            charge = self._charge = charges[first + len(block) - 1]
+        return charges
