@@ -14,6 +14,8 @@ from radard.recordings.utf8 import read_lines
 # Marks are loose, so one may hang this far over the end of a recording.
 OVERHANG_S = 0.25
 MAX_LABEL_FILE_BYTES = 16 << 20
+# Audacity's line for a label's range of frequencies, or a comment, but not a spreadsheet's #N/A or #REF!.
+NO_LABEL = re.compile(r"\\|#(?!N/A|[A-Z/0]+[!?])")
 LABEL_SUFFIXES = (".labels.txt", ".txt", ".TXT")
 
 
@@ -70,8 +72,7 @@ def _parse(lines: list[str], recording: Recording) -> tuple[Annotation, ...]:
     annotations: list[Annotation] = []
     for number, whole_row in enumerate(rows, 1):
         row = whole_row[margin:]
-        # Audacity adds a line that starts with a backslash for a label's range of frequencies.
-        if not row or row[0].startswith(("\\", "#")):
+        if not row or NO_LABEL.match(row[0]):
             continue
         if not annotations and not _has_times(row):
             continue

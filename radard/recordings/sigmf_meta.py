@@ -10,6 +10,7 @@ SIGMF_VERSION = "1.2.5"
 FORMAT_VERSION = 1
 
 Count = Annotated[int, msgspec.Meta(ge=0)]
+Channels = Annotated[int, msgspec.Meta(ge=1, le=64)]
 
 
 class Extension(msgspec.Struct):
@@ -22,7 +23,8 @@ class Global(msgspec.Struct, omit_defaults=True):
     datatype: str = field(name="core:datatype")
     version: str = field(name="core:version", default="")
     sample_rate: float | None = field(name="core:sample_rate", default=None)
-    num_channels: Annotated[int, msgspec.Meta(ge=1, le=64)] = field(name="core:num_channels", default=1)
+    # None means 1. Were 1 the default, it would not be written, and some readers need it.
+    num_channels: Channels | None = field(name="core:num_channels", default=None)
     description: str = field(name="core:description", default="")
     recorder: str = field(name="core:recorder", default="")
     dataset: str = field(name="core:dataset", default="")

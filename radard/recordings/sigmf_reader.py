@@ -54,7 +54,9 @@ def read_sigmf(path: Path, options: ReadOptions) -> Recording:
     if any(capture.header_bytes for capture in meta.captures[1:]):
         raise RadardError("it has headers between its samples (core:header_bytes); save it without them")
     header_bytes = meta.captures[0].header_bytes if meta.captures else 0
-    rows = _RawRows(data_path, first_byte + header_bytes, value_type, facts.num_channels * (1 + is_complex))
+    rows = _RawRows(
+        data_path, first_byte + header_bytes, value_type, (facts.num_channels or 1) * (1 + is_complex)
+    )
     length, spare_bytes = divmod(max(size - header_bytes - facts.trailing_bytes, 0), rows.row_bytes)
     if spare_bytes:
         raise RadardError(f"it is truncated: {data_path.name} ends in the middle of a sample; copy it again")

@@ -46,7 +46,7 @@ def test_a_label_file_as_it_is_saved(tmp_path, text):
     [
         ("1\t1\ttap", "line 1 spans no samples"),
         ("1\t2\ttap\n8\t9\ttap", "line 2 lies past the last sample"),
-        ("n/a\t1\ttap\n1\t2\ttap", "line 1 is not a start"),
+        ("#N/A\t1\ttap\n1\t2\ttap", "line 1 is not a start"),
         ("1\t2\ttap\x00", "control character"),
         ("recorded at home", "rename it"),
         (AUDACITY.encode("cp1252"), "not UTF-8"),

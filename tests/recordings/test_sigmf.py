@@ -48,6 +48,7 @@ def test_what_we_write_is_valid_sigmf_and_reads_back(tmp_path, receivers, quadra
     )
     theirs = sigmf.fromfile(path)
     theirs.validate()
+    assert json.loads(path.read_text())["global"]["core:num_channels"] == receivers
     assert np.array_equal(theirs.read_samples().reshape(samples.shape), samples)
     for name in ("take.1", "take.1.sigmf-meta", "take.1.sigmf-data"):
         ours = open_recording(tmp_path / name)
