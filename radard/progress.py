@@ -1,15 +1,24 @@
 """Progress of long work, on standard error."""
 
 import sys
-from collections.abc import Iterable
+import time
+from collections.abc import Iterable, Iterator, Sized
 from typing import TypeVar
 
 T = TypeVar("T")
 
+QUIET_S = 1.5
 
-def progress(items: Iterable[T], what: str, total: int | None = None) -> Iterable[T]:
-    """Quick work shows nothing, and a log file gets only a rare line."""
-    from tqdm import tqdm
 
-    interval_s = 0.2 if sys.stderr.isatty() else 15.0
-    return tqdm(items, what, total, leave=False, delay=max(interval_s, 1.0), mininterval=interval_s)
+def progress(items: Iterable[T], what: str, total: int | None = None) -> Iterator[T]:
+    """Quick work shows nothing and pays for no import; a log file gets only a rare line."""
+    rest, began_s = iter(items), time.monotonic()
+    for done, item in enumerate(rest, 1):
+        yield item
+        if time.monotonic() - began_s > QUIET_S:
+            from tqdm import tqdm
+
+            total = len(items) if total is None and isinstance(items, Sized) else total
+            interval_s = 0.2 if sys.stderr.isatty() else 15.0
+            yield from tqdm(rest, what, total, initial=done, leave=False, mininterval=interval_s)
+            return

@@ -1,22 +1,28 @@
 """How far one signature is from each of many."""
 
+import math
 from collections.abc import Callable
 from typing import Literal
 
 import numpy as np
 
-from radard.classify.signature import POINTS, Signatures
+from radard.classify.signature import POINTS, SIZES, Signatures
 from radard.stream import Floats
 
 Distance = Literal["dtw", "l1"]
 
+
+def _by_size(**weights: float) -> Floats:
+    return np.array([weights.get(name, 0) for name in SIZES], np.float32)
+
+
 WARP_COST = 0.2
 # What a difference in each of a signature's sizes adds to the distance.
-OUTLINE_WEIGHTS = np.array([0.15, 0.05, 0, 0.13, 0.22, 0.28, 0.8], np.float32)
-TEXTURE_WEIGHTS = np.array([0, 0.1, 0.1, 0, 0, 0, 0], np.float32)
-# People vary their speed by this factor; beyond it the distance grows quickly.
-SPEED_SLACK = 1.7
-SPEED_COST = 0.5
+OUTLINE_WEIGHTS = _by_size(duration=0.15, speed=0.05, unison=0.13, rate=0.22, cycles=0.28, steadiness=0.8)
+TEXTURE_WEIGHTS = _by_size(speed=0.1, main_speed=0.1)
+# People vary their vigour by this factor; beyond it the distance grows quickly.
+SLACK = 1.6
+BEYOND_SLACK_WEIGHTS = _by_size(speed=0.3, activity=0.4)
 # The texture chooses the label, but not against the outline.
 OUTLINE_SHARE = 0.3
 FAR_OUTLINE = 0.4
@@ -58,7 +64,7 @@ def _unwarped(curves: Floats, known: Floats) -> Floats:
 
 def warped(seen: Signatures, known: Signatures) -> tuple[Floats, Floats]:
     size_gaps = np.abs(known.sizes - seen.sizes)
-    outline = size_gaps @ OUTLINE_WEIGHTS + SPEED_COST * np.maximum(size_gaps[:, 1] - np.log(SPEED_SLACK), 0)
+    outline = size_gaps @ OUTLINE_WEIGHTS + np.maximum(size_gaps - math.log(SLACK), 0) @ BEYOND_SLACK_WEIGHTS
     texture = size_gaps @ TEXTURE_WEIGHTS
     views = ((seen.outline[0], known.outline), (seen.texture[0], known.texture))
     # An example off the shortlist keeps its unwarped distance, which is never the smaller.

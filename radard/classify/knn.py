@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from radard.classify.distances import DISTANCES
 from radard.classify.model import Model
-from radard.classify.signature import Signatures, signatures
+from radard.classify.signature import SIZES, Signatures, signatures
 from radard.classify.verdict import Verdict
 from radard.pipeline.motion import Motion
 from radard.stream import Floats
@@ -77,6 +77,8 @@ def load(model: Model) -> NearestNeighbour:
     stored = np.load(io.BytesIO(model.parts[PART]), allow_pickle=False)
     examples = Signatures(*(stored[field.name].astype(np.float32) for field in fields(Signatures)))
     classes, limits = stored["classes"], stored["limits"]
+    if examples.sizes.shape != (len(classes), len(SIZES)):
+        raise ValueError("its examples have the wrong shape")
     if len(limits) != len(model.labels) or not set(range(len(limits))) <= set(classes.tolist()):
         raise ValueError("its examples do not match its labels")
     return NearestNeighbour(model.labels, str(stored["distance"]), examples, classes, limits)

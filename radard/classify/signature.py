@@ -18,6 +18,8 @@ from radard.pipeline.motion import Motion
 from radard.stream import Floats
 
 POINTS = 24
+# All but the last are logarithms. Unison is how much of the hand moves with its main echo.
+SIZES = ("duration", "speed", "activity", "main_speed", "unison", "rate", "cycles", "steadiness")
 # Blurs more than three cycles into a steady flutter, so that nobody has to count their wiggles.
 OUTLINE_BLUR = 0.06
 MOST_CYCLES = 4.0
@@ -34,9 +36,7 @@ class Signatures:
     envelopes: Floats  # upper and lower, in m/s
     outline: Floats
     texture: Floats
-    # Logarithms of duration, envelope speed, speed of the main echo, its share of the envelope
-    # speed, cycles a second, and cycles; then the steadiness.
-    sizes: Floats
+    sizes: Floats  # (motions, len(SIZES))
 
     def arrays(self) -> dict[str, Floats]:
         return {field.name: getattr(self, field.name) for field in fields(self)}
@@ -88,7 +88,9 @@ def _describe(motion: Motion) -> tuple[Floats, Floats, Floats, Floats]:
     texture = stretch(np.column_stack(channels), amount + 0.03 * amount.max() + 1e-3)
 
     cycles = min(rate_hz * motion.duration_s, MOST_CYCLES)
-    sizes = np.log([motion.duration_s, speed_mps, track_mps, track_mps / speed_mps + 0.03, rate_hz, cycles])
+    activity = frames.activity[motion.moving].mean() + CREEP_MPS
+    unison = track_mps / speed_mps + 0.03
+    sizes = np.log([motion.duration_s, speed_mps, activity, track_mps, unison, rate_hz, cycles])
     sizes = np.append(sizes, motion.steadiness)
     return stretch(np.column_stack((upper, lower)), np.ones_like(upper)), outline, texture, sizes
 

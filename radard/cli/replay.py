@@ -56,7 +56,7 @@ def run(args: argparse.Namespace) -> None:
         blocks = recording.blocks()
         if not sys.stdout.isatty():
             # On a terminal the events themselves show the progress.
-            blocks = iter(progress(blocks, "Replaying", 1 + len(recording.samples) // BLOCK_SAMPLES))
+            blocks = progress(blocks, "Replaying", 1 + len(recording.samples) // BLOCK_SAMPLES)
         for finding in _paced(recogniser.run(blocks), args.speed):
             message = stamper.message(args.sensor, finding)
             if publisher:

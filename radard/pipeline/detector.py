@@ -9,6 +9,7 @@ from radard.pipeline import segment
 from radard.pipeline.history import History
 from radard.pipeline.judge import Judge, Ruling
 from radard.pipeline.motion import MARGIN_FRAMES, Motion
+from radard.pipeline.reach import without_reach
 from radard.stream import Floats
 
 # After this much other motion in the last few seconds, a gesture needs a longer rest before it.
@@ -39,6 +40,18 @@ class Detector:
     @property
     def moving(self) -> bool:
         return self._segmenter.peak >= segment.LEAST_PEAK
+
+    @property
+    def patience_s(self) -> float:
+        """No gesture can be found sooner than this from now."""
+        frames, quiet = self._judge_after_frames, self._segmenter.quiet_frames
+        if not self.moving:
+            return segment.SHORTEST_S + frames * self._hop_s
+        if quiet < frames:
+            frames -= quiet
+        elif self._pending and self._pending.reason is None:
+            frames = min(frames, self._hold_frames[self._pending.gesture] - quiet)
+        return frames * self._hop_s
 
     def step(self, activity: float, settled: bool) -> Ruling | None:
         self._frames += 1
@@ -87,7 +100,12 @@ class Detector:
             flaw = flaw or "restless"
         first = max(0, start - MARGIN_FRAMES)
         frames = self._history.between(first, stop + MARGIN_FRAMES)
-        return self._judge.rule(Motion.cut(frames, start - first, stop - first), flaw)
+        motion = Motion.cut(frames, start - first, stop - first)
+        ruling = self._judge.rule(motion, flaw)
+        if ruling.reason and not flaw and (inner := without_reach(motion)):
+            second = self._judge.rule(inner)
+            return ruling if second.reason else second
+        return ruling
 
     def _restless(self, before: Floats) -> bool:
         active = before[-round(LOOK_BACK_S / self._hop_s) :] > segment.threshold(self._segmenter.peak)

@@ -14,7 +14,7 @@ STRIDE_FRAMES = 3
 QUANTILE = 0.2
 CAUTION_FRAMES = 8
 # One frame gives a rough estimate: a slight rise may be the hand, and a large one errs upward.
-LIFT_SLACK = 1.4
+LIFT_SLACK = 1.25
 LIFT_CAUTION = 2.0
 # Bins this far under the louder ones lie beyond a low-pass filter, and say nothing about the noise.
 DEAD_BAND = 100.0

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from radard.pipeline.tones import GRAIN, find_tones, waves
+from radard.pipeline.tones import find_tones, quick_length, waves
 from radard.stream import Samples
 
-STEP_S = 0.5
+STEP_S = 0.55
 MEMORY_STEPS = 6
 # With no line in sight, an occasional look is enough.
 IDLE_STEPS = 3
@@ -20,12 +20,12 @@ LAG_S = 0.004
 
 
 class LineCanceller:
-    """Each step, finds the lines of the last 3 s and subtracts their continuation from the next step."""
+    """Each step, finds the lines of the last few steps and subtracts their continuation from the next step."""
 
     def __init__(self, rate_hz: float, receivers: int) -> None:
         self._lowest_turns = LOWEST_HZ / rate_hz
         self._lag = max(1, round(LAG_S * rate_hz))
-        self._length = GRAIN * max(1, round(STEP_S * rate_hz / GRAIN))
+        self._length = quick_length(STEP_S * rate_hz)
         self._step = np.zeros((self._length, receivers), np.complex64)
         self._last = self._step[-1]
         self._forecast: Samples | None = None

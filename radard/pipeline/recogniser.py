@@ -45,6 +45,11 @@ class Recogniser:
         return self._detector.moving
 
     @property
+    def patience_s(self) -> float:
+        """No gesture can be found sooner than this from now, so samples may wait that long."""
+        return self._detector.patience_s
+
+    @property
     def _hop_s(self) -> float:
         return self._front_end.hop_s
 

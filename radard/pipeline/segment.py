@@ -56,14 +56,14 @@ class Segmenter:
     def close(self) -> None:
         self.peak = 0.0
         self._threshold = STILL
-        self._quiet_frames = 0
+        self.quiet_frames = 0
 
     def step(self, activity: float) -> int:
         """For how many frames the open motion has been at rest; 0 while it moves, or with none open."""
         if activity > self._threshold:
-            self._quiet_frames = 0
+            self.quiet_frames = 0
             if activity > self.peak:
                 self.peak, self._threshold = activity, threshold(activity)
         elif self.peak:
-            self._quiet_frames += 1
-        return self._quiet_frames
+            self.quiet_frames += 1
+        return self.quiet_frames

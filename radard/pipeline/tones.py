@@ -15,8 +15,14 @@ SHOULDER_BINS = np.arange(3, 7)
 # In most parts of the stretch, a tone is off its fitted course by less than this share of its power.
 STEADY_ERROR = 0.4
 MAX_TONES = 32
-# Lengths are multiples of this, which keeps both the FFT and `waves` quick.
+# Lengths are multiples of this, so that `waves` needs few exponentials.
 GRAIN = 32
+
+
+def quick_length(most: float) -> int:
+    """The greatest length up to `most` that has no large prime factor to slow the FFT."""
+    lengths = (GRAIN * odd << shift for odd in (1, 3, 5, 7, 9, 15) for shift in range(12))
+    return max((length for length in lengths if length <= most), default=GRAIN)
 
 
 def find_tones(past: Samples, part_length: int, lowest_turns: float) -> tuple[Turns, Samples]:

@@ -45,7 +45,7 @@ def learn_timing(
     a tap, that one is held back until the longer one would have moved on.
     """
     pause_s, holds_s = SHORTEST_PAUSE_S, np.full(len(labels), SHORTEST_HOLD_S)
-    for label in labels:
+    for label in {example.label for example in gestures}:
         motions = [example.motion for example in gestures if example.label == label]
         motions = motions[:: 1 + len(motions) // MOST_PER_LABEL]
         longest_s, needed_s = np.zeros(len(motions)), np.zeros((len(motions), len(labels)))
