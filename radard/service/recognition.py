@@ -9,6 +9,9 @@ from radard.stream import Gap, Samples
 
 log = logging.getLogger(__name__)
 
+# Any longer would slow the diagnosis of a faulty signal.
+LONGEST_PATIENCE_S = 0.24
+
 
 class Recognition:
     def __init__(self, settings: SensorSettings, choice: ModelChoice, start_s: float) -> None:
@@ -24,8 +27,10 @@ class Recognition:
         return self.position / self._settings.format.sample_rate_hz
 
     @property
-    def moving(self) -> bool:
-        return bool(self._recogniser and self._recogniser.moving)
+    def patience_s(self) -> float:
+        """How long samples may wait without delaying a gesture. That saves most of the daemon's cost."""
+        patience_s = self._recogniser.patience_s if self._recogniser else LONGEST_PATIENCE_S
+        return min(patience_s, LONGEST_PATIENCE_S)
 
     def suits(self, settings: SensorSettings, choice: ModelChoice) -> bool:
         """Whether to keep this one, and with it the noise floor and any gesture under way."""

@@ -20,9 +20,6 @@ from radard.settings import SensorSettings
 from radard.settings.models import ModelChoice
 from radard.stream import Gap
 
-# While nothing moves, samples wait this long, which saves most of the idle cost. Even a snap takes
-# about as long to begin and be decided; any longer would delay it, and the diagnosis of a fault.
-IDLE_BATCH_S = 0.24
 # After this much work on a backlog, the other sensors get their turn.
 TURN_S = 0.02
 
@@ -88,8 +85,8 @@ class Sensor:
                 self._take_gap(item)
             else:
                 self._take_chunk(item)
-        eager = self._recognition.moving or self._windows or self.delivery.loans
-        self.feed.allow_delay(0.0 if eager else IDLE_BATCH_S)
+        eager = self._windows or self.delivery.loans
+        self.feed.allow_delay(0.0 if eager else self._recognition.patience_s)
         self.publish_status(only_news=True)
 
     def _device_changed(self, feed: Feed, device: DeviceState) -> None:
