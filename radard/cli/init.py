@@ -11,12 +11,13 @@ from radard.cli.recording_options import hertz
 from radard.discovery import discover
 from radard.errors import RadardError
 from radard.files import refuse_existing, write_atomically
-from radard.settings.loader import FILE_NAME
+from radard.settings.loader import FILE_NAME, SYSTEM_SETTINGS
 from radard.settings.models import choose_model
 from radard.settings.sensor import PROFILES, read_sensor
 from radard.settings.template import settings_text
 
 PROFILE_BY_DRIVER = {keys["driver"]: name for name, keys in PROFILES.items()}
+USB_PORTS = "/dev/serial/"
 KEYS = ("name", "profile", "driver", "device", "carrier_hz", "sample_rate", "receivers", "format", "baud")
 
 
@@ -57,7 +58,7 @@ def run(args: argparse.Namespace) -> None:
     print(f"  radard doctor{option}    # check the signal")
     if needs_teaching:
         print(f"  radard teach NAME{option}    # no shipped model suits this sensor")
-    print(f"  radard run{option}")
+    print("  sudo systemctl restart radard" if path == SYSTEM_SETTINGS else f"  radard run{option}")
 
 
 def _sensor_table(args: argparse.Namespace) -> dict[str, Any]:
@@ -88,10 +89,12 @@ def _choose_device(driver: str | None, device: str | None) -> tuple[str, str]:
         cause = next(iter(found.problems.values()), "found no sound card or serial port")
         raise RadardError(f"{cause}; plug the sensor in, name it with --device, or try --driver simulate")
     number = "1"
-    if len(found.devices) > 1:
+    # A port that is not on USB is there whether or not a radar is, and may be the system's console.
+    built_in = any(kind == "serial" and not each.name.startswith(USB_PORTS) for kind, each in found.devices)
+    if len(found.devices) > 1 or built_in:
         if not sys.stdin.isatty():
             names = ", ".join(repr(each.name) for _, each in found.devices)
-            raise RadardError(f"there are several devices; choose one with --device: {names}")
+            raise RadardError(f"say which device has the radar, with --device: {names}")
         for index, (kind, each) in enumerate(found.devices, 1):
             print(f"{index:>3}  {kind:<10} {each.name}  {each.description}")
         print("Which one has the radar? ", end="", flush=True)

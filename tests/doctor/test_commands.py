@@ -1,5 +1,6 @@
 """Setting up as a newcomer does: devices, init, doctor."""
 
+import io
 import json
 import os
 import subprocess
@@ -9,6 +10,10 @@ import tomllib
 
 import pytest
 
+from radard.cli import init
+from radard.cli.main import main
+from radard.discovery import Discovery
+from radard.driver import Device
 from radard.settings import load_settings
 from radard.stream import StreamFormat
 from tests.rig.daemon import Daemon, as_toml
@@ -144,3 +149,14 @@ def test_init_loses_nothing_and_writes_nothing_wrong(tmp_path):
     path.write_text("mine")
     assert "--force" in radard("init", "-c", path, "--device", "usb", check=False).stderr
     assert path.read_text() == "mine"
+
+
+@pytest.mark.parametrize(("answer", "chosen"), [(None, False), ("\n", False), ("2\n", False), ("1\n", True)])
+def test_init_takes_a_built_in_port_only_when_told_to(tmp_path, monkeypatch, answer, chosen):
+    port = Device(str(tmp_path / "ttyS0"), "a built-in port")
+    monkeypatch.setattr(init, "discover", lambda _: Discovery([("serial", port)]))
+    keyboard = io.StringIO(answer)
+    keyboard.isatty = lambda: answer is not None
+    monkeypatch.setattr("sys.stdin", keyboard)
+    assert main(["init", "-c", str(tmp_path / "radard.toml")]) == (not chosen)
+    assert (tmp_path / "radard.toml").exists() == chosen
