@@ -85,6 +85,12 @@ def test_a_first_install_enables_the_service_and_says_what_is_next(machine):
     print(machine.output("systemd-analyze security --threshold=25 radard").splitlines()[-1])
 
 
+def test_the_documented_first_steps_work(machine):
+    machine.run(f"radard init --config {SETTINGS} --driver simulate; systemctl start radard")
+    wait_until(lambda: machine.run(as_user("ann", "radard status"), check=False).returncode == 0)
+    machine.run("systemctl stop radard")
+
+
 def test_bad_settings_stop_it_with_a_reason_and_no_loop(machine):
     machine.write(SETTINGS, "[[sensor]]\nname = 'desk'\nprofil = 'cw25'\n")
     assert machine.run("systemctl start radard", check=False).returncode
@@ -257,3 +263,15 @@ def test_removal_keeps_the_users_files_and_the_log_kept_no_secret(machine):
     )
     assert machine.show("ActiveState") == "inactive"
     assert PASSWORD not in machine.journal()
+
+
+def test_the_documented_backup_restores_on_a_new_machine(machine):
+    before = machine.output(USERS_FILES)
+    machine.run(
+        "tar -C / -czf /tmp/backup.tar.gz etc/radard var/lib/radard; rm -r /etc/radard /var/lib/radard"
+    )
+    machine.run(f"PIP_COMPILE=no {INSTALL} --extras ''")
+    machine.run("tar -C / -xzf /tmp/backup.tar.gz; systemctl start radard")
+    assert sorted(machine.output(USERS_FILES).split()) == sorted(before.split())
+    machine.run(as_user("ann", "radard pause; touch /var/lib/radard/board/notes/c"))
+    machine.run(as_user("bob", "echo b >>/var/lib/radard/board/notes/c"))

@@ -164,7 +164,7 @@ def test_the_pause_switch_and_the_problem_sensor(home, board, daemon):
 
 def test_a_second_room_whose_names_look_like_templates(home, broker, open_room):
     names = ["{{ 1 / 0 }}", "a/b #+", "größer", "7"]
-    room = open_room(broker.port, {"desk": names}, node="{% pi.local").online()
+    room = open_room(broker.port, {"desk": names, "untaught": []}, node="{% pi.local").online()
     wait_until(lambda: set(names) < set(home.ask()["offered"]))
     toggles, triggers, events = home.firings()
     for name in names:
