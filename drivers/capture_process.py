@@ -22,7 +22,7 @@ class CaptureProcess:
         with other_end:
             self._process = subprocess.Popen(
                 [sys.executable, "-P", capture.__file__, json.dumps(request)],
-                stdin=other_end,
+                stdin=other_end.fileno(),
                 stdout=subprocess.DEVNULL,
                 # ALSA floods it when a card is unplugged.
                 stderr=subprocess.DEVNULL,
