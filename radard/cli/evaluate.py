@@ -7,6 +7,7 @@ from pathlib import Path
 from radard.classify.model import load_model
 from radard.cli.model_options import add_model_options
 from radard.cli.recording_options import add_recording_options, read_options
+from radard.cli.table import aligned
 from radard.evaluation import Score, evaluate
 from radard.events import NO_GESTURE
 from radard.recordings.reader import open_recordings
@@ -52,7 +53,5 @@ def _summary(score: Score) -> str:
 
 
 def _table(matrix: dict[str, dict[str, int]]) -> str:
-    corner = "annotated \\ announced"
-    rows = [[corner, *matrix], *([label, *map(str, counts.values())] for label, counts in matrix.items())]
-    first, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
-    return "\n".join("  ".join([row[0].ljust(first), *map(str.rjust, row[1:], widths)]) for row in rows)
+    rows = ([label, *map(str, counts.values())] for label, counts in matrix.items())
+    return aligned([["annotated \\ announced", *matrix], *rows])

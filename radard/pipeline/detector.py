@@ -38,14 +38,14 @@ class Detector:
         self._pending: Ruling | None = None
 
     @property
-    def moving(self) -> bool:
+    def _moving(self) -> bool:
         return self._segmenter.peak >= segment.LEAST_PEAK
 
     @property
     def patience_s(self) -> float:
         """No gesture can be found sooner than this from now."""
         frames, quiet = self._judge_after_frames, self._segmenter.quiet_frames
-        if not self.moving:
+        if not self._moving:
             return segment.SHORTEST_S + frames * self._hop_s
         if quiet < frames:
             frames -= quiet
@@ -81,7 +81,7 @@ class Detector:
         return ruling
 
     def _consider(self, flaw: str | None = None) -> Ruling | None:
-        if not self.moving:
+        if not self._moving:
             return None
         first = self._frames - len(self._activity)
         activity = np.array(self._activity, np.float32)

@@ -6,8 +6,9 @@ from radard.pipeline.activity import evidence
 from radard.pipeline.frames import Frames
 from radard.stream import Floats
 
-# An envelope encloses this share of its side's evidence, which leaves out stray bins.
-ENCLOSED_SHARE = 0.9
+# An envelope leaves this share of its side's evidence outside, and any stray bin of noise.
+OUTSIDE_SHARE = 0.1
+LEAST_OUTSIDE = 1.0
 
 
 def frame_evidence(frames: Frames) -> Floats:
@@ -20,11 +21,13 @@ def envelopes(frames: Frames, found: Floats | None = None) -> tuple[Floats, Floa
     """The upper (toward, positive) and lower (away, negative) envelopes, from the frames' evidence."""
     found = frame_evidence(frames) if found is None else found
     half = len(frames.velocities_mps) // 2
-    sides = np.stack((found[:, half:], found[:, half - 1 :: -1])).cumsum(axis=-1)
-    total = sides[..., -1]
-    edge = (sides >= ENCLOSED_SHARE * total[..., None]).argmax(axis=-1)
+    inward = np.stack((found[:, : half - 1 : -1], found[:, :half])).cumsum(axis=-1)
+    total = inward[..., -1:]
+    bins = np.count_nonzero(inward > np.maximum(OUTSIDE_SHARE * total, LEAST_OUTSIDE), axis=-1)
     # A side with next to no evidence fades to zero, where a threshold would make it jump.
-    upper, lower = frames.velocities_mps[half:][edge] * (1 - np.exp(-((total / 2) ** 2)))
+    upper, lower = (bins * frames.velocities_mps[half] * (1 - np.exp(-((total[..., 0] / 2) ** 2)))).astype(
+        np.float32
+    )
     return upper, -lower
 
 

@@ -35,4 +35,4 @@ def balance(frames: Frames) -> tuple[Frames, bool]:
         return frames, False
     circularity = (locked / (votes + PRIOR_BINS))[:, None]
     leak = (circularity / (1 + np.sqrt(1 - np.abs(circularity) ** 2))).astype(np.complex64)
-    return replace(frames, spectra=(spectra - leak * mirrored.conj()) / (1 + np.abs(leak))), True
+    return replace(frames, spectra=(spectra - leak * mirrored.conj()) / np.sqrt(1 + np.abs(leak) ** 2)), True

@@ -40,11 +40,6 @@ class Recogniser:
         return self._front_end.samples_seen / self._front_end.stream.sample_rate_hz
 
     @property
-    def moving(self) -> bool:
-        """While this is False, nothing can be found in the next 0.2 s."""
-        return self._detector.moving
-
-    @property
     def patience_s(self) -> float:
         """No gesture can be found sooner than this from now, so samples may wait that long."""
         return self._detector.patience_s
