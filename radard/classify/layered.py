@@ -12,6 +12,8 @@ from radard.pipeline.motion import Motion
 NAMES_PART = "names.json"
 # A false event resembles the true gesture by its nature, so only a close match overrules the base.
 VETO_FROM = 0.9
+# The surer the base is, the closer the match must be; but a near copy of a mistake always wins.
+NEAR_COPY = 0.9999
 
 
 @dataclass(frozen=True)
@@ -27,14 +29,15 @@ class Layered:
     def judge(self, motion: Motion) -> Verdict:
         own = [self.own.judge(motion)] if self.own else []
         claimed = any(verdict.confidence >= ACCEPT_FROM for verdict in own)
-        base = self._judge_by_base(motion, ACCEPT_FROM if claimed else VETO_FROM)
+        base = self._judge_by_base(motion, claimed)
         return max([*own, base], key=lambda verdict: verdict.confidence)
 
-    def _judge_by_base(self, motion: Motion, veto_from: float) -> Verdict:
+    def _judge_by_base(self, motion: Motion, claimed: bool) -> Verdict:
         verdict = self.base.judge(motion)
         if verdict.gesture not in self.names:
             return Verdict(min(self.names.values()), 0.0, "unknown")
         name = self.names[verdict.gesture]
+        veto_from = ACCEPT_FROM if claimed else min(max(VETO_FROM, verdict.confidence), NEAR_COPY)
         mistake = self.mistakes.judge(motion) if self.mistakes else None
         if mistake and mistake.gesture == verdict.gesture and mistake.confidence >= veto_from:
             return Verdict(name, min(verdict.confidence, 1 - mistake.confidence), "no_gesture")

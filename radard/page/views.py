@@ -11,7 +11,7 @@ from radard.teaching.lesson import Lesson
 View = dict[str, object]
 
 # Above the noise: where ink begins, and where it is full.
-INK_RANGE_DB = (5.0, 45.0)
+INK_RANGE_DB = (5.0, 35.0)
 
 
 def picture(frames: Frames) -> View:

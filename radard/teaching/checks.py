@@ -1,7 +1,7 @@
 """What new examples would do to the gestures that already work, in words for the user."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 
 from radard.classify.model import Model
 from radard.classify.verdict import ACCEPT_FROM, Verdict
@@ -17,6 +17,8 @@ EXAMPLES_COMPARED = 20
 LEAST_MIX_UPS = 2
 CONFUSED_SHARE = 0.15
 LOST_SHARE = 1 / 3
+# A motion that a model is this sure of lies among that gesture's true ones.
+PERFECT_FROM = 0.995
 
 
 def held_out_verdicts(examples: Sequence[Example]) -> list[Verdict]:
@@ -55,14 +57,24 @@ def confusions(name: str, examples: Sequence[Example]) -> Iterator[str]:
         yield f"the repetitions of {spoken(name)} differ so much that it will often be missed"
 
 
-def takeovers(name: str, motions: Sequence[Motion], base: Model, names: Mapping[str, str]) -> Iterator[str]:
+def takeovers(
+    name: str, motions: Sequence[Motion], base: Model, names: Mapping[str, str], taught: Collection[str]
+) -> Iterator[str]:
     """The base's own examples are not at hand, so its opinion of the new ones is the evidence."""
-    taken_for = Counter(names.get(_outcome(base.classifier.judge(motion)) or "") for motion in motions)
-    for other, count in taken_for.most_common():
-        if other and other != name and count >= max(LEAST_MIX_UPS, len(motions) / 2):
+    taken_for: dict[str, list[float]] = {}
+    for verdict in map(base.classifier.judge, motions):
+        if verdict.confidence >= ACCEPT_FROM and (other := names.get(verdict.gesture, name)) != name:
+            taken_for.setdefault(other, []).append(verdict.confidence)
+    for other, confidences in taken_for.items():
+        if len(confidences) >= max(LEAST_MIX_UPS, len(motions) / 2):
             yield (
-                f"{spoken(name)} is easily confused with {spoken(other)}: {count} of these {len(motions)}"
-                f" repetitions pass for it now, and such a motion would no longer count as {spoken(other)}"
+                f"{spoken(name)} is easily confused with {spoken(other)}: {len(confidences)} of these"
+                f" {len(motions)} repetitions pass for it now, and such a motion would no longer count as it"
+            )
+        elif max(confidences) >= PERFECT_FROM and other not in taught:
+            yield (
+                f"this looks just like {spoken(other)}, which may then be missed; to keep the two apart,"
+                f" teach {spoken(other)} as you do it"
             )
 
 

@@ -29,6 +29,7 @@ REASONS = {
     "i_equals_q": "I and Q carry the same signal",
     "dead_channel": "a channel is dead",
     "restless": "it followed other motion too closely",
+    "steady": "a steady tone, such as a fan's",
     "stale": "recognised too late",
     "disabled": "not enabled in the settings",
     "not_armed": "no arming gesture came first",

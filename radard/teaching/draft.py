@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator, Mapping
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from datetime import UTC, datetime
 from functools import cached_property
 
@@ -13,7 +13,7 @@ from radard.control.client import NotRunningError
 from radard.errors import RadardError
 from radard.files import write_atomically
 from radard.recordings.reader import open_recording
-from radard.recordings.sigmf import write_sigmf
+from radard.recordings.sigmf import sigmf_paths, write_sigmf
 from radard.teaching.build import build_model
 from radard.teaching.catalogue import CATALOGUE_FILE, EXAMPLES_FOLDER, Catalogue, Entry
 from radard.teaching.excerpts import Excerpt
@@ -62,8 +62,16 @@ class Draft:
         """The caller holds the folder's lock. The catalogue comes last, and so makes the change count."""
         pupil, model = self._pupil, self.model
         refuse_foreign_model(pupil)
-        for name, excerpt in self._fresh.items():
-            write_sigmf(pupil.folder / EXAMPLES_FOLDER / name, excerpt.recording)
+        with ExitStack() as unsaved:
+            for name, excerpt in self._fresh.items():
+                meta_path = write_sigmf(pupil.folder / EXAMPLES_FOLDER / name, excerpt.recording)
+                for path in sigmf_paths(meta_path):
+                    unsaved.callback(path.unlink)
+            self._write_model_and_catalogue(model)
+            unsaved.pop_all()
+
+    def _write_model_and_catalogue(self, model: Model | None) -> None:
+        pupil = self._pupil
         with write_atomically(pupil.folder / CATALOGUE_FILE, overwrite=True) as file:
             file.write(msgspec.json.encode(self._catalogue))
             # A full disk shows now, before the model has changed.

@@ -28,7 +28,7 @@ FEWEST_FOR_A_NEW_GESTURE = 3
 MAX_EXAMPLES = 2000
 CLIPS_COMPARED = 40
 # Rejections of this kind are about the signal, and no example could change them.
-BEYOND_TEACHING = ("too_long", "cut_off", "one_channel", "i_equals_q", "dead_channel")
+BEYOND_TEACHING = ("too_long", "cut_off", "restless", "steady", "one_channel", "i_equals_q", "dead_channel")
 
 
 class NeedsConsentError(RadardError):
@@ -161,7 +161,7 @@ class Teacher:
         warnings = list(checks.confusions(name, draft.examples))
         if base := self.pupil.base:
             motions = [each.motions(base)[0] for each in examples]
-            warnings += checks.takeovers(name, motions, base, draft.names)
+            warnings += checks.takeovers(name, motions, base, draft.names, {each.label for each in entries})
         if (before := self._model_before()) and draft.model:
             warnings += checks.losses(name, list(self._accepted_lately(revision)), before, draft.model)
         return self._commit(catalogue, draft, f"Done: {change}.", warnings)

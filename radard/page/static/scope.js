@@ -3,6 +3,8 @@
 const RANGES_MPS = [0.25, 0.5, 1, 1.5, 2, 3, 4];
 // The speed axis widens at once and narrows slowly, so that it rarely jumps.
 const PEAK_DECAY = 0.9995;
+// Only an echo this strong widens it; a faint one's envelope is ragged.
+const CLEAR_INK = 128;
 const MARGIN = { left: 38, right: 6, top: 24, bottom: 20 };
 const KEPT_S = 12;
 
@@ -11,7 +13,7 @@ export class Scope {
   #columns = [];
   #segments = [];
   #facts = null;
-  #peakMps = 0.8;
+  #peakMps = 0.4;
   #drawing = false;
   #ink = document.createElement("canvas");
 
@@ -38,8 +40,10 @@ export class Scope {
     this.#facts = { ...picture, bins };
     picture.upper.forEach((upper, index) => {
       const [timeS, lower] = [picture.start_s + index * picture.hop_s, picture.lower[index]];
-      this.#columns.push({ timeS, upper, lower, ink: ink.subarray(index * bins, (index + 1) * bins) });
-      this.#peakMps = Math.max(this.#peakMps * (this.live ? PEAK_DECAY : 1), upper, -lower, 0.2);
+      const column = { timeS, upper, lower, ink: ink.subarray(index * bins, (index + 1) * bins) };
+      this.#columns.push(column);
+      const mps = Math.max(...column.ink) >= CLEAR_INK ? Math.max(upper, -lower) : 0;
+      this.#peakMps = Math.max(this.#peakMps * (this.live ? PEAK_DECAY : 1), mps, 0.2);
     });
     this.#columns = this.#columns.filter((column) => column.timeS > this.#nowS - KEPT_S);
     this.#segments = this.#segments.filter((segment) => segment.end_s > this.#nowS - KEPT_S);

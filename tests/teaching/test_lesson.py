@@ -1,0 +1,103 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from radard.errors import RadardError
+from radard.stream import Gap
+from radard.teaching import sitting as sitting_module
+from radard.teaching.lesson import FAINT, NO_DIRECTION, ODD, TOO_LONG, Lesson
+from radard.teaching.listener import Listener, motions_in_file
+from radard.teaching.sitting import Sitting
+from tests.rig.lessons import toy_lesson
+from tests.rig.toy_gestures import FORMAT, perform
+
+
+def heard(items):
+    listener = Listener(FORMAT)
+    return [excerpt for item in items for excerpt in listener.feed(item)]
+
+
+def flaws(lesson):
+    return [each.flaw for each in lesson.repetitions]
+
+
+@pytest.mark.parametrize("block", [37, 400, 100_000])
+def test_each_repetition_is_found_once_in_blocks_of_any_size(block):
+    take = perform(["push", "wave"] * 6)
+    found = heard(take.blocks(block))
+    assert len(found) == 12
+    for excerpt in found:
+        start_s, end_s = excerpt.span_s
+        assert end_s - start_s == pytest.approx(0.5, abs=0.15)
+        assert excerpt.recording.duration_s < 6
+
+
+def test_a_motion_that_a_gap_cuts_is_left_out_but_a_lost_sample_is_bridged():
+    take = perform(["push"] * 4)
+    cut = take.annotations[1].start + 200
+    before, after = take.samples[:cut], take.samples[cut:]
+    assert len(heard([before, Gap("lost", 1), after])) == 4
+    assert len(heard([before, Gap("lost", 300), after])) in (2, 3)
+    assert len(heard([before, np.full((5, 1), np.nan, np.complex64), after])) in (2, 3)
+
+
+def test_an_odd_motion_is_set_aside_and_another_is_asked_for():
+    sitting = Sitting(Lesson("push", 5), FORMAT)
+    assert "still" in sitting.prompt(None)
+    for block in perform(["push", "push", "wave", *["push"] * 6]).blocks(200):
+        sitting.feed(block)
+    assert flaws(sitting.lesson) == [None, None, ODD, None, None, None]
+    assert sitting.over
+
+
+def test_the_user_has_the_last_word():
+    lesson = toy_lesson("push", ["push", "push", "wave", "push", "push"])
+    lesson.choose(3)
+    lesson.choose(1)
+    lesson.choose(2, keep=False)
+    assert [each.kept for each in lesson.repetitions] == [False, False, True, True, True]
+    assert not lesson.complete
+    with pytest.raises(RadardError, match="from 1 to 5"):
+        lesson.choose(6)
+
+
+def test_motions_that_are_no_gesture_need_not_be_alike():
+    assert flaws(toy_lesson("none", ["push", "push", "wave", "push", "push"])) == [None] * 5
+
+
+def test_a_hand_that_gets_ready_is_no_repetition():
+    take = perform(["wave"] * 4, rest_s=2)
+    drift = np.arange(400) / 1000
+    take.samples[2800:3200, 0] += 0.1 * np.hanning(400) * np.exp(2j * np.pi * 25 * drift)
+    lesson = Lesson("wave")
+    lesson.add(heard(take.blocks()))
+    assert flaws(lesson) == [None, FAINT, None, None, None]
+
+
+def test_endless_motion_and_a_signal_with_no_direction_cannot_be_kept():
+    endless = perform(["wave"] * 14, rest_s=0.05)
+    flat = perform(["push"])
+    lesson = Lesson("x")
+    lesson.add(heard([endless.samples, perform([]).samples]))
+    lesson.add(heard([(flat.samples.real * (1 + 1j)).astype(np.complex64)]))
+    assert flaws(lesson) == [TOO_LONG, NO_DIRECTION]
+    with pytest.raises(RadardError, match="cannot be used"):
+        lesson.choose(1)
+
+
+def test_a_sitting_that_hears_nothing_ends_by_itself(monkeypatch):
+    sitting = Sitting(Lesson("push"), FORMAT)
+    assert not sitting.over
+    monkeypatch.setattr(sitting_module, "PATIENCE_S", -1)
+    assert sitting.over
+
+
+def test_a_files_own_labels_choose_its_repetitions():
+    take = perform(["push", "wave", "push"])
+    assert len(motions_in_file(take, "Push", 100)) == 2
+    assert len(motions_in_file(replace(take, annotations=()), "push", 100)) == 3
+    with pytest.raises(RadardError, match=r"several gestures \(push, wave\)"):
+        motions_in_file(take, "lamp", 100)
+    with pytest.raises(RadardError, match="no motion"):
+        motions_in_file(perform([], lead_in_s=5), "push", 100)
