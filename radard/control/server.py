@@ -26,7 +26,7 @@ class Client:
 
     def __init__(self, connection: socket.socket, server: "ControlServer") -> None:
         self.closed = False
-        self.on_close: Callable[[], object] = lambda: None
+        self.on_close: Callable[[Client], object] = lambda _: None
         self.connected_s = time.monotonic()
         self.has_asked = False
         self._socket, self._server = connection, server
@@ -45,7 +45,7 @@ class Client:
 
     def offer(self, reply: Reply) -> None:
         """Send it, unless the client is too far behind."""
-        if len(self._backlog) < MAX_BACKLOG_BYTES:
+        if not self.closed and len(self._backlog) < MAX_BACKLOG_BYTES:
             self._backlog += encode_line(reply)
             self._flush()
 
@@ -60,7 +60,8 @@ class Client:
             self._server.selector.unregister(self._socket)
             self._server.clients.remove(self)
             self._socket.close()
-            self.on_close()
+            self._backlog.clear()
+            self.on_close(self)
 
     def _serve(self) -> None:
         self._flush()

@@ -20,7 +20,8 @@ log = logging.getLogger(__name__)
 # Reopening restarts some boards, so give a slow one time to boot.
 REOPEN_AFTER_SILENCE_S = 10.0
 RETRY_LIMITS_S = (0.5, 5.0)
-OVERRUN_PATIENCE_S = 0.25
+# Only a burst can fill the ring with samples younger than this, and it is worth waiting for.
+OVERRUN_PATIENCE_S = 0.9
 HANDOVER_S = 3.0
 DEVICE_LOST = "the device was lost"
 FELL_SILENT = "the sensor fell silent"

@@ -29,7 +29,7 @@ class Loans:
 
     def add(self, client: Client, request: protocol.Borrow) -> None:
         self._borrowers[client] = request
-        client.on_close = lambda: self._borrowers.pop(client, None)
+        client.on_close = lambda closed: self._borrowers.pop(closed, None)
 
     def offer(self, reply: protocol.Reply) -> None:
         for client in list(self._borrowers):

@@ -21,6 +21,9 @@ GESTURE_EVERY_S = 10
 # This much stream time on either side of a fault is not "away from" it.
 MARGIN_S = 5
 MEMORY_GROWTH_MB = 5
+# A gesture that reached the model whole, and was published as rejected, was not lost by the daemon.
+DOUBTS = ("unknown", "ambiguous", "no_gesture")
+MOST_DOUBTED_SHARE = 0.005
 
 
 def steady_stretch(bench, duration_s, chance, tally):
@@ -29,12 +32,20 @@ def steady_stretch(bench, duration_s, chance, tally):
     bench.send(recording.samples)
     # Counted back from the end, since the fault before may have left a gap still to be noticed.
     began_s = bench.settle() - recording.duration_s
+    doubted_s = [each["start_s"] for each in bench.daemon.received("rejected/") if each["reason"] in DOUBTS]
     heard = take_gestures(bench)
     for span in recording.annotations:
         at_s = began_s + span.start / FORMAT.sample_rate_hz
         matches = [each for each in heard if each[0] == span.label and abs(each[1] - at_s) < 0.3]
+        if not matches and any(abs(start_s - at_s) < 0.3 for start_s in doubted_s):
+            tally["rejected by the model"] += 1
+            continue
         tally[("lost", "delivered once", "repeated")[min(len(matches), 2)]] += 1
+        if len(matches) != 1:
+            print(f"{span.label} at {at_s:.1f} s was delivered {len(matches)} times", file=sys.stderr)
         heard = [each for each in heard if each not in matches]
+    for name, start_s in heard:
+        print(f"{name} at {start_s:.1f} s was never made", file=sys.stderr)
     tally["false"] += len(heard)
 
 
@@ -59,7 +70,9 @@ def take_gestures(bench):
 
 def soak(bench, hours, faults):
     chance = random.Random(0)
-    tally = Counter(dict.fromkeys(("faults", "delivered once", "lost", "repeated", "false"), 0))
+    tally = Counter(
+        dict.fromkeys(("faults", "delivered once", "rejected by the model", "lost", "repeated", "false"), 0)
+    )
     first_hour = None
     for number, fault in progress(zip(range(faults), cycle(FAULTS)), "faults", faults):
         strike(bench, fault, chance, tally)
@@ -83,7 +96,7 @@ def main():
     ):
         sensor = board.sensor | {"keep_clips": True, "clips_max_mb": 2}
         tables = {"mqtt": {"host": "127.0.0.1", "port": broker.port, "node": "soak"}}
-        with Daemon(folder, [sensor], topics=["gesture/"], **tables) as daemon:
+        with Daemon(folder, [sensor], **tables) as daemon:
             bench = Bench(daemon, board, broker, sensor, tables)
             daemon.wait_state("no_data")
             tally, first_hour, last = soak(bench, args.hours, args.faults)
@@ -96,7 +109,8 @@ def main():
     for what in last:
         print(f"{what}: {first_hour[what]} after the first hour, {last[what]} at the end")
     leaked = any(last[what] - first_hour[what] > MEMORY_GROWTH_MB * ("MB" in what) for what in last)
-    passed = not (leaked or tally["lost"] or tally["repeated"] or tally["false"])
+    deaf = tally["rejected by the model"] > 1 + MOST_DOUBTED_SHARE * tally["delivered once"]
+    passed = not (leaked or deaf or tally["lost"] or tally["repeated"] or tally["false"])
     print("passed" if passed else "FAILED")
     return 0 if passed else 1
 

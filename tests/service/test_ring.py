@@ -41,6 +41,13 @@ def test_an_overrun_drops_the_old_samples():
     assert ring.take(10).samples[:, 0] == [ring.capacity]
 
 
+def test_a_writer_does_not_wait_to_save_samples_that_are_too_old():
+    ring = Ring(FORMAT, lambda: None)
+    ring.write(numbered(0, ring.capacity), 0.0, 0.0, patience_s=1000)
+    ring.write(numbered(ring.capacity, 1), 1000.0, 1000.0, patience_s=1000)
+    assert ring.take(10) == Gap(OVERRUN, ring.capacity)
+
+
 def test_a_patient_writer_loses_nothing():
     wake = threading.Semaphore(0)
     ring = Ring(FORMAT, wake.release)
