@@ -98,7 +98,8 @@ def _delay_row(bench: Bench, daemon: Daemon, recording: Recording, started_s: fl
     median_ms, worst_ms = np.percentile(live_ms or [np.nan], [50, 100])
     return Row(
         "The same: gesture's end to subscriber",
-        f"median {median_ms:.0f} ms (in replay, {np.median(own_ms):.0f} ms), worst {worst_ms:.0f} ms;"
+        f"median {median_ms:.0f} ms, worst {worst_ms:.0f} ms"
+        f" (in replay, {np.median(own_ms):.0f} and {max(own_ms, default=np.nan):.0f} ms);"
         f" {len(live_ms)} of {len(spans)} gestures",
         "median 200 ms, worst 350 ms",
         median_ms <= 200 and worst_ms <= 350,
