@@ -27,6 +27,7 @@ USUAL_RATE_HZ = 2.5
 BAND_SPEEDS_MPS = (0.1, 0.25, 0.5, 0.9, 1.5, 2.5)
 # Keeps the ratios of a motionless clip finite.
 CREEP_MPS = 0.01
+_PART_EDGES = np.linspace(0, 1, POINTS + 1, dtype=np.float32)[:, None]
 
 
 @dataclass(frozen=True)
@@ -51,9 +52,9 @@ def signatures(motions: Sequence[Motion]) -> Signatures:
 
 def stretch(values: Floats, weights: Floats) -> Floats:
     """`values` averaged over POINTS parts of their first axis, of equal total weight."""
-    bounds = np.append(0, weights.cumsum())
-    covered = np.clip(np.linspace(0, bounds[-1], POINTS + 1)[:, None], bounds[:-1], bounds[1:])
-    stretched: Floats = np.diff(covered, axis=0) @ values * (POINTS / bounds[-1])
+    stops = weights.cumsum(dtype=np.float32)
+    covered = np.minimum(np.maximum(_PART_EDGES * stops[-1], stops - weights), stops)
+    stretched: Floats = (covered[1:] - covered[:-1]) @ values * (POINTS / stops[-1])
     return stretched
 
 

@@ -9,6 +9,9 @@ from radard.stream import Floats
 # An envelope leaves this share of its side's evidence outside, and any stray bin of noise.
 OUTSIDE_SHARE = 0.1
 LEAST_OUTSIDE = 1.0
+# A track follows the bins above this, and sinks to zero as their sum falls under the second.
+TRACK_SNR = 4.0
+TRACK_DOUBT = 10.0
 
 
 def frame_evidence(frames: Frames) -> Floats:
@@ -37,14 +40,12 @@ def tracks(frames: Frames) -> Floats:
     This resolves far less than a bin, which slow hands at long wavelengths need. Two receivers'
     mean is the speed toward the sensor, and their difference follows the speed across it.
     """
-    radians_per_mps = 4 * np.pi * frames.hop_s / frames.wavelength_m
+    radians_per_mps = np.float32(4 * np.pi * frames.hop_s / frames.wavelength_m)
     turn = frames.spectra[1:] * frames.spectra[:-1].conj()
-    noise = frames.noise[1:]
-    strength = np.abs(turn) / noise
-    expected = np.exp(-1j * radians_per_mps * frames.velocities_mps).astype(np.complex64)
-    speeds = frames.velocities_mps + np.angle(turn * expected) / np.float32(radians_per_mps)
-    weight = np.maximum(strength - 4, 0)
-    between = (weight * speeds).sum(axis=-1) / (weight.sum(axis=-1) + 10)
+    weight = np.maximum(np.abs(turn) / frames.noise[1:] - TRACK_SNR, 0)
+    turn *= np.exp(-1j * radians_per_mps * frames.velocities_mps)
+    speeds = frames.velocities_mps + np.angle(turn) / radians_per_mps
+    between = np.vecdot(weight, speeds) / (weight.sum(axis=-1) + TRACK_DOUBT)
     padded = np.concatenate((np.zeros((1, turn.shape[1]), np.float32), between))
     padded[:-1] += between
     padded[1:-1] /= 2

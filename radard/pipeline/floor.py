@@ -52,7 +52,8 @@ class NoiseFloor:
             filled = self._frames % STEP_FRAMES
             part = power[done : done + STEP_FRAMES - filled]
             self._step[filled : filled + len(part)] = part
-            lift = np.maximum(_noise_mean(part[..., self._live] / self._floor[:, self._live]) / LIFT_SLACK, 1)
+            over_floor = np.divide(part[..., self._live], self._floor[:, self._live])
+            lift = np.maximum(_noise_mean(over_floor) / LIFT_SLACK, 1)
             lift *= np.minimum(np.maximum(lift / 2, 1), LIFT_CAUTION)
             np.multiply(self._floor, lift[..., None], out=noise[done : done + len(part)])
             done += len(part)
@@ -64,6 +65,8 @@ class NoiseFloor:
     def _learn_step(self) -> None:
         steps = self._frames // STEP_FRAMES
         self._memory[:, :, (steps - 1) % MEMORY_STEPS] = self._step[::STRIDE_FRAMES].transpose(1, 2, 0)
+        if steps > MEMORY_STEPS and steps % 2:
+            return  # a full memory changes slowly
         seen = self._memory[:, :, :steps].reshape(*self._floor.shape, -1)
         # A bin that came out low by chance would turn noise into motion, so err upward.
         floor = _noise_mean(seen) * (1 + CAUTION_FRAMES / seen.shape[-1])

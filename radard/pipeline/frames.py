@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -34,11 +34,11 @@ class Frames:
     @property
     def snr(self) -> Floats:
         """Power over the noise floor, as a plain ratio."""
-        return np.abs(self.spectra) ** 2 / self.noise
+        snr: Floats = np.abs(self.spectra) ** 2 / self.noise
+        return snr
 
 
 def join(parts: Sequence[Frames]) -> Frames:
     """The parts end to end, in memory of their own."""
-    return replace(
-        parts[0], **{name: np.concatenate([getattr(p, name) for p in parts]) for name in PER_FRAME}
-    )
+    joined: dict[str, Any] = {name: np.concatenate([getattr(p, name) for p in parts]) for name in PER_FRAME}
+    return replace(parts[0], **joined)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from radard.pipeline.tones import find_tones, quick_length, waves
-from radard.stream import Samples
+from radard.stream import Floats, Samples
 
 STEP_S = 0.55
 MEMORY_STEPS = 6
@@ -17,10 +17,12 @@ DISTURBED = 3.0
 CALM_QUANTILE = 0.2
 SLICES_PER_STEP = 8
 LAG_S = 0.004
+# Lines that drift miss their forecast by this share of their power, with no hand about.
+DRIFT_SHARE = 0.15
 
 
 class LineCanceller:
-    """Each step, finds the lines of the last few steps and subtracts their continuation from the next step."""
+    """Finds the lines of the last few steps, and subtracts their continuation from the next one."""
 
     def __init__(self, rate_hz: float, receivers: int) -> None:
         self._lowest_turns = LOWEST_HZ / rate_hz
@@ -56,9 +58,9 @@ class LineCanceller:
         np.subtract(self._step[1:], self._step[:-1], out=changes[1:])
         changes[0] = self._step[0] - (self._last if steps > 1 else self._step[0])
         self._last = self._step[-1].copy()
-        slices = self._step.reshape(self._changes.shape[1:])
-        lagged = (slices[:, self._lag :] - slices[:, : -self._lag]).reshape(SLICES_PER_STEP, -1)
-        self._loudness[ended] = np.vecdot(lagged, lagged).real
+        if self._forecast is not None:
+            self._step -= self._forecast
+        self._loudness[ended] = self._slice_loudness(self._step)
         if self._forecast is None and steps > MEMORY_STEPS and steps % IDLE_STEPS:
             self._forecast_changes[next_one] = 0
             return
@@ -66,16 +68,25 @@ class LineCanceller:
         self._forecast, self._forecast_changes[next_one] = None, 0
         if len(turns):
             tones = waves(turns, self._length)
-            self._forecast_changes[next_one] = (tones @ amplitudes).reshape(slices.shape)
+            self._forecast_changes[next_one] = (tones @ amplitudes).reshape(self._changes.shape[1:])
             self._forecast = tones @ (amplitudes / (1 - np.exp(-2j * np.pi * turns))[:, None]).astype(
                 np.complex64
             )
+
+    def _slice_loudness(self, step: Samples) -> Floats:
+        slices = step.reshape(self._changes.shape[1:])
+        lagged = (slices[:, self._lag :] - slices[:, : -self._lag]).reshape(SLICES_PER_STEP, -1)
+        loudness: Floats = np.vecdot(lagged, lagged).real
+        return loudness
 
     def _calm_past(self, steps: int) -> Samples:
         """Oldest first. Where a hand moved, what was forecast stands in."""
         order = np.arange(max(0, steps - MEMORY_STEPS), steps) % MEMORY_STEPS
         loudness = self._loudness[order]
-        limit = DISTURBED * np.sort(loudness, axis=None)[int(CALM_QUANTILE * loudness.size)] + 1e-30
+        calm_loudness = np.sort(loudness, axis=None)[int(CALM_QUANTILE * loudness.size)]
+        if self._forecast is not None:
+            calm_loudness += DRIFT_SHARE * self._slice_loudness(self._forecast).mean()
+        limit = DISTURBED * calm_loudness + 1e-30
         past, forecast = self._changes[order], self._forecast_changes[order]
         past -= forecast
         past *= (limit / np.maximum(loudness, limit))[..., None, None]

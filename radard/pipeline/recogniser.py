@@ -27,6 +27,7 @@ class Recogniser:
     def __init__(self, model: Model, stream: StreamFormat, sensitivity: float = 0.5) -> None:
         # Whether to give the sliding verdicts too; it can change at any time.
         self.windows = False
+        self._last: Samples | None = None
         self._model = model
         self._judge = Judge(model, sensitivity)
         self._front_end = FrontEnd(model.view_of(stream), model.header.transform)
@@ -78,7 +79,7 @@ class Recogniser:
         yield from self.finish()
 
     def _restart(self) -> None:
-        self._last: Samples | None = None
+        self._last = None
         self._history = History(round((segment.LONGEST_S + LOOK_BACK_S + 1) / self._hop_s))
         self._detector = Detector(self._model, self._judge, self._history, self._hop_s)
 

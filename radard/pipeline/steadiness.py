@@ -22,4 +22,4 @@ def steadiness(frames: Frames, found: Floats) -> float:
     spectra = frames.spectra[..., lines]
     turns = (spectra[LAG_FRAMES:] * spectra[:-LAG_FRAMES].conj()).sum(axis=1)
     coherent = np.abs((turns * (both[:, lines] / (np.abs(turns) + 1e-30))).sum(axis=0)).sum()
-    return float(coherent) / max(1, np.count_nonzero(later))
+    return float(coherent) / max(1, int(later.sum()))

@@ -9,11 +9,11 @@ from radard.stream import Floats, Samples
 
 Turns = NDArray[np.float64]  # frequencies, in turns a sample
 
-# A tone stands this far above the spectrum just outside its own main lobe.
+# A tone stands this far above its band's median, and above the bins just outside its main lobe.
 LEAST_PROMINENCE = 16.0
 SHOULDER_BINS = np.arange(3, 7)
 # In most parts of the stretch, a tone is off its fitted course by less than this share of its power.
-STEADY_ERROR = 0.4
+STEADY_ERROR = 0.6
 MAX_TONES = 32
 # Lengths are multiples of this, so that `waves` needs few exponentials.
 GRAIN = 32
@@ -28,7 +28,9 @@ def quick_length(most: float) -> int:
 def find_tones(past: Samples, part_length: int, lowest_turns: float) -> tuple[Turns, Samples]:
     """The tones that ran through `past` and still do, and their (tones, receivers) amplitudes after it."""
     length = len(past)
-    spectrum = np.fft.fft(past * _hann(length)[:, None], axis=0)
+    spectrum: Samples = np.fft.fft(past * _hann(length)[:, None], axis=0, norm="ortho").astype(
+        np.complex64, copy=False
+    )
     power = _power(spectrum)
     bins = _peaks(power, lowest_turns * length)
     if not len(bins):
@@ -58,22 +60,17 @@ def waves(turns: Turns, length: int) -> Samples:
 
 def _peaks(power: Floats, lowest_bin: float) -> NDArray[np.intp]:
     length = len(power)
-    # Few bins stand far above both neighbours of their main lobe, so this leaves little to do.
-    near = SHOULDER_BINS[0]
-    bins = near + np.flatnonzero(
-        power[near:-near] > LEAST_PROMINENCE / 2 * np.minimum(power[: -2 * near], power[2 * near :])
-    )
-    bins = bins[
-        (np.minimum(bins, length - bins) > lowest_bin)
-        & (power[bins] > power[bins - 1])
-        & (power[bins] >= power[bins + 1])
-    ]
+    bands = power.reshape(-1, GRAIN)
+    bins = np.flatnonzero(bands > LEAST_PROMINENCE * np.sort(bands)[:, GRAIN // 2, None])
+    bins = bins[np.minimum(bins, length - bins) > lowest_bin]
+    if not len(bins):
+        return bins
+    bins = bins[(power[bins] > power[bins - 1]) & (power[bins] >= power[(bins + 1) % length])]
     # The quieter shoulder counts, since another tone may stand on the other.
     left, right = (power[(bins + side * SHOULDER_BINS[:, None]) % length].mean(axis=0) for side in (-1, 1))
     bins = bins[power[bins] > LEAST_PROMINENCE * np.minimum(left, right)]
-    around = np.sort(power[(bins[:, None] + np.arange(-32, 33, 2)) % length])[:, 16]
-    bins = bins[power[bins] > LEAST_PROMINENCE * around]
-    return bins[np.argsort(-power[bins])[:MAX_TONES]]
+    strongest: NDArray[np.intp] = bins[np.argsort(-power[bins])[:MAX_TONES]]
+    return strongest
 
 
 def _power(values: Samples) -> Floats:
@@ -84,8 +81,11 @@ def _power(values: Samples) -> Floats:
 
 @lru_cache(maxsize=32)
 def _hann(length: int) -> Floats:
-    return (2 * np.sin(np.pi * np.arange(length) / length) ** 2 / length).astype(np.float32)
+    """Scaled so that a tone's bin of an orthonormal FFT holds its amplitude."""
+    window: Floats = (2 * np.sin(np.pi * np.arange(length) / length) ** 2 / length**0.5).astype(np.float32)
+    return window
 
 
 def _phasors(turns: Turns) -> Samples:
-    return np.exp(2j * np.pi * turns).astype(np.complex64)
+    phasors: Samples = np.exp(2j * np.pi * turns).astype(np.complex64)
+    return phasors

@@ -27,7 +27,7 @@ class Example:
 
 
 def collect_examples(recordings: Sequence[Recording], transform: Transform = "stft") -> list[Example]:
-    examples = []
+    examples: list[Example] = []
     for number, recording in enumerate(progress(recordings, "Reading recordings")):
         rate_hz = recording.format.sample_rate_hz
         for frames, annotations in annotated_takes(recording, transform):

@@ -29,7 +29,7 @@ def test_warping_agrees_with_the_plain_recursion(seed):
 def test_even_stretching_keeps_the_mean(values):
     stretched = stretch(np.array(values)[:, None], np.ones(len(values)))
     assert stretched.shape == (POINTS, 1)
-    assert stretched.mean() == pytest.approx(np.mean(values), abs=1e-6)
+    assert stretched.mean() == pytest.approx(np.mean(values), abs=1e-4)
 
 
 @pytest.mark.parametrize("distance", [warped, city_block])

@@ -118,7 +118,7 @@ def test_an_hour_takes_no_more_memory_than_a_minute(model, tmp_path):
         recording = replace(minute, samples=np.tile(minute.samples, (minutes, 1)), annotations=())
         path = write_sigmf(tmp_path / str(minutes), recording)
         # A child inherits its parent's peak, so a small shell stands between them.
-        script = '"$@" >/dev/null & child=$!; while grep VmHWM /proc/$child/status; do sleep 0.02; done; wait $child'
+        script = '"$@" >/dev/null & while grep VmHWM /proc/$!/status; do sleep 0.02; done; wait $!'
         done = subprocess.run(
             ["sh", "-c", script, "sh", *RADARD, "replay", path, "--model", model],
             capture_output=True,
