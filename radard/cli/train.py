@@ -29,7 +29,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     cnn = parser.add_argument_group("for cnn")
     cnn.add_argument("--architecture", choices=get_args(Architecture), help="(default compact)")
     cnn.add_argument("--seed", type=int, help="the same seed gives the same model (default 0)")
-    cnn.add_argument("--input-size", type=size, metavar="SPEEDSxTIMES", help="(default 40x48; paper: 32x32)")
+    cnn.add_argument("--input-size", type=size, metavar="SPEEDSxTIMES", help="(default 40x32; paper: 32x32)")
     cnn.add_argument("--steps", type=int, help="compact: batches to train on (default: more for more data)")
     cnn.add_argument("--width", type=int, help="compact: maps in the first layer (default 64)")
     cnn.add_argument("--variety", type=float, help="compact: augmentation, from 0 to 2 (default 1)")

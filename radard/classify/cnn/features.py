@@ -33,7 +33,11 @@ def features(motion: Motion, grid: Grid) -> tuple[Floats, float]:
     """
     frames = motion.frames
     snr = frames.snr
-    excess = (snr.mean(axis=1) - 1) @ _regridding(frames.velocities_mps.tobytes(), grid)
+    # The floor of a bin also rises with slow motion, so only half of it is taken out, in decibels.
+    white = np.median(frames.noise.min(axis=2), axis=0)[:, None]
+    excess = ((snr * np.sqrt(frames.noise / white)).mean(axis=1) - 1) @ _regridding(
+        frames.velocities_mps.tobytes(), grid
+    )
     picture = np.log(np.maximum(excess + 1, 0.1))
     parts = [picture, tracks(frames).mean(axis=1), *_between_receivers(frames, snr)]
     stretched = _stretching(len(frames), grid.times) @ np.column_stack(parts).astype(np.float32)

@@ -30,7 +30,7 @@ class Augmenter:
         waves = torch.arange(1, 4)[:, None]
         self._sways = torch.sin(math.pi * waves * self._moments) / waves
         # Drawing fresh noise for each batch would cost as much as the network does.
-        knots = torch.randn(512, 1, grid.times // 3, grid.speeds // 2)
+        knots = torch.randn(512, 1, grid.times // 2, grid.speeds // 2)
         self._blotches = torch.nn.functional.interpolate(knots, (grid.times, grid.speeds), mode="bilinear")[
             :, 0
         ]

@@ -21,7 +21,7 @@ from radard.training.examples import Example
 from radard.training.options import TrainOptions
 from radard.training.trainer import train_on_examples
 
-COMPACT_SIZE = (40, 48)
+COMPACT_SIZE = (40, 32)
 COMPACT_KNEE_MPS = 0.4
 PAPER_SIZE = (32, 32)
 # Decoys make up for any shortfall from this many real examples of no gesture.
@@ -89,7 +89,7 @@ def _fit_compact(
 
 
 def default_steps(gestures: int) -> int:
-    return min(round(120 * gestures**0.5), 20_000)
+    return min(round(50 * gestures**0.5), 20_000)
 
 
 def _weights(classes: Tensor, decoy: Tensor, none: int) -> Tensor:

@@ -6,9 +6,9 @@ from torch import Tensor, nn
 from radard.classify.cnn.description import Grid
 from radard.classify.cnn.features import columns
 
-# The picture keeps this many nepers below its peak, and nothing as faint as noise.
-DYNAMIC_RANGE = 8.0
+# In nepers. The picture keeps nothing as faint as noise, and a faint one is not blown up to full scale.
 NOISE_LEVEL = 0.3
+LEAST_SCALE = 4.0
 # Curves are measured against their own size, but not one so small that noise would fill them.
 LEAST_CURVE = 0.02
 # Maps as a multiple of the width, length and stride.
@@ -22,44 +22,38 @@ def normalise(features: Tensor, rows: int) -> tuple[Tensor, Tensor, Tensor]:
     """The picture from 0 to 1, the curves at unit size, and the logarithms of the sizes taken out."""
     picture, curves = features[..., :rows], features[..., rows:]
     peak = picture.amax(dim=(1, 2), keepdim=True).clamp(min=2.0)
-    floor = (peak - DYNAMIC_RANGE).clamp(min=NOISE_LEVEL)
     size = (curves * curves).mean(dim=1, keepdim=True).sqrt() + LEAST_CURVE
     sizes = torch.cat((peak / 6, size * 4), dim=2).log()
-    return (picture - floor).relu() / (peak - floor), curves / size, sizes
+    return (picture - NOISE_LEVEL).relu() / (peak + LEAST_SCALE), curves / size, sizes
 
 
 class Compact(nn.Module):
-    """Convolutions along time, with speeds as channels."""
+    """Convolutions along time, with speeds as channels, then the mean and the peak of each map."""
 
     def __init__(self, grid: Grid, receivers: int, classes: int, width: int) -> None:
         super().__init__()
         self.rows = grid.speeds
         curves = columns(grid, receivers) - grid.speeds
         layers: list[nn.Module] = []
-        planes, times = grid.speeds + 3 * curves + 2, grid.times
+        planes = grid.speeds + 3 * curves + 2
         for share, length, stride in COMPACT_LAYERS:
             maps = round(share * width)
             # Two-dimensional layers of height one, since torch is quicker at those.
             convolution = nn.Conv2d(planes, maps, (1, length), (1, stride), (0, length // 2), bias=False)
             layers += [convolution, nn.BatchNorm2d(maps), nn.ReLU()]
-            planes, times = maps, -(-times // stride)
+            planes = maps
         self.convolutions = nn.Sequential(*layers)
-        self.head = nn.Sequential(
-            nn.Flatten(),
-            nn.Dropout(0.2),
-            nn.Linear(planes * times, planes),
-            nn.ReLU(),
-            nn.Linear(planes, classes),
-        )
+        self.head = nn.Sequential(nn.Dropout(0.2), nn.Linear(2 * planes, classes))
 
     def forward(self, features: Tensor, durations_s: Tensor) -> Tensor:
         picture, curves, sizes = normalise(features, self.rows)
         times = features.shape[1]
         paths = curves.cumsum(dim=1) * (4 / times)
         constants = torch.cat((sizes, durations_s.log()[:, None, None]), dim=2).expand(-1, times, -1)
-        channels = torch.cat((3 * picture, curves, paths, constants), dim=2)
+        channels = torch.cat((5 * picture, curves, paths, constants), dim=2)
         with torch.autocast("cpu", enabled=self.training and has_bfloat16()):
-            logits: Tensor = self.head(self.convolutions(channels[:, None].permute(0, 3, 1, 2)))
+            maps = self.convolutions(channels[:, None].permute(0, 3, 1, 2))
+            logits: Tensor = self.head(torch.cat((maps.mean(dim=(2, 3)), maps.amax(dim=(2, 3))), dim=1))
         return logits.float()
 
 
@@ -87,7 +81,7 @@ class Paper(nn.Module):
 
     def forward(self, features: Tensor, durations_s: Tensor) -> Tensor:
         picture, curves, _ = normalise(features, self.rows)
-        picture = DYNAMIC_RANGE * picture[..., None]
+        picture = 10 * picture[..., None]
         # One more plane for each further receiver: the picture, signed by the turn of its phase.
         planes = torch.cat((picture, picture * curves[:, :, None, 1 : self.receivers]), dim=3)
         logits: Tensor = self.layers(planes.permute(0, 3, 1, 2))
