@@ -11,6 +11,8 @@ from radard.study.similarity import Matrix, alike_groups, easiest_set
 # Two gestures are worth merging when this share of them is taken for each other.
 MIXED_UP = 0.05
 MOST_PAIRS = 5
+# A larger group that also holds most of the gestures says more about the signal than about them.
+MOST_MERGED = 4
 
 
 class Advice(Struct):
@@ -24,6 +26,12 @@ def advise(labels: Sequence[str], correlations: Matrix, confusion: Matrix, metho
     """`confusion` holds the counts of `method`, which check what the correlations suggest."""
     advice = Advice([], [], [], [])
     groups = alike_groups(correlations)
+    if crowd := next((group for group in groups if len(group) > max(MOST_MERGED, len(labels) / 2)), None):
+        groups.remove(crowd)
+        advice.sentences.append(
+            f"{len(crowd)} of the {len(labels)} gestures look alike, which mostly means a faint echo:"
+            " gesture nearer to the sensor, or more broadly."
+        )
     for group in groups:
         names, share = [labels[number] for number in group], _mixed_up(confusion, group)
         likeness = np.mean([correlations[pair] for pair in combinations(group, 2)])
@@ -35,9 +43,7 @@ def advise(labels: Sequence[str], correlations: Matrix, confusion: Matrix, metho
                 f"{facts}, and {method} mixes up {share:.0%} of them: merge them, or keep one."
             )
         else:
-            advice.sentences.append(
-                f"{facts}, but {method} mixes up only {share:.1%} of them: you can keep them."
-            )
+            advice.sentences.append(f"{facts}, but {method} mixes up {share:.1%} of them: you can keep them.")
     mixed = np.zeros_like(correlations)
     for one, other in combinations(range(len(labels)), 2):
         mixed[one, other] = mixed[other, one] = _mixed_up(confusion, [one, other])

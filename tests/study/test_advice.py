@@ -32,3 +32,9 @@ def test_merging_is_advised_only_where_gestures_are_really_mixed_up():
     assert advice.easiest == ["b", "c"]
     assert "a and b look alike (correlation 0.95), and radard-knn mixes up 20%" in advice.sentences[0]
     assert "keep them" in advice.sentences[1]
+
+
+def test_gestures_that_all_look_alike_are_not_all_merged():
+    advice = advise("abcdef", 0.9 + 0.1 * np.eye(6), np.eye(6), "radard-knn", keep=6)
+    assert "faint echo" in advice.sentences[0]
+    assert advice.merge == []
