@@ -6,6 +6,7 @@ import numpy as np
 
 from radard.classify.model import Model
 from radard.pipeline import segment
+from radard.pipeline.envelopes import creep_mps
 from radard.pipeline.history import History
 from radard.pipeline.judge import Judge, Ruling
 from radard.pipeline.motion import MARGIN_FRAMES, Motion
@@ -16,6 +17,9 @@ from radard.stream import Floats
 RESTLESS_S = 1.2
 LOOK_BACK_S = 3.0
 CALM_S = 0.5
+# Early in a rest, a hand that creeps at this share of the motion's peak may only be turning round.
+TURN_FRAMES = 10
+TURN_SHARE = 0.16
 
 
 class Detector:
@@ -51,7 +55,7 @@ class Detector:
             frames -= quiet
         elif self._pending and self._pending.reason is None:
             frames = min(frames, self._hold_frames[self._pending.gesture] - quiet)
-        return frames * self._hop_s
+        return max(1, frames) * self._hop_s
 
     def step(self, activity: float, settled: bool) -> Ruling | None:
         self._frames += 1
@@ -59,14 +63,16 @@ class Detector:
         if not settled:
             self._unsettled = self._frames
             return self.interrupt()
-        quiet = self._segmenter.step(activity)
-        if quiet < self._judge_after_frames:
+        before, quiet = self._segmenter.quiet_frames, self._segmenter.step(activity)
+        if quiet < self._judge_after_frames or quiet == before:
             return None
         if quiet == self._judge_after_frames:
             self._pending = self._consider()
         ruling = self._pending
         accepted = ruling is not None and ruling.reason is None
         if quiet < (self._hold_frames[ruling.gesture] if ruling and accepted else self._pause_frames):
+            return None
+        if quiet < TURN_FRAMES and self._turning():
             return None
         self._segmenter.close()
         if ruling:
@@ -106,6 +112,10 @@ class Detector:
             second = self._judge.rule(inner)
             return ruling if second.reason else second
         return ruling
+
+    def _turning(self) -> bool:
+        latest = self._history.between(self._frames - 1, self._frames)
+        return abs(creep_mps(latest)) > TURN_SHARE * self._segmenter.peak
 
     def _restless(self, before: Floats) -> bool:
         active = before[-round(LOOK_BACK_S / self._hop_s) :] > segment.threshold(self._segmenter.peak)

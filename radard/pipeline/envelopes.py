@@ -12,6 +12,7 @@ LEAST_OUTSIDE = 1.0
 # A track follows the bins above this, and sinks to zero as their sum falls under the second.
 TRACK_SNR = 4.0
 TRACK_DOUBT = 10.0
+CREEP_BINS = 12
 
 
 def frame_evidence(frames: Frames) -> Floats:
@@ -50,3 +51,12 @@ def tracks(frames: Frames) -> Floats:
     padded[:-1] += between
     padded[1:-1] /= 2
     return padded
+
+
+def creep_mps(frames: Frames) -> float:
+    """The mean slow speed in the last frame, however faint: the floor of the slowest bins would hide it."""
+    half = len(frames.velocities_mps) // 2
+    slow = slice(max(0, half - CREEP_BINS), half + CREEP_BINS)
+    snr = (np.abs(frames.spectra[-1, :, slow]) ** 2).mean(axis=0) / frames.noise[-1].min(axis=1).mean()
+    weight = np.log1p(np.maximum(snr - 3, 0))
+    return float(weight @ frames.velocities_mps[slow] / (weight.sum() + 1))

@@ -7,6 +7,8 @@ from radard.stream import Floats
 STILL = 0.08
 # A frame belongs to a motion while it has this share of the motion's peak; settling has less.
 ACTIVE_SHARE = 0.25
+# Once at rest, a hand that settles a little above that share only delays the count of its rest.
+RESUME_FACTOR = 1.5
 # Anything fainter or briefer is not worth a verdict.
 LEAST_PEAK = 0.2
 SHORTEST_S = 0.1
@@ -60,10 +62,10 @@ class Segmenter:
 
     def step(self, activity: float) -> int:
         """For how many frames the open motion has been at rest; 0 while it moves, or with none open."""
-        if activity > self._threshold:
+        if activity > self._threshold * (RESUME_FACTOR if self.quiet_frames else 1):
             self.quiet_frames = 0
             if activity > self.peak:
                 self.peak, self._threshold = activity, threshold(activity)
-        elif self.peak:
+        elif self.peak and activity <= self._threshold:
             self.quiet_frames += 1
         return self.quiet_frames

@@ -16,6 +16,7 @@ from radard.recordings.recording import BLOCK_SAMPLES, Annotation, Recording
 SLACK_S = 0.25
 LONGEST_PAUSE_S = 0.5
 PREVIEW_S = 3.0
+CLEAR_SNR = 100.0
 
 
 def take_frames(recording: Recording, start: int, stop: int, transform: Transform = "stft") -> Frames:
@@ -52,6 +53,9 @@ def locate(frames: Frames, start_s: float, end_s: float) -> tuple[int, int]:
     outer, last = min(outer, first), max(last, first + 1)
     activity = frames.activity[outer : max(outer_stop, last)].copy()
     within = slice(first - outer, last - outer)
+    # Beside a clear echo, what never gets halfway to it in decibels is a burst of noise.
+    echo_snr = frames[outer : outer + len(activity)].snr.max(axis=(1, 2))
+    activity[echo_snr < min(np.sqrt(echo_snr[within].max()), CLEAR_SNR)] = 0
     # Outside the annotation, only what runs on from inside it belongs to it.
     for start, stop in segment.bursts(activity, float(activity[within].max()), segment.APART_FRAMES):
         if stop <= within.start or start >= within.stop:

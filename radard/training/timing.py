@@ -13,7 +13,7 @@ from radard.training.examples import Example
 SHORTEST_PAUSE_S = 0.26
 SHORTEST_HOLD_S = 0.12
 # For a gesture that begins another. In noise, the turn between the two parts looks this long.
-CAUTIOUS_HOLD_S = 0.2
+CAUTIOUS_HOLD_S = 0.18
 # The waits cover this share of each gesture's examples, with a margin for those to come.
 COVERED = 0.95
 HOLD_MARGIN_S = 0.06
