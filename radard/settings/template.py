@@ -20,7 +20,7 @@ SENSOR_KEYS: tuple[tuple[str, Any, str], ...] = (
     ("quadrature", True, "false for a one-channel sensor, which cannot tell toward from away"),
     ("format", "csv", "csv, binary or framed; see docs/wire-formats.md"),
     ("baud", 115200, "the same as the board's"),
-    ("model", None, "a name from `radard models`, or a file; what you teach takes its place"),
+    ("model", None, "a name from `radard models`, or a file; what you teach is added to it"),
     ("swap_iq", False, "true if `radard doctor` says that I and Q are swapped"),
     ("swap_receivers", False, "true if left and right are mirrored"),
     ("sensitivity", 0.5, "0 to 1; higher misses fewer gestures, and risks more false ones"),

@@ -32,21 +32,25 @@ def steady_stretch(bench, duration_s, chance, tally):
     bench.send(recording.samples)
     # Counted back from the end, since the fault before may have left a gap still to be noticed.
     began_s = bench.settle() - recording.duration_s
-    doubted_s = [each["start_s"] for each in bench.daemon.received("rejected/") if each["reason"] in DOUBTS]
+    doubted = [each for each in bench.daemon.received("rejected/") if each["reason"] in DOUBTS]
     heard = take_gestures(bench)
     for span in recording.annotations:
-        at_s = began_s + span.start / FORMAT.sample_rate_hz
-        matches = [each for each in heard if each[0] == span.label and abs(each[1] - at_s) < 0.3]
-        if not matches and any(abs(start_s - at_s) < 0.3 for start_s in doubted_s):
+        middle_s = began_s + (span.start + span.stop) / 2 / FORMAT.sample_rate_hz
+        matches = [each for each in covering(heard, middle_s) if each["gesture"] == span.label]
+        if not matches and covering(doubted, middle_s):
             tally["rejected by the model"] += 1
             continue
         tally[("lost", "delivered once", "repeated")[min(len(matches), 2)]] += 1
         if len(matches) != 1:
-            print(f"{span.label} at {at_s:.1f} s was delivered {len(matches)} times", file=sys.stderr)
+            print(f"{span.label} at {middle_s:.1f} s was delivered {len(matches)} times", file=sys.stderr)
         heard = [each for each in heard if each not in matches]
-    for name, start_s in heard:
-        print(f"{name} at {start_s:.1f} s was never made", file=sys.stderr)
+    for each in heard:
+        print(f"{each['gesture']} at {each['start_s']:.1f} s was never made", file=sys.stderr)
     tally["false"] += len(heard)
+
+
+def covering(messages, at_s):
+    return [each for each in messages if each["start_s"] <= at_s <= each["end_s"]]
 
 
 def strike(bench, fault, chance, tally):
@@ -55,7 +59,7 @@ def strike(bench, fault, chance, tally):
     cut = chance.randrange(recording.annotations[0].start, recording.annotations[0].stop)
     fault(bench, recording.samples[:cut], recording.samples[cut:])
     bench.settle()
-    heard = [name for name, _ in take_gestures(bench)]
+    heard = [each["gesture"] for each in take_gestures(bench)]
     tally["faults"] += 1
     if heard not in ([], [label]):
         tally["false"] += 1
@@ -63,7 +67,7 @@ def strike(bench, fault, chance, tally):
 
 
 def take_gestures(bench):
-    heard = [(each["gesture"], each["start_s"]) for each in bench.daemon.received("gesture/")]
+    heard = bench.daemon.received("gesture/")
     bench.daemon.messages.clear()
     return heard
 
