@@ -26,6 +26,8 @@ from radard.simulator.pose import (
 PALM_CENTRE_M = np.array([0.0, 0.08, 0.0])
 # A gesture's span is where it moves faster than this share of its peak speed.
 SPAN_SPEED_SHARE = 0.08
+# A visitor comes into view, and leaves it, over this long.
+FADE_S = 0.4
 
 
 def log_uniform(rng: np.random.Generator, low: float, high: float) -> float:

@@ -7,7 +7,7 @@ import numpy as np
 
 from radard.errors import RadardError
 from radard.recordings.recording import Annotation, Recording
-from radard.simulator.actor import Actor, Motion, Person, Visitor, log_uniform
+from radard.simulator.actor import FADE_S, Actor, Motion, Person, Visitor, log_uniform
 from radard.simulator.physics.arm import HAND_POINTS, Arm
 from radard.simulator.physics.echo import (
     DELAY_FRAMES,
@@ -27,8 +27,6 @@ from radard.stream import Floats, Samples
 PIECE_FRAMES = 2 * FRAME_RATE_HZ
 # Beyond its last gesture, a recording runs on for long enough that a recogniser decides.
 TAIL_S = 0.8
-# A visitor comes into view, and leaves it, over this long.
-FADE_S = 0.4
 # Nobody goes on gesturing where the sensor cannot see them.
 LEAST_SNR_DB_HZ = 48.0
 
@@ -142,7 +140,7 @@ class _Unrest:
 
 def _strays(rng: np.random.Generator, distance_m: float, harshness: float) -> Strays | None:
     directions = rng.standard_normal((3, HAND_POINTS), np.float32)
-    size = log_uniform(rng, 0.05, 0.1 + 0.8 * harshness) * REFERENCE_RANGE_M / distance_m
+    size = log_uniform(rng, 0.05 + 0.2 * harshness, 0.1 + 1.1 * harshness) * REFERENCE_RANGE_M / distance_m
     return (
         Strays(directions / np.linalg.norm(directions, axis=0), size)
         if rng.random() < harshness**0.5

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from radard.simulator.actor import Performance
-from radard.simulator.motions import chores, hand, idle, shapes, taps, visitors
+from radard.simulator.motions import chores, hand, household, idle, shapes, taps, visitors
 from radard.simulator.pose import X, Y, Z
 from radard.stream import StreamFormat
 
@@ -46,10 +46,19 @@ EVERYDAY: tuple[Performance, ...] = (
     *(idle.reach_in, idle.withdraw, idle.fetch, idle.shift, idle.shift, idle.drift, idle.fidget, idle.fidget),
     *(idle.handle, idle.handle, idle.wave, idle.lean),
     *(visitors.walking, visitors.walking, visitors.bystander, visitors.door, visitors.fan, visitors.vehicle),
+    *(visitors.bystander, visitors.glint, visitors.knock),
+    *(household.typing, household.drinking, household.wiping, household.writing, household.stretching),
+    *(household.sitting_down, household.sweeping, household.pet, household.curtain, household.ball),
 )
 CHORES: tuple[Performance, ...] = (
-    *(chores.typing, chores.drinking, chores.wiping, chores.writing, chores.stretching),
-    *(chores.sitting_down, chores.sweeping, chores.pet, chores.curtain, chores.ball),
+    *(chores.eating, chores.using_a_mouse, chores.turning_a_page, chores.scratching_the_head, chores.drawer),
+    *(
+        chores.stirring_a_pot,
+        chores.exercising,
+        chores.rocking_chair,
+        chores.robot_vacuum,
+        chores.swinging_lamp,
+    ),
 )
 
 VOCABULARIES = {
@@ -90,12 +99,12 @@ VOCABULARIES = {
             "pinch": Variant("snap", hand.pinch),
         },
         distractions=EVERYDAY,
-        distances_m=(0.09, 0.33),
-        pitches=(0.3, 1.6),
+        distances_m=(0.06, 0.33),
+        pitches=(0.8, 1.8),
         bearing=0.17,
-        beamwidths_deg=(65, 160),
-        finger_strengths=(0.8, 3.0),
-        snr_db_hz=(48, 72),
+        beamwidths_deg=(70, 200),
+        finger_strengths=(0.6, 2.5),
+        snr_db_hz=(51, 72),
         coupling_hz=15.0,
     ),
     "shapes": Vocabulary(
@@ -106,7 +115,7 @@ VOCABULARIES = {
             "tick": Variant("tick", shapes.tick),
             "cross": Variant("cross", shapes.cross),
         },
-        distractions=EVERYDAY + (shapes.other_shape,) * 24,
+        distractions=EVERYDAY + (shapes.other_shape,) * 36,
         distances_m=(0.09, 0.6),
         pitches=(0.2, 1.5),
         bearing=0.1,

@@ -2,121 +2,105 @@
 
 import numpy as np
 
-from radard.simulator.actor import Actor, Motion, Visitor, log_uniform
+from radard.simulator.actor import Actor, Motion, Visitor
+from radard.simulator.motions.household import at_the_table
 from radard.simulator.motions.idle import oscillate
-from radard.simulator.motions.taps import finger_waves
-from radard.simulator.motions.visitors import FLOOR_M, WALKER, gait, level_heading, somewhere
-from radard.simulator.pose import Array, Track, Z, change, ease, times
-
-GRAVITY_MPS2 = 9.81
-# As WALKER.
-PET = np.array(
-    [
-        [0.3, 0, 0, 0.8],
-        [0.35, 0.05, 0, 0.4],
-        [0.3, 0.3, 1, 0.1],
-        *([0.1, 1, leg * np.pi / 2, 0.15] for leg in range(4)),
-    ]
-)
+from radard.simulator.motions.visitors import FLOOR_M, WALKER, level_heading, somewhere
+from radard.simulator.pose import WRIST, Array, Track, Z, change, cruise, ease, times
 
 
-def _at_the_table(actor: Actor) -> Array:
-    """A hand at work, farther from the sensor than where it gestures."""
-    offset_m = actor.rng.uniform([-0.3, -0.5, -0.15], [0.3, -0.15, 0])
-    return actor.posture(pitch=0.1, knuckles=0.4, curls=0.6) + change(offset_m)
-
-
-def typing(actor: Actor) -> Motion:
-    rng, track = actor.rng, Track(_at_the_table(actor))
+def eating(actor: Actor) -> Motion:
+    rng, track = actor.rng, Track(at_the_table(actor))
     for _ in range(rng.integers(1, 4)):
-        burst = finger_waves(actor, rng.uniform(1.5, 5), rng.uniform(1.5, 3), rng.uniform(0.08, 0.2))
-        track.add(burst, track.now_s).move(change(rng.normal(0, 0.015, 3)), rng.uniform(0.3, 0.8))
+        scoop = change(level_heading(actor) * 0.04, roll=0.5)
+        lift = change(rng.normal([0, -0.15, 0.22], 0.02), yaw=0.7, lean=0.04)
+        track.move(scoop, rng.uniform(0.6, 1)).move(lift, rng.uniform(0.8, 1.2), overlap_s=0.1).wait(0.4)
+        track.move(-lift - scoop, rng.uniform(0.8, 1.3)).wait(rng.uniform(0.5, 3))
     return actor.perform(track)
 
 
-def drinking(actor: Actor) -> Motion:
+def using_a_mouse(actor: Actor) -> Motion:
+    rng, track = actor.rng, Track(at_the_table(actor))
+    for _ in range(rng.integers(3, 10)):
+        goal = track.start + change(rng.normal(0, [0.025, 0.015, 0]))
+        track.move(goal - track.end, rng.uniform(0.35, 0.8), skew=-0.4)
+        click = change(knuckles=[0, 0.04, 0, 0, 0])
+        track.move(click, 0.07).move(-click, 0.1).wait(rng.uniform(0.1, 1.5))
+    return actor.perform(track)
+
+
+def turning_a_page(actor: Actor) -> Motion:
+    rng, track = actor.rng, Track(at_the_table(actor))
+    track.move(change([0.08, 0, 0], curls=0.3), rng.uniform(0.6, 1)).wait(rng.uniform(0.1, 0.5))
+    progress = ease(rng.uniform(0.9, 1.5))
+    arch = np.outer(np.sin(np.pi * progress), change([0, 0, 0.1]))
+    track.add(arch + np.outer(progress, change([-0.22, 0, 0], roll=1.2)), track.now_s)
+    return actor.perform(track.move(track.start - track.end, rng.uniform(0.8, 1.3)))
+
+
+def scratching_the_head(actor: Actor) -> Motion:
     rng = actor.rng
-    lift = change(rng.normal([0, -0.22, 0.3], 0.04), roll=0.5, lean=-0.02)
-    track = Track(_at_the_table(actor)).move(lift, rng.uniform(0.9, 1.6))
-    track.move(change(roll=0.6), 0.7).wait(rng.uniform(0.5, 2)).move(change(roll=-0.6), 0.6)
-    return actor.perform(track.move(-lift, rng.uniform(0.9, 1.6), skew=-0.4))
+    up = change(rng.normal([0, -0.3, 0.42], 0.03), pitch=1.6)
+    track = Track(at_the_table(actor)).move(up, rng.uniform(0.8, 1.3))
+    track.add(oscillate(actor, change(curls=0.25), rng.uniform(3, 5), rng.uniform(1, 2.5)), track.now_s)
+    return actor.perform(track.move(-up, rng.uniform(0.8, 1.4)))
 
 
-def wiping(actor: Actor) -> Motion:
-    rng = actor.rng
-    by, across = (change(level_heading(actor) * rng.uniform(*span)) for span in ((0.07, 0.16), (0, 0.06)))
-    offsets = oscillate(actor, by, rng.uniform(1, 2.2), rng.uniform(3, 8), across)
-    return actor.perform(Track(_at_the_table(actor)).add(offsets, 0))
-
-
-def writing(actor: Actor) -> Motion:
-    rng, track = actor.rng, Track(_at_the_table(actor))
-    for _ in range(rng.integers(2, 6)):
-        loops = oscillate(actor, change(curls=0.1), rng.uniform(3, 5), rng.uniform(0.8, 2), change(yaw=0.03))
-        track.add(loops, track.now_s).move(change([0.025, 0, 0]), 0.4, overlap_s=0.2)
-    return actor.perform(track.move(track.start - track.end, rng.uniform(0.6, 1)))
-
-
-def stretching(actor: Actor) -> Motion:
-    rng = actor.rng
-    up = change(rng.normal([0.15, -0.2, 0.6], 0.08), pitch=1.2, curls=-0.6, lean=-rng.uniform(0.05, 0.15))
-    track = Track(_at_the_table(actor)).move(up, rng.uniform(1.2, 2.5)).wait(rng.uniform(1, 3))
-    return actor.perform(track.move(-up, rng.uniform(1, 2)))
-
-
-def sitting_down(actor: Actor) -> Motion:
-    """Someone sits down or stands up, bowing on the way."""
-    rng = actor.rng
-    progress = ease(rng.uniform(1.3, 2.5))[:: actor.sign(), None]
+def _someone(actor: Actor, travels_m: Array, shares: Array) -> Motion:
+    """Another person, each of whose parts makes its share of the travels."""
     heights_m, _, _, strengths = WALKER.T
-    upper = np.clip(heights_m - 0.45, 0, None)
-    forward_m = 0.9 * progress * (1 - progress) * upper - 0.35 * progress * np.minimum(1, upper / 0.4)
-    positions_m = somewhere(actor, 1, 4) + forward_m[:, :, None] * level_heading(actor)
-    positions_m += rng.normal(0, 0.07, (len(WALKER), 3))
-    positions_m[:, :, Z] += FLOOR_M + heights_m - np.minimum(upper, 0.45) * progress
-    return actor.watch(Visitor(positions_m, strengths))
+    positions_m = somewhere(actor, 1.2, 4) + actor.rng.normal(0, 0.08, (len(WALKER), 3))
+    positions_m[:, Z] += FLOOR_M + heights_m
+    return actor.watch(Visitor(positions_m + travels_m[:, None] * shares[:, None], strengths))
 
 
-def sweeping(actor: Actor) -> Motion:
+def stirring_a_pot(actor: Actor) -> Motion:
     rng = actor.rng
-    strokes_m = oscillate(actor, change(level_heading(actor) * 0.35), rng.uniform(0.5, 1), rng.uniform(5, 12))
-    heights_m, shares = np.linspace(0, 1.5, 10), np.linspace(1, 0.1, 10)
-    positions_m = (
-        somewhere(actor, 1.2, 4) + strokes_m[:, None, :3] * shares[:, None] + rng.normal(0, 0.1, (10, 3))
-    )
-    positions_m[:, :, Z] += FLOOR_M + heights_m
-    return actor.watch(Visitor(positions_m, 0.2 + heights_m * rng.uniform(0.5, 1.5, 10)))
+    radius_m = rng.uniform(0.04, 0.09)
+    by, across = change([radius_m, 0, 0]), change([0, radius_m, 0])
+    circles = oscillate(actor, by, rng.uniform(1.2, 2.2), rng.uniform(3, 10), across)
+    return _someone(actor, circles[:, WRIST], np.r_[[0.03] * (len(WALKER) - 2), 0.5, 1])
 
 
-def pet(actor: Actor) -> Motion:
-    speed_mps = log_uniform(actor.rng, 0.3, 2)
-    via_m = somewhere(actor, 0.8, 3)
-    return actor.watch(gait(actor, PET, via_m, speed_mps, 0.5 * speed_mps**0.5, actor.rng.uniform(1.5, 6)))
-
-
-def curtain(actor: Actor) -> Motion:
-    """A gust sets folds of cloth swinging, and they die away."""
+def exercising(actor: Actor) -> Motion:
+    """Knee bends."""
     rng = actor.rng
-    times_s = times(rng.uniform(5, 10))[:, None]
-    gust = (times_s / 1.2) ** 2 * np.exp(-2 * (times_s / 1.2 - 1))
-    swings_m = gust * np.sin(2 * np.pi * rng.uniform(0.4, 0.9, 10) * times_s) * rng.uniform(0.02, 0.15, 10)
-    positions_m = (
-        somewhere(actor, 0.9, 3) + rng.normal(0, 0.3, (10, 3)) + swings_m[:, :, None] * level_heading(actor)
-    )
-    return actor.watch(Visitor(positions_m, rng.uniform(0.1, 0.5, 10)))
+    by = change(level_heading(actor) * 0.08 + np.array([0, 0, 0.2]))
+    bends = oscillate(actor, by, rng.uniform(0.35, 0.7), rng.uniform(6, 15))
+    return _someone(actor, bends[:, WRIST], np.minimum(1, WALKER[:, 0]))
 
 
-def ball(actor: Actor) -> Motion:
-    """A ball is dropped, and bounces away."""
+def rocking_chair(actor: Actor) -> Motion:
     rng = actor.rng
-    launch_mps, bounciness, hops_m = rng.uniform(3, 5), rng.uniform(0.6, 0.8), []
-    for _ in range(8):
-        flight_s = times(2 * launch_mps / GRAVITY_MPS2)
-        hops_m.append(launch_mps * flight_s - GRAVITY_MPS2 / 2 * flight_s**2)
-        launch_mps *= bounciness
-    heights_m = np.concatenate([hops_m[0][len(hops_m[0]) // 2 :], *hops_m[1:]])
-    positions_m = somewhere(actor, 1.2, 3) + np.outer(
-        np.linspace(0, 0.8, len(heights_m)), level_heading(actor)
+    rocks = oscillate(actor, change(level_heading(actor) * 0.07), rng.uniform(0.4, 0.7), rng.uniform(8, 20))
+    return _someone(actor, rocks[:, WRIST], WALKER[:, 0])
+
+
+def drawer(actor: Actor) -> Motion:
+    rng = actor.rng
+    pull = change(level_heading(actor) * rng.uniform(0.2, 0.45))
+    track = Track(change()).wait(0.4).move(pull, rng.uniform(0.6, 1.2)).wait(rng.uniform(1, 4))
+    travels_m = track.move(-pull, rng.uniform(0.5, 1), skew=0.7).wait(0.4).poses()[:, WRIST]
+    return _someone(actor, travels_m, np.r_[[0.1] * (len(WALKER) - 2), 0.6, 1])
+
+
+def robot_vacuum(actor: Actor) -> Motion:
+    rng, track = actor.rng, Track(change())
+    for _ in range(rng.integers(2, 5)):
+        duration_s = rng.uniform(1, 4)
+        run = np.outer(cruise(duration_s, 0.1, 0.02), change(level_heading(actor) * 0.28 * duration_s))
+        track.add(run, track.now_s).wait(rng.uniform(0.5, 1.5))
+    body_m = somewhere(actor, 1.2, 3) + rng.normal([0, 0, FLOOR_M + 0.05], [0.1, 0.1, 0.01], (4, 3))
+    return actor.watch(Visitor(body_m + track.poses()[:, None, WRIST], rng.uniform(0.3, 1, 4)))
+
+
+def swinging_lamp(actor: Actor) -> Motion:
+    rng = actor.rng
+    times_s = times(rng.uniform(8, 15))
+    swing_m = (
+        rng.uniform(0.05, 0.2) * np.sin(2 * np.pi * rng.uniform(0.5, 0.8) * times_s) * np.exp(-times_s / 6)
     )
-    positions_m[:, Z] = FLOOR_M + heights_m
-    return actor.watch(Visitor(positions_m[:, None], np.array([0.7])))
+    shade_m = somewhere(actor, 1, 3) + rng.normal([0, 0, 0.8], 0.08, (3, 3))
+    return actor.watch(
+        Visitor(shade_m + swing_m[:, None, None] * level_heading(actor), rng.uniform(0.3, 1.5, 3))
+    )

@@ -30,12 +30,12 @@ OTHERS_FOLDED = FIST * change(knuckles=[1, 0, 0, 1, 1], curls=[1, 0, 0, 1, 1])
 def swipe(actor: Actor, axis: int, sign: int) -> Motion:
     """The hand crosses the beam, carried by the arm, swung from the wrist, or both."""
     rng = actor.rng
-    from_wrist = actor.habit("swipe from the wrist", 0, 1) ** 1.5
-    length_m = actor.metres("swipe length", 0.2, 0.5) * (1 if axis == X else 0.8) * (1 - 0.7 * from_wrist)
+    from_wrist = actor.habit("swipe from the wrist", 0, 1) ** 2
+    length_m = actor.metres("swipe length", 0.2, 0.5) * (1 if axis == X else 0.6) * (1 - 0.7 * from_wrist)
     swing = sign * from_wrist * rng.uniform(1.0, 1.8)
     heading = actor.direction(sign * np.eye(3)[axis], 0.13)
     if axis == Z:
-        middle = actor.posture(pitch=actor.pitch * (1 - from_wrist) * rng.uniform(0.3, 1))
+        middle = actor.posture(pitch=actor.pitch * (1 - from_wrist) * min(1, rng.uniform(0.4, 1.6)))
         stroke = change(heading * length_m, pitch=swing)
     elif actor.habit("swipe edge first", 0, 1) > 0.5:
         middle = actor.posture(pitch=rng.uniform(0, 0.6), roll=actor.person.side * rng.uniform(0.9, 1.6))
@@ -48,19 +48,22 @@ def swipe(actor: Actor, axis: int, sign: int) -> Motion:
     duration_s = actor.seconds("swipe time", 0.42, 0.9)
     progress = ease(duration_s, rng.uniform(-0.4, 0.5))
     offsets = np.outer(progress, stroke + change(knuckles=rng.uniform(0, 0.6) * from_wrist))
-    # The arm swings about the elbow, so the path bows toward the sensor.
-    offsets[:, Y] += 4 * progress * (1 - progress) * length_m * actor.habit("swipe bow", 0, 0.18)
-    return actor.perform(Track(middle - stroke * rng.uniform(0.35, 0.65)).add(offsets, 0))
+    # The arm swings about the elbow, so the ends of the path lie back from its middle.
+    bow_m = length_m * actor.habit("swipe bow", 0, 1) ** 2 * 0.2
+    offsets[:, Y] += 4 * progress * (1 - progress) * bow_m
+    middle[Y] -= bow_m
+    return actor.perform(Track(middle - stroke * rng.uniform(0.3, 0.7)).add(offsets, 0))
 
 
 def rotate(actor: Actor, plane: int, sign: int) -> Motion:
     """The hand goes once round a circle that lies flat (plane Y) or faces the sensor (plane Z)."""
     rng = actor.rng
-    radius_m = actor.metres("circle radius", 0.04, 0.1) * (1 if plane == Y else 1.25)
-    radius_m = min(radius_m, 0.45 * float(np.linalg.norm(actor.place_m))) if plane == Y else radius_m
-    progress = cruise(actor.seconds("circle time", 0.95, 1.7), *rng.uniform(0.15, 0.45, 2))
-    first = rng.uniform(0, 2 * np.pi) if plane == Z else rng.normal(-np.pi / 2, 0.6)
-    angles = first - sign * 2 * np.pi * actor.habit("circle turns", 0.95, 1.35) * progress
+    radius_m = actor.metres("circle radius", 0.05, 0.1) * (1 if plane == Y else 1.25)
+    progress = cruise(actor.seconds("circle time", 1.05, 1.75), *rng.uniform(0.15, 0.45, 2))
+    # A circle starts at about its farthest from the sensor. One around the beam's axis would show nothing.
+    far_side = rng.uniform(0, 2 * np.pi) if plane == Z else -np.pi / 2
+    first = rng.normal(far_side, 0.9 if plane == Z else 0.6)
+    angles = first - sign * 2 * np.pi * actor.habit("circle turns", 1.0, 1.4) * progress
     across, along = np.cos(angles), np.sin(angles) * rng.uniform(0.75, 1.2)
     from_wrist = 0.7 * actor.habit("circle from the wrist", 0, 1) ** 2 * (1 if plane == Z else 0.4)
     offsets = np.zeros((len(angles), CHANNELS))
@@ -68,8 +71,9 @@ def rotate(actor: Actor, plane: int, sign: int) -> Motion:
     offsets[:, WRIST] = np.c_[across, along] @ axes * radius_m * (1 - from_wrist)
     offsets[:, YAW] = -across * from_wrist * radius_m / 0.13
     offsets[:, PITCH] = along * from_wrist * radius_m / 0.13 * (1 if plane == Z else -1)
-    centre = actor.posture(pitch=actor.pitch * rng.uniform(0.4, 1), curls=rng.uniform(0, 0.5))
-    centre[WRIST] += rng.normal(0, [0.5, 0.1, 0.5]) * radius_m
+    centre = actor.posture(pitch=actor.pitch * min(1, rng.uniform(0.5, 1.5)), curls=rng.uniform(0, 0.5))
+    centre[WRIST] += rng.normal(0, [0.3, 0.1, 0.3]) * radius_m
+    centre[WRIST] += [np.cos(far_side), np.sin(far_side)] @ axes * radius_m * rng.uniform(0.7, 1.1)
     if actor.habit("circle with one finger", 0, 1) > 0.7:
         centre += OTHERS_FOLDED
     return actor.perform(Track(centre + offsets[0]).add(offsets - offsets[0], 0))
@@ -97,7 +101,7 @@ def _fingers(actor: Actor, start: Array, by: Array, duration_s: float, knuckle_l
 def open_hand(actor: Actor) -> Motion:
     """A fist springs open."""
     rng = actor.rng
-    closed = FIST * actor.habit("fist", 0.7, 1.05)
+    closed = FIST * change(knuckles=rng.uniform(0.8, 1.05), curls=actor.habit("fist curl", 0.45, 1.05))
     pitch = (
         rng.uniform(1.2, 1.85) if actor.habit("open with the palm shown", 0, 1) > 0.4 else rng.uniform(0, 0.4)
     )
@@ -110,8 +114,8 @@ def open_hand(actor: Actor) -> Motion:
         )
         - closed
     )
-    duration_s = actor.seconds("open time", 0.11, 0.25)
-    return actor.perform(_fingers(actor, start, by, duration_s, rng.uniform(-0.45, -0.05)))
+    duration_s = actor.seconds("open time", 0.1, 0.2)
+    return actor.perform(_fingers(actor, start, by, duration_s, rng.uniform(-0.3, 0.05)))
 
 
 def flick(actor: Actor) -> Motion:
@@ -130,7 +134,7 @@ def _draw_in(actor: Actor, roll: float, folded: Array | float, by: Array, name: 
     """Fingers that point at the sensor fold away from it."""
     start = actor.posture(pitch=actor.habit("call pitch", -0.2, 0.45), roll=roll, curls=0.1) + folded
     by = by - change(actor.toward_sensor() * actor.rng.uniform(0, 0.03))
-    duration_s = actor.seconds(name, 0.22, 0.45)
+    duration_s = actor.seconds(name, 0.24, 0.45)
     return actor.perform(_fingers(actor, start, by, duration_s, actor.rng.uniform(-0.1, 0.25)))
 
 
@@ -159,12 +163,12 @@ def snap(actor: Actor) -> Motion:
     start = actor.posture(
         pitch=actor.habit("snap pitch", 0.9, 1.7), roll=actor.person.side * rng.uniform(0, 0.9)
     )
-    start += OTHERS_FOLDED + change(knuckles=0.6 * (INDEX + MIDDLE), curls=0.3 * (INDEX + MIDDLE))
+    start += OTHERS_FOLDED + change(knuckles=0.35 * (INDEX + MIDDLE), curls=0.25 * (INDEX + MIDDLE))
     jerk = change(actor.toward_sensor(0.4) * rng.uniform(0.01, 0.025), pitch=-rng.uniform(0.12, 0.3))
-    jerk_s = actor.seconds("snap time", 0.09, 0.16)
+    jerk_s = actor.seconds("snap time", 0.1, 0.16)
     strike = change(knuckles=0.9 * MIDDLE - 0.6 * THUMB, curls=0.9 * MIDDLE - 0.5 * THUMB)
     track = Track(start).move(jerk, jerk_s).move(strike, rng.uniform(0.04, 0.08), overlap_s=0.5 * jerk_s)
-    return actor.perform(track.move(-jerk * rng.uniform(0.6, 1.1), 1.2 * jerk_s, overlap_s=0.04))
+    return actor.perform(track.move(-jerk * rng.uniform(0.3, 0.8), 1.4 * jerk_s, overlap_s=0.04))
 
 
 def pinch(actor: Actor) -> Motion:
@@ -172,10 +176,10 @@ def pinch(actor: Actor) -> Motion:
     rng = actor.rng
     others = np.clip(actor.habit("pinch with others", 0.2, 1.7), 0, 1)
     closing = INDEX + 0.6 * THUMB + others * np.array([0, 0, 1, 1, 1])
-    depth = actor.habit("pinch depth", 0.8, 1.5)
+    depth = actor.habit("pinch depth", 0.9, 1.4)
     start = actor.posture(pitch=actor.habit("pinch pitch", 1.2, 1.85), curls=0.1) + change(spread=0.7)
-    by = change(knuckles=depth * closing, curls=depth * rng.uniform(0.5, 1.1) * closing, spread=-0.7)
-    by[PITCH] = rng.uniform(-0.15, 0.15)
+    by = change(knuckles=depth * closing, curls=depth * rng.uniform(0.75, 1.2) * closing, spread=-0.7)
+    by[PITCH] = rng.uniform(-0.2, 0.05)
     return actor.perform(
         _fingers(actor, start, by, actor.seconds("pinch time", 0.09, 0.2), rng.uniform(0, 0.35))
     )

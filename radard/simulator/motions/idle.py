@@ -32,7 +32,7 @@ def reach_in(actor: Actor) -> Motion:
 
 
 def withdraw(actor: Actor) -> Motion:
-    return actor.perform(_arm_move(actor, Track(actor.pose), lap(actor), actor.rng.uniform(0.6, 1.4)))
+    return actor.perform(_arm_move(actor, Track(actor.home), lap(actor), actor.rng.uniform(0.6, 1.4)))
 
 
 def fetch(actor: Actor) -> Motion:

@@ -85,6 +85,6 @@ def finger_waves(actor: Actor, duration_s: float, rate_hz: float, swing: float) 
 def wiggle(actor: Actor) -> Motion:
     duration_s = actor.ratio_habit("wiggle length", 0.75, 2.1)
     rate_hz = max(1 / actor.seconds("wiggle beat", 0.17, 0.36), 2.6 / duration_s)
-    offsets = finger_waves(actor, duration_s, rate_hz, actor.habit("wiggle swing", 0.2, 0.55))
+    offsets = finger_waves(actor, duration_s, rate_hz, actor.habit("wiggle swing", 0.24, 0.58))
     offsets[:, WRIST] = np.cumsum(actor.wander(len(offsets), 0.3, 1.5, 3), axis=0) * 0.02 / FRAME_RATE_HZ
     return actor.perform(Track(actor.home + change(knuckles=0.15)).add(offsets, 0), wobble=0.5, settle=0.5)

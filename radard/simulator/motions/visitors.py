@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from radard.simulator.actor import Actor, Motion, Visitor, log_uniform
+from radard.simulator.actor import FADE_S, Actor, Motion, Visitor, log_uniform
 from radard.simulator.pose import FRAME_RATE_HZ, Array, X, Y, Z, cruise, ease, times
 
 FLOOR_M = -0.9
@@ -107,3 +107,24 @@ def bystander(actor: Actor) -> Motion:
     shares = np.r_[rng.uniform(0.05, 0.25, 4), rng.uniform(0.2, 1, 8)][:, None]
     positions_m = somewhere(actor, 0.8, 3) + rng.normal(0, 0.15, (12, 3)) + travels_m * shares
     return actor.watch(Visitor(positions_m, np.repeat([1.5, 0.5, 0.5], 4) * rng.uniform(0.5, 1.5, 12)))
+
+
+def glint(actor: Actor) -> Motion:
+    """Something far off catches the beam for an instant as it moves: a buckle, a pan, a swinging foot."""
+    rng = actor.rng
+    times_s = times(log_uniform(rng, 0.12, 0.7))[:, None, None]
+    place_m = somewhere(actor, 1.0, 2.5)
+    velocities_mps = place_m / np.linalg.norm(place_m) * rng.uniform(0.1, 1, (6, 1)) * rng.normal(0, 2)
+    positions_m = place_m + rng.normal(0, 0.1, (6, 3)) + velocities_mps * times_s
+    return actor.watch(Visitor(positions_m, rng.uniform(0.5, 2, 6) * FADE_S / times_s.max()))
+
+
+def knock(actor: Actor) -> Motion:
+    """The desk is knocked, and what stands on it rings."""
+    rng = actor.rng
+    times_s = times(1.4)[:, None]
+    since_s = np.maximum(times_s - 0.5, 0)
+    rings = np.sin(2 * np.pi * rng.uniform(6, 40, 3) * since_s) * np.exp(-since_s / rng.uniform(0.02, 0.15))
+    positions_m = somewhere(actor, 0.3, 0.8) + rng.normal(0, 0.05, (3, 3))
+    positions_m = positions_m + rings[:, :, None] * actor.direction() * log_uniform(rng, 2e-4, 3e-3)
+    return actor.watch(Visitor(positions_m, rng.uniform(0.3, 1.5, 3)))

@@ -3,7 +3,7 @@
 import numpy as np
 
 from radard.simulator.actor import Person, log_uniform
-from radard.simulator.pose import ANGLES, CURLS, KNUCKLES, LEAN, SPREAD, WRIST, Array, Y, rotation
+from radard.simulator.pose import ANGLES, CURLS, KNUCKLES, LEAN, PITCH, SPREAD, WRIST, Array, Y, rotation
 from radard.stream import Floats
 
 # In the axes of a right hand, from the wrist, thumb first.
@@ -21,7 +21,7 @@ SPLAYS = np.array([-0.6, -0.08, 0, 0.08, 0.2])
 SPLAYS_PER_SPREAD = np.array([-0.5, -0.25, 0, 0.2, 0.45])
 # The last joint of a finger follows the middle one.
 BENDS_PER_CURL = np.array([[0.0], [1.0], [1.65]])
-PALM_POINTS, FOREARM_POINTS, TRUNK_POINTS = 5, 4, 3
+PALM_POINTS, FOREARM_POINTS, TRUNK_POINTS = 5, 7, 3
 HAND_POINTS = PALM_POINTS + BONES_M.size
 FOREARM_M = 0.27
 
@@ -35,11 +35,11 @@ class Arm:
         self._along_bones = rng.uniform([[0.3], [0.3], [0.6]], 1.0, (3, 5))
         self._diffuse = rng.uniform(0.15, 0.6)
         self._home_m = home[WRIST]
-        droop, outward = rng.uniform(0.0, 1.3), person.side * rng.uniform(0.0, 0.7)
+        droop, outward = max(0, home[PITCH] - 0.9 * rng.random() ** 2), person.side * rng.uniform(0.0, 0.6)
         forearm = np.array([np.sin(outward), -np.cos(outward), -np.tan(droop)]) * np.cos(droop)
         elbow_m = self._home_m + FOREARM_M * forearm
         chest_m = elbow_m + np.array([-0.2 * person.side, -rng.uniform(0.1, 0.3), 0.15])
-        along = np.sort(rng.uniform(0.02, 1, FOREARM_POINTS))
+        along = (np.arange(FOREARM_POINTS) + rng.random(FOREARM_POINTS)) / FOREARM_POINTS
         self._body_m = np.vstack(
             [
                 self._home_m + np.outer(along, FOREARM_M * forearm),
@@ -48,13 +48,13 @@ class Arm:
             ]
         ).T
         # The share of the wrist's travel, and of the body's lean, that each of those points makes.
-        elbow_follows = rng.uniform(0.1, 0.7)
+        elbow_follows = 1 - 0.9 * rng.random() ** 2
         self._follows = np.r_[1 - along * (1 - elbow_follows), elbow_follows / 2, [0.01] * TRUNK_POINTS]
         self._leans = np.r_[along / 3, 0.6, rng.uniform(0.7, 1, TRUNK_POINTS)]
         strengths = np.r_[
             [0.45] * PALM_POINTS,
             [0.2 * finger_strength] * BONES_M.size,
-            [log_uniform(rng, 0.05, 0.5)] * (FOREARM_POINTS + 1),
+            [log_uniform(rng, 0.08, 1.1)] * (FOREARM_POINTS + 1),
             [log_uniform(rng, 0.1, 1.5)] * TRUNK_POINTS,
         ]
         strengths *= np.exp(rng.normal(0, rng.uniform(0.2, 0.8), len(strengths)))
