@@ -10,7 +10,7 @@ from radard.cli.actions import Actions, add_actions, chosen_action
 from radard.cli.consent import add_yes_option, carry_out
 from radard.cli.live_options import add_live_options
 from radard.errors import RadardError
-from radard.teaching.clips import LAST, ClipSummary, describe_findings, find_clip, keep_clips, summaries
+from radard.teaching.clips import ClipSummary, describe_findings, find_clip, keep_clips, summaries
 from radard.teaching.names import spoken
 from radard.teaching.pupil import Pupil, find_pupil
 from radard.teaching.teacher import Teacher
@@ -20,8 +20,8 @@ ACTIONS: Actions = {
     "list": ("", "show recent clips, the newest last"),
     "on": ("", "have the daemon keep clips"),
     "off": ("", "have it stop"),
-    "replay": ("CLIP", f"run a clip, named by its id or as {LAST}, through the model in use"),
-    "mark": ("CLIP NAME", "learn that the clip is this gesture, or none"),
+    "replay": ("ID", "run a clip through the model in use"),
+    "mark": ("ID NAME", "learn that the clip is this gesture, or none"),
 }
 
 

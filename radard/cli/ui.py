@@ -73,4 +73,5 @@ def _listen(host: str, port: int) -> socket.socket:
     except OSError as error:
         if error.errno == errno.EADDRINUSE:
             raise RadardError(f"port {port} is in use, perhaps by another `radard ui`; try --port") from None
-        raise RadardError(f"cannot listen on {host}, port {port}: {error.strerror}; see --bind") from None
+        cause = str(error.strerror).partition(" (")[0]
+        raise RadardError(f"cannot listen on {host}, port {port}: {cause}; see --bind") from None

@@ -1,5 +1,6 @@
 """Follows one sensor for the open pages. With none open, it holds no connection to the daemon."""
 
+import logging
 import threading
 import time
 from collections.abc import Callable
@@ -20,6 +21,8 @@ from radard.settings.models import file_stamp
 from radard.settings.sensor import CLIPS_FOLDER, TAUGHT_MODEL
 from radard.stream import Gap
 from radard.teaching.catalogue import CATALOGUE_FILE
+
+log = logging.getLogger(__name__)
 
 MAX_VIEWERS = 16
 FRAMES_PER_MESSAGE = 4
@@ -82,7 +85,9 @@ class Monitor:
                     self._settings_path, self._sensor, findings=True, mute=turn is not None, direct=False
                 ) as live:
                     self._follow(live, turn)
-            except (RadardError, OSError) as error:
+            except Exception as error:
+                if not isinstance(error, RadardError | OSError):
+                    log.exception("following %s failed", self._sensor)
                 self._send("health", {"status": None, "problem": str(error)}, lasting=True)
                 self.classroom.stop(f"The lesson stopped: {error}.")
                 time.sleep(RETRY_S)

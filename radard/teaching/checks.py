@@ -69,7 +69,7 @@ def takeovers(
         if len(confidences) >= max(LEAST_MIX_UPS, len(motions) / 2):
             yield (
                 f"{spoken(name)} is easily confused with {spoken(other)}: {len(confidences)} of these"
-                f" {len(motions)} repetitions pass for it now, and such a motion would no longer count as it"
+                f" {len(motions)} repetitions pass for it now, and would stop doing so"
             )
         elif max(confidences) >= PERFECT_FROM and other not in taught:
             yield (

@@ -18,7 +18,6 @@ from radard.teaching.excerpts import UNNAMED, Excerpt
 from radard.teaching.names import spoken
 from radard.teaching.pupil import Pupil
 
-LAST = "last"
 REASONS = {
     "unknown": "not like any gesture",
     "ambiguous": "between two gestures",
@@ -106,12 +105,12 @@ def keep_clips(pupil: Pupil, keep: bool) -> str:
 
 
 def find_clip(folder: Path, wanted: str) -> Clip:
-    """By its short id, which stays the same while newer clips come; or LAST."""
+    """By its short id, which stays the same while newer clips come."""
     wanted = wanted.strip().lower()
     for path in _paths(folder):
-        if wanted in (LAST, _short_id(path)):
+        if wanted == _short_id(path):
             return _open(path)
-    raise RadardError(f"there is no clip {wanted!r}; `radard clips` lists them, the oldest making room")
+    raise RadardError(f"there is no clip {wanted!r}; `radard clips` lists those that are still kept")
 
 
 def describe_finding(finding: Finding) -> str:

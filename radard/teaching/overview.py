@@ -68,7 +68,7 @@ def settings_conflicts(pupil: Pupil, gestures: Collection[str]) -> Iterator[str]
         )
     for name in pupil.enabled or ():
         if name not in gestures:
-            yield f"the settings' gestures list {spoken(name)}, which is then unknown to the sensor"
+            yield f"the settings enable {spoken(name)}, which the sensor lacks; take it out there too"
 
 
 def _source(name: str, examples: int, in_model: str | None, model: str | None) -> str:

@@ -32,13 +32,13 @@ class Sitting:
         return self.lesson.complete or self.timed_out
 
     def prompt(self, status: StatusMessage | None) -> str:
-        if status and status.problem and status.state != State.NO_MODEL and not self._listener.settled:
-            return f"Waiting for the sensor: {status.problem}."
+        problem = status.problem if status and status.state != State.NO_MODEL else None
+        trouble = f" The sensor has a fault: {problem}." if problem else ""
         if not self._listener.settled:
-            return "Keep still for a moment."
+            return f"Keep still for a moment.{trouble}"
         name, count = self.lesson.name, f"{len(self.lesson.kept) + 1} of {self.lesson.wanted}"
         what = "Make a motion that should be ignored" if name == NO_GESTURE else f"Do {spoken(name)}"
-        return f"{what}, then keep still ({count})."
+        return f"{what}, then keep still ({count}).{trouble}"
 
     def feed(self, item: Samples | Gap) -> list[Repetition]:
         """The repetitions that have just ended."""

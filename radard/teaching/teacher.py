@@ -25,8 +25,9 @@ from radard.teaching.overview import settings_conflicts
 from radard.teaching.pupil import Pupil
 
 FEWEST_FOR_A_NEW_GESTURE = 3
-MAX_EXAMPLES = 2000
+MAX_EXAMPLES = 1000
 CLIPS_COMPARED = 40
+CORRECTION_ROUNDS = 3
 # Rejections of this kind are about the signal, and no example could change them.
 BEYOND_TEACHING = ("too_long", "cut_off", "restless", "steady", "one_channel", "i_equals_q", "dead_channel")
 
@@ -65,8 +66,7 @@ class Teacher:
             name, kept = resolve_name(lesson.name, known), lesson.kept
             _refuse_too_few(name, len(kept), known)
             change = f"teach {spoken(name)} from {counted(len(kept), 'repetition')}"
-            examples = [each.labelled(name, self._false_events(each, name)) for each in kept]
-            return self._add(catalogue, change, name, examples)
+            return self._add(catalogue, change, name, kept)
 
     def correct(self, clip: Clip, typed: str) -> Outcome:
         """Marking a clip again replaces the earlier mark."""
@@ -75,11 +75,12 @@ class Teacher:
             raise RadardError(f"nothing can be learned from this clip: {describe_reason(finding.reason)}")
         with self._catalogue() as (catalogue, known):
             name = NO_GESTURE if resolve_name(typed) == NO_GESTURE else known_name(typed, known)
-            example = excerpt.labelled(name, [finding, *self._false_events(excerpt, name)])
-            outcome = self._add(
-                catalogue, f"mark clip {clip.id} as {spoken(name)}", name, [example], clip.name
-            )
+            outcome = self._add(catalogue, f"mark clip {clip.id} as {spoken(name)}", name, [excerpt], clip)
         outcome.lines.insert(1, f"The clip now gives: {describe_findings(self.replay(excerpt))}.")
+        if isinstance(finding, Gesture) and finding.gesture != name:
+            outcome.lines.insert(
+                2, f"A true {spoken(finding.gesture)} that is very like it will give the same."
+            )
         return outcome
 
     def replay(self, excerpt: Excerpt) -> list[Finding]:
@@ -136,9 +137,9 @@ class Teacher:
             catalogue = read_catalogue(self.pupil.folder)
             yield catalogue, catalogue.current.gestures(self.pupil.base)
 
-    def _false_events(self, excerpt: Excerpt, name: str) -> list[Finding]:
-        model = self._model_before() if name == NO_GESTURE else None
-        return excerpt.replay(model, self.pupil.sensitivity) if model else []
+    def _false_events(self, excerpt: Excerpt, model: Model | None) -> list[Finding]:
+        findings = excerpt.replay(model, self.pupil.sensitivity) if model else []
+        return [finding for finding in findings if isinstance(finding, Gesture)]
 
     def _model_before(self) -> Model | None:
         """A damaged model must not stand in the way of the teaching that replaces it."""
@@ -149,22 +150,38 @@ class Teacher:
         return None
 
     def _add(
-        self, catalogue: Catalogue, change: str, name: str, examples: list[Excerpt], clip: str | None = None
+        self, catalogue: Catalogue, change: str, name: str, excerpts: list[Excerpt], clip: Clip | None = None
     ) -> Outcome:
-        fresh = dict(zip(fresh_names(), examples, strict=False))
-        entries = [entry for entry in catalogue.current.examples if not clip or entry.clip != clip]
-        entries += [Entry(recording, name, clip) for recording in fresh]
+        fresh = dict(zip(fresh_names(), excerpts, strict=False))
+        entries = [entry for entry in catalogue.current.examples if not clip or entry.clip != clip.name]
+        entries += [Entry(recording, name, clip.name if clip else None) for recording in fresh]
         if len(entries) > MAX_EXAMPLES:
             raise RadardError(f"a sensor keeps {MAX_EXAMPLES} examples at most; forget a gesture first")
         revision = Revision(change, tuple(entries), catalogue.current.renamed)
-        draft = Draft(self.pupil, catalogue.advanced(revision), fresh)
+        draft = self._draft(catalogue.advanced(revision), name, fresh, [clip.finding] if clip else [])
         warnings = list(checks.confusions(name, draft.examples))
         if base := self.pupil.base:
-            motions = [each.motions(base)[0] for each in examples]
+            motions = [each.labelled(name).motions(base)[0] for each in excerpts]
             warnings += checks.takeovers(name, motions, base, draft.names, {each.label for each in entries})
         if (before := self._model_before()) and draft.model:
             warnings += checks.losses(name, list(self._accepted_lately(revision)), before, draft.model)
         return self._commit(catalogue, draft, f"Done: {change}.", warnings)
+
+    def _draft(
+        self, catalogue: Catalogue, name: str, fresh: dict[str, Excerpt], seen: list[Finding]
+    ) -> Draft:
+        """With one false event gone, another part of the same motion may pass, so that is learned too."""
+        false_events = {recording: list(seen) for recording in fresh}
+        for _ in range(CORRECTION_ROUNDS):
+            examples = {key: each.labelled(name, false_events[key]) for key, each in fresh.items()}
+            draft = Draft(self.pupil, catalogue, examples)
+            if name != NO_GESTURE:
+                break
+            left = {key: self._false_events(each, draft.model) for key, each in fresh.items()}
+            if not any(left.values()):
+                break
+            false_events = {key: false_events[key] + left[key] for key in fresh}
+        return draft
 
     def _accepted_lately(self, revision: Revision) -> Iterator[Motion]:
         marked = {entry.clip for entry in revision.examples}

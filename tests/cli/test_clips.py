@@ -38,10 +38,10 @@ def test_a_missed_gesture_is_relabelled_and_outlives_its_clip(tmp_path):
         daemon.cli("clips", "on")
         board.send_through(daemon, perform(["push"] * 3 + ["wave"], rest_s=1.5).samples)
         wait_for_clips(daemon, 4)
-        assert "did you mean 'pull'" in daemon.cli("clips", "mark", "last", "pulll", check=False).stderr
 
         teacher = Teacher(toy_pupil(daemon.state_folder, model))
         missed, pushed, *_ = recent_clips(teacher.pupil.folder)
+        assert "did you mean 'pull'" in daemon.cli("clips", "mark", missed.id, "pulll", check=False).stderr
         with pytest.raises(NeedsConsentError, match="2 of the 2 recent clips of “push” would no longer"):
             teacher.correct(pushed, "none")
         teacher.correct(missed, "none")

@@ -91,6 +91,15 @@ def test_the_documented_first_steps_work(machine):
     machine.run("systemctl stop radard")
 
 
+def test_two_members_teach_and_record_while_it_runs(machine):
+    machine.run("systemctl start radard")
+    machine.run(as_user("ann", "umask 077; radard teach lamp --count 3 --yes"))
+    machine.run(as_user("bob", "umask 077; radard gestures rename lamp light; radard record /tmp/take -s 1"))
+    assert "light" in machine.output(as_user("ann", "radard status"))
+    assert "adduser" in machine.run(as_user("eve", "radard teach lamp"), check=False).stderr
+    machine.run("systemctl stop radard; rm -r /var/lib/radard/desk")
+
+
 def test_bad_settings_stop_it_with_a_reason_and_no_loop(machine):
     machine.write(SETTINGS, "[[sensor]]\nname = 'desk'\nprofil = 'cw25'\n")
     assert machine.run("systemctl start radard", check=False).returncode

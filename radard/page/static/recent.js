@@ -57,7 +57,7 @@ function row(event) {
   const { reason, gesture, confidence, description, marked, held, time } = event;
   const verdict = reason
     ? [description]
-    : [make("strong", {}, gesture), make("span", { className: "muted" }, ` ${Math.round(100 * confidence)}% sure`)];
+    : [make("strong", {}, gesture), make("span", { className: "muted" }, `${Math.round(100 * confidence)}% sure`)];
   const note = marked ? `marked as ${spoken(marked)}` : held && !reason && "not published";
   return make(
     "li",

@@ -5,7 +5,7 @@ const RANGES_MPS = [0.25, 0.5, 1, 1.5, 2, 3, 4];
 const PEAK_DECAY = 0.9995;
 // Only an echo this strong widens it; a faint one's envelope is ragged.
 const CLEAR_INK = 128;
-const MARGIN = { left: 38, right: 6, top: 24, bottom: 20 };
+const MARGIN = { left: 42, right: 6, top: 24, bottom: 20 };
 const KEPT_S = 12;
 
 export class Scope {
