@@ -47,7 +47,7 @@ class Detector:
 
     @property
     def patience_s(self) -> float:
-        """No gesture can be found sooner than this from now."""
+        """No gesture can be found sooner than this from now, but for the briefest of snaps."""
         frames, quiet = self._judge_after_frames, self._segmenter.quiet_frames
         if not self._moving:
             return segment.SHORTEST_S + frames * self._hop_s
@@ -96,7 +96,7 @@ class Detector:
             return None
         start, stop = (first + frame for frame in motions[-1])
         # What runs on from the motion before is a hand that settles or withdraws.
-        if start < self._reported or (stop - start) * self._hop_s < segment.SHORTEST_S:
+        if start < self._reported or not segment.worth_a_verdict(activity[slice(*motions[-1])], self._hop_s):
             return None
         if stop - start > self._longest_frames:
             start, flaw = stop - self._longest_frames, flaw or "too_long"

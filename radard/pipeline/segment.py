@@ -9,9 +9,10 @@ STILL = 0.08
 ACTIVE_SHARE = 0.25
 # Once at rest, a hand that settles a little above that share only delays the count of its rest.
 RESUME_FACTOR = 1.5
-# Anything fainter or briefer is not worth a verdict.
+# Anything fainter is not worth a verdict, nor anything briefer unless it is as sharp as a snap.
 LEAST_PEAK = 0.2
 SHORTEST_S = 0.1
+SHARP_PEAK = 0.8
 LONGEST_S = 5.5
 # A twitch stands apart, stays well under the peak, and adds up to only a few frames of it.
 APART_FRAMES = 3
@@ -21,6 +22,12 @@ TWITCH_FRAMES = 2.0
 
 def threshold(peak: float) -> float:
     return max(STILL, ACTIVE_SHARE * peak)
+
+
+def worth_a_verdict(activity: Floats, hop_s: float) -> bool:
+    duration_s = len(activity) * hop_s
+    least = LEAST_PEAK if duration_s >= SHORTEST_S else SHARP_PEAK
+    return duration_s >= SHORTEST_S / 2 and bool(activity.max() >= least)
 
 
 def bursts(activity: Floats, peak: float, pause_frames: int) -> list[tuple[int, int]]:

@@ -78,7 +78,7 @@ def find_motions(frames: Frames, pause_s: float = LONGEST_PAUSE_S) -> list[tuple
             start, stop = next((first + begin, first + end) for begin, end in runs if first + end > peak)
             activity[max(0, start - pause_frames) : stop + pause_frames] = 0
             warming_up = stop <= WARM_UP_FRAMES and not start
-            if (stop - start) * frames.hop_s >= segment.SHORTEST_S and not warming_up:
+            if segment.worth_a_verdict(frames.activity[start:stop], frames.hop_s) and not warming_up:
                 found.append((start, stop))
     return sorted(found)
 

@@ -13,7 +13,7 @@ STEP_S = 0.1
 def window_verdict(frames: Frames, judge: Judge, pause_s: float, now_s: float) -> WindowVerdict:
     gesture, confidence = NO_GESTURE, 1.0
     start, stop = segment.strongest(frames.activity, round(pause_s / frames.hop_s))
-    if frames.activity.max() >= segment.LEAST_PEAK and (stop - start) * frames.hop_s >= segment.SHORTEST_S:
+    if segment.worth_a_verdict(frames.activity[start:stop], frames.hop_s):
         ruling = judge.rule(Motion.cut(frames, start, stop))
         if ruling.reason:
             confidence -= ruling.confidence
