@@ -13,7 +13,7 @@ from radard.errors import RadardError
 from radard.events import NO_GESTURE
 from radard.recordings.reader import open_recordings
 from radard.teaching.excerpts import Excerpt
-from radard.teaching.lesson import MAX_REPETITIONS, USUAL_REPETITIONS, Lesson
+from radard.teaching.lesson import MAX_REPETITIONS, Lesson
 from radard.teaching.listener import motions_in_file
 from radard.teaching.pupil import ONE_CHANNEL, Pupil, find_pupil
 from radard.teaching.sitting import GAVE_UP, Sitting
@@ -27,7 +27,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--count",
         type=int,
         metavar="N",
-        help=f"repetitions to take (default {USUAL_REPETITIONS}, or all in a file)",
+        help="repetitions to take (default 5; 10 on a one-channel sensor; all in a file)",
     )
     parser.add_argument(
         "--from", dest="files", nargs="+", type=Path, metavar="FILE", help="recordings of repetitions"
@@ -42,7 +42,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     pupil = find_pupil(args.config, args.sensor)
-    usual = MAX_REPETITIONS if args.files else USUAL_REPETITIONS
+    usual = MAX_REPETITIONS if args.files else pupil.usual_repetitions
     lesson = Teacher(pupil).plan_lesson(args.name, usual if args.count is None else args.count)
     if not pupil.format.quadrature:
         print(ONE_CHANNEL)

@@ -9,7 +9,6 @@ from radard.errors import RadardError
 from radard.page.classroom import Classroom
 from radard.page.views import View, finding_view, picture
 from radard.teaching.clips import describe_findings, find_clip, keep_clips, summaries
-from radard.teaching.lesson import USUAL_REPETITIONS
 from radard.teaching.overview import overview
 from radard.teaching.teacher import Teacher
 
@@ -24,7 +23,7 @@ class Order(msgspec.Struct, frozen=True):
     name: str = ""
     new_name: str = ""
     clip: str = ""
-    number: int = USUAL_REPETITIONS
+    number: int = 0
     on: bool = True
 
 

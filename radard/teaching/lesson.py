@@ -13,7 +13,6 @@ from radard.teaching.checks import held_out_verdicts
 from radard.teaching.excerpts import Excerpt
 from radard.training.examples import Example, repetitions
 
-USUAL_REPETITIONS = 5
 MAX_REPETITIONS = 100
 # The confidence, among the other repetitions, under which a motion was something else.
 ODD_BELOW = 0.05
@@ -45,7 +44,7 @@ class Repetition:
 
 
 class Lesson:
-    def __init__(self, name: str, wanted: int = USUAL_REPETITIONS) -> None:
+    def __init__(self, name: str, wanted: int) -> None:
         if not 1 <= wanted <= MAX_REPETITIONS:
             raise RadardError(f"a lesson takes 1 to {MAX_REPETITIONS} repetitions, not {wanted}")
         self.name, self.wanted = name, wanted

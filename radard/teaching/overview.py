@@ -28,6 +28,7 @@ class Overview:
     sensor: str
     gestures: list[KnownGesture]
     no_gesture_examples: int
+    usual_repetitions: int
     # The change that undoing would take back.
     last_change: str | None
     # The taught model is not what the examples and the settings would now give.
@@ -57,7 +58,9 @@ def overview(pupil: Pupil) -> Overview:
         *(f"Note that {each}." for each in settings_conflicts(pupil, [each.name for each in gestures])),
     ]
     last_change = revision.change if catalogue.earlier else None
-    return Overview(pupil.name, gestures, counts[NO_GESTURE], last_change, bool(staleness), notes)
+    return Overview(
+        pupil.name, gestures, counts[NO_GESTURE], pupil.usual_repetitions, last_change, bool(staleness), notes
+    )
 
 
 def settings_conflicts(pupil: Pupil, gestures: Collection[str]) -> Iterator[str]:

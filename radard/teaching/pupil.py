@@ -14,6 +14,9 @@ from radard.settings.loader import choose_sensor
 from radard.settings.sensor import TAUGHT_MODEL
 from radard.stream import StreamFormat
 
+USUAL_REPETITIONS = 5
+# Without direction, gestures lie closer together.
+ONE_CHANNEL_REPETITIONS = 10
 ONE_CHANNEL = (
     "This sensor has one channel, so direction is lost: toward and away look alike."
     " Choose gestures that differ in rhythm, length or speed."
@@ -35,6 +38,10 @@ class Pupil:
     @property
     def taught_model(self) -> Path:
         return self.folder / TAUGHT_MODEL
+
+    @property
+    def usual_repetitions(self) -> int:
+        return USUAL_REPETITIONS if self.format.quadrature else ONE_CHANNEL_REPETITIONS
 
     @cached_property
     def base(self) -> Model | None:

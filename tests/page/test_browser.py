@@ -164,6 +164,7 @@ def test_it_shows_motion_and_faults_and_lets_go_when_closed(page, serve, tmp_pat
         expect(button(page, "Resume")).to_be_visible()
         page.get_by_label("Sensor").select_option("door")
         expect(page.locator("#notes")).to_contain_text("direction is lost")
+        expect(page.get_by_label("Times")).to_have_value("10")
 
         daemon.stop()
         expect(page.locator("#state")).to_have_text("Not connected")

@@ -70,7 +70,7 @@ def test_a_hand_that_gets_ready_is_no_repetition():
     take = perform(["wave"] * 4, rest_s=2)
     drift = np.arange(400) / 1000
     take.samples[2800:3200, 0] += 0.1 * np.hanning(400) * np.exp(2j * np.pi * 25 * drift)
-    lesson = Lesson("wave")
+    lesson = Lesson("wave", 5)
     lesson.add(heard(take.blocks()))
     assert flaws(lesson) == [None, FAINT, None, None, None]
 
@@ -78,7 +78,7 @@ def test_a_hand_that_gets_ready_is_no_repetition():
 def test_endless_motion_and_a_signal_with_no_direction_cannot_be_kept():
     endless = perform(["wave"] * 14, rest_s=0.05)
     flat = perform(["push"])
-    lesson = Lesson("x")
+    lesson = Lesson("x", 5)
     lesson.add(heard([endless.samples, perform([]).samples]))
     lesson.add(heard([(flat.samples.real * (1 + 1j)).astype(np.complex64)]))
     assert flaws(lesson) == [TOO_LONG, NO_DIRECTION]
@@ -87,7 +87,7 @@ def test_endless_motion_and_a_signal_with_no_direction_cannot_be_kept():
 
 
 def test_a_sitting_that_hears_nothing_ends_by_itself(monkeypatch):
-    sitting = Sitting(Lesson("push"), FORMAT)
+    sitting = Sitting(Lesson("push", 5), FORMAT)
     assert not sitting.over
     monkeypatch.setattr(sitting_module, "PATIENCE_S", -1)
     assert sitting.over

@@ -15,12 +15,13 @@ export async function refreshGestures() {
   }
 }
 
-function show({ gestures, no_gesture_examples: ignored, last_change, stale, notes }) {
+function show({ gestures, no_gesture_examples: ignored, usual_repetitions, last_change, stale, notes }) {
   gestureNames = gestures.map((gesture) => gesture.name);
   lastChange = last_change;
   const none = { name: NO_GESTURE, source: `${ignored} example${ignored === 1 ? "" : "s"} of yours`, enabled: true };
   showRows($("gestures"), ignored ? [...gestures, none] : gestures, row);
   $("known").replaceChildren(...gestureNames.map((value) => make("option", { value })));
+  $("lesson-count").defaultValue = usual_repetitions;
   $("notes").textContent = notes.join("\n");
   $("undo").hidden = $("reset").hidden = !last_change;
   $("rebuild").hidden = !stale;
