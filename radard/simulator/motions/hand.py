@@ -33,10 +33,12 @@ def swipe(actor: Actor, axis: int, sign: int) -> Motion:
     from_wrist = actor.habit("swipe from the wrist", 0, 1) ** 2
     length_m = actor.metres("swipe length", 0.2, 0.5) * (1 if axis == X else 0.6) * (1 - 0.7 * from_wrist)
     swing = sign * from_wrist * rng.uniform(1.0, 1.8)
-    heading = actor.direction(sign * np.eye(3)[axis], 0.13)
+    heading = actor.direction(sign * np.eye(3)[axis], 0.09)
     if axis == Z:
-        middle = actor.posture(pitch=actor.pitch * (1 - from_wrist) * min(1, rng.uniform(0.4, 1.6)))
-        stroke = change(heading * length_m, pitch=swing)
+        # Only a hand that points at the sensor can flap across the beam; an upright one slides.
+        upright = max(0, 1 - 2.5 * from_wrist)
+        middle = actor.posture(pitch=actor.pitch * min(1, 1.5 * upright))
+        stroke = change(heading * length_m, pitch=swing * (1 - upright))
     elif actor.habit("swipe edge first", 0, 1) > 0.5:
         middle = actor.posture(pitch=rng.uniform(0, 0.6), roll=actor.person.side * rng.uniform(0.9, 1.6))
         stroke = change(heading * length_m, yaw=-swing)
@@ -52,7 +54,8 @@ def swipe(actor: Actor, axis: int, sign: int) -> Motion:
     bow_m = length_m * actor.habit("swipe bow", 0, 1) ** 2 * 0.2
     offsets[:, Y] += 4 * progress * (1 - progress) * bow_m
     middle[Y] -= bow_m
-    return actor.perform(Track(middle - stroke * rng.uniform(0.3, 0.7)).add(offsets, 0))
+    middle[axis] -= 0.7 * actor.place_m[axis]
+    return actor.perform(Track(middle - stroke * rng.uniform(0.37, 0.63)).add(offsets, 0))
 
 
 def rotate(actor: Actor, plane: int, sign: int) -> Motion:
@@ -103,7 +106,9 @@ def open_hand(actor: Actor) -> Motion:
     rng = actor.rng
     closed = FIST * change(knuckles=rng.uniform(0.8, 1.05), curls=actor.habit("fist curl", 0.45, 1.05))
     pitch = (
-        rng.uniform(1.2, 1.85) if actor.habit("open with the palm shown", 0, 1) > 0.4 else rng.uniform(0, 0.4)
+        rng.uniform(1.35, 1.9)
+        if actor.habit("open with the palm shown", 0, 1) > 0.4
+        else rng.uniform(-0.15, 0.2)
     )
     start = actor.posture(pitch=pitch) + closed
     by = (
@@ -114,7 +119,7 @@ def open_hand(actor: Actor) -> Motion:
         )
         - closed
     )
-    duration_s = actor.seconds("open time", 0.1, 0.2)
+    duration_s = actor.seconds("open time", 0.1, 0.19)
     return actor.perform(_fingers(actor, start, by, duration_s, rng.uniform(-0.3, 0.05)))
 
 
@@ -123,8 +128,8 @@ def flick(actor: Actor) -> Motion:
     rng = actor.rng
     held = FINGERS if actor.habit("flick every finger", 0, 1) > 0.3 else INDEX + MIDDLE + 0.4 * THUMB
     closed = change(knuckles=rng.uniform(0.6, 1.0) * held, curls=rng.uniform(1.1, 1.6) * held)
-    start = actor.posture(pitch=actor.habit("flick pitch", -0.15, 0.35)) + closed
-    by = change(actor.toward_sensor() * rng.uniform(0, 0.03), pitch=rng.uniform(0, 0.25), spread=0.6) - closed
+    start = actor.posture(pitch=actor.habit("flick pitch", -0.2, 0.25)) + closed
+    by = change(actor.toward_sensor() * rng.uniform(0, 0.03), pitch=rng.uniform(0, 0.15), spread=0.6) - closed
     return actor.perform(
         _fingers(actor, start, by, actor.seconds("flick time", 0.09, 0.18), rng.uniform(-0.2, 0.2))
     )
@@ -177,7 +182,7 @@ def pinch(actor: Actor) -> Motion:
     others = np.clip(actor.habit("pinch with others", 0.2, 1.7), 0, 1)
     closing = INDEX + 0.6 * THUMB + others * np.array([0, 0, 1, 1, 1])
     depth = actor.habit("pinch depth", 0.9, 1.4)
-    start = actor.posture(pitch=actor.habit("pinch pitch", 1.2, 1.85), curls=0.1) + change(spread=0.7)
+    start = actor.posture(pitch=actor.habit("pinch pitch", 1.15, 1.7), curls=0.1) + change(spread=0.7)
     by = change(knuckles=depth * closing, curls=depth * rng.uniform(0.75, 1.2) * closing, spread=-0.7)
     by[PITCH] = rng.uniform(-0.2, 0.05)
     return actor.perform(

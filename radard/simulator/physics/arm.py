@@ -65,13 +65,8 @@ class Arm:
         turn = rotation(poses[:, ANGLES]).astype(np.float32)
         pose = poses.astype(np.float32)
         wrist_m = pose[:, WRIST, None]
-        bones = _bone_directions(pose)
-        reach_m = bones * BONES_M.astype(np.float32)
-        joints_m = reach_m * self._along_bones.astype(np.float32) + FINGER_BASES_M.T[:, None].astype(
-            np.float32
-        )
-        joints_m[:, :, 1] += reach_m[:, :, 0]
-        joints_m[:, :, 2] += reach_m[:, :, 0] + reach_m[:, :, 1]
+        bones = bone_directions(pose)
+        joints_m = finger_points(bones, self._along_bones)
         palm_m = np.broadcast_to(self._palm_m.astype(np.float32), (len(pose), 3, PALM_POINTS))
         local_m = np.concatenate([palm_m, joints_m.reshape(len(pose), 3, -1)], axis=2)
         hand_m = (turn * self._scale.T) @ local_m + wrist_m
@@ -89,9 +84,18 @@ class Arm:
         return np.concatenate([hand_m, body_m.astype(np.float32)], axis=2), strengths.astype(np.float32)
 
 
-def _bone_directions(pose: Floats) -> Floats:
+def bone_directions(pose: Floats) -> Floats:
     """Unit vectors in the hand's axes, as (frames, 3, bones, fingers)."""
     bends = pose[:, None, KNUCKLES] + BENDS_PER_CURL.astype(np.float32) * pose[:, None, CURLS]
     splays = (SPLAYS + SPLAYS_PER_SPREAD * pose[:, SPREAD, None, None]).astype(np.float32)
     forward = np.cos(bends)
     return np.stack([forward * np.sin(splays), forward * np.cos(splays), -np.sin(bends)], axis=1)
+
+
+def finger_points(bones: Floats, along: Array | float) -> Floats:
+    """The points that lie a share `along` each bone, in the hand's axes."""
+    reach_m = bones * BONES_M.astype(np.float32)
+    points_m: Floats = reach_m * np.asarray(along, np.float32) + FINGER_BASES_M.T[:, None].astype(np.float32)
+    points_m[:, :, 1] += reach_m[:, :, 0]
+    points_m[:, :, 2] += reach_m[:, :, 0] + reach_m[:, :, 1]
+    return points_m
