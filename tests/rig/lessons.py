@@ -3,6 +3,8 @@
 import os
 from dataclasses import replace
 
+import numpy as np
+
 from radard.classify.model import load_model
 from radard.evaluation import evaluate
 from radard.events import Gesture
@@ -75,6 +77,9 @@ def motion_that_misleads(model, stream):
     """A recording of one simulated motion from another vocabulary that `model` takes for a gesture."""
     for seed in range(100):
         other = simulate(Scene("hand", format=stream, seed=seed), 1)
+        # The daemon writes a clip only once it has the clip's tail.
+        rest = other.samples[-round(0.2 * stream.sample_rate_hz) :]
+        other = replace(other, samples=np.concatenate([other.samples[:], *[rest[::-1], rest] * 2]))
         if len(gestures_in(other, model)) == 1:
             return other
     raise AssertionError("nothing misleads this model, so the test needs a harder motion")
