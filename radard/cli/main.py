@@ -1,6 +1,7 @@
 """Finds the command, and turns a user's mistake into one short message."""
 
 import argparse
+import io
 import os
 import signal
 import sys
@@ -63,6 +64,8 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
 def main(argv: Sequence[str] | None = None) -> int:
     # The matrices are small: more threads would only spin.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         args = parse(sys.argv[1:] if argv is None else argv)
         return int(args.run(args) or 0)

@@ -7,8 +7,10 @@ from radard.pipeline.frames import Frames
 from radard.stream import Floats
 
 # An envelope leaves this share of its side's evidence outside, and any stray bin of noise.
+# The further out a stray bin lies, the more harm it would do.
 OUTSIDE_SHARE = 0.1
-LEAST_OUTSIDE = 1.0
+LEAST_OUTSIDE = 0.8
+OUTSIDE_PER_MPS = 1.0
 # A track follows the bins above this, and sinks to zero as their sum falls under the second.
 TRACK_SNR = 4.0
 TRACK_DOUBT = 10.0
@@ -27,7 +29,8 @@ def envelopes(frames: Frames, found: Floats | None = None) -> tuple[Floats, Floa
     half = len(frames.velocities_mps) // 2
     inward = np.stack((found[:, : half - 1 : -1], found[:, :half])).cumsum(axis=-1)
     total = inward[..., -1:]
-    bins = np.count_nonzero(inward > np.maximum(OUTSIDE_SHARE * total, LEAST_OUTSIDE), axis=-1)
+    stray = LEAST_OUTSIDE - OUTSIDE_PER_MPS * frames.velocities_mps[:half]
+    bins = np.count_nonzero(inward > np.maximum(OUTSIDE_SHARE * total, stray), axis=-1)
     # A side with next to no evidence fades to zero, where a threshold would make it jump.
     upper, lower = (bins * frames.velocities_mps[half] * (1 - np.exp(-((total[..., 0] / 2) ** 2)))).astype(
         np.float32

@@ -21,9 +21,6 @@ GESTURE_EVERY_S = 10
 # This much stream time on either side of a fault is not "away from" it.
 MARGIN_S = 5
 MEMORY_GROWTH_MB = 5
-# A gesture that reached the model whole, and was published as rejected, was not lost by the daemon.
-DOUBTS = ("unknown", "ambiguous", "no_gesture")
-MOST_DOUBTED_SHARE = 0.005
 
 
 def steady_stretch(bench, duration_s, chance, tally):
@@ -32,14 +29,10 @@ def steady_stretch(bench, duration_s, chance, tally):
     bench.send(recording.samples)
     # Counted back from the end, since the fault before may have left a gap still to be noticed.
     began_s = bench.settle() - recording.duration_s
-    doubted = [each for each in bench.daemon.received("rejected/") if each["reason"] in DOUBTS]
     heard = take_gestures(bench)
     for span in recording.annotations:
         middle_s = began_s + (span.start + span.stop) / 2 / FORMAT.sample_rate_hz
         matches = [each for each in covering(heard, middle_s) if each["gesture"] == span.label]
-        if not matches and covering(doubted, middle_s):
-            tally["rejected by the model"] += 1
-            continue
         tally[("lost", "delivered once", "repeated")[min(len(matches), 2)]] += 1
         if len(matches) != 1:
             print(f"{span.label} at {middle_s:.1f} s was delivered {len(matches)} times", file=sys.stderr)
@@ -74,9 +67,7 @@ def take_gestures(bench):
 
 def soak(bench, hours, faults):
     chance = random.Random(0)
-    tally = Counter(
-        dict.fromkeys(("faults", "delivered once", "rejected by the model", "lost", "repeated", "false"), 0)
-    )
+    tally = Counter(dict.fromkeys(("faults", "delivered once", "lost", "repeated", "false"), 0))
     first_hour = None
     for number, fault in progress(zip(range(faults), cycle(FAULTS)), "faults", faults):
         strike(bench, fault, chance, tally)
@@ -113,8 +104,7 @@ def main():
     for what in last:
         print(f"{what}: {first_hour[what]} after the first hour, {last[what]} at the end")
     leaked = any(last[what] - first_hour[what] > MEMORY_GROWTH_MB * ("MB" in what) for what in last)
-    deaf = tally["rejected by the model"] > 1 + MOST_DOUBTED_SHARE * tally["delivered once"]
-    passed = not (leaked or deaf or tally["lost"] or tally["repeated"] or tally["false"])
+    passed = not (leaked or tally["lost"] or tally["repeated"] or tally["false"])
     print("passed" if passed else "FAILED")
     return 0 if passed else 1
 
