@@ -13,9 +13,11 @@ from radard.training.options import TrainOptions
 
 # More would cost time at every gesture, and add little.
 MOST_PER_LABEL = 120
-# A few repetitions in one sitting understate how much a gesture varies, so the limit never falls
-# below the first of these; the second keeps a careless set from accepting anything.
-LIMIT_BOUNDS = (0.52, 0.8)
+# Repetitions in one sitting understate how much a gesture varies, so the limit has a floor. It is
+# lower with more examples, among which any motion finds a nearer one.
+LEAST_LIMIT_BY_COUNT = {3: 0.57, 10: 0.54, 40: 0.5}
+# Keeps a careless set from accepting anything.
+GREATEST_LIMIT = 0.8
 LIMIT_PER_SPREAD = 1.3
 FEWEST_FOR_SPREAD = 8
 # Unannotated motion this near a gesture, as a share of its limit, is one that nobody marked.
@@ -49,7 +51,8 @@ def _spread_out(examples: list[Example], most: int) -> list[Example]:
 def _limit(group: Signatures, distance: str) -> float:
     """From how far the examples of one gesture lie from their nearest fellows."""
     count = len(group.sizes)
+    least = float(np.interp(count, list(LEAST_LIMIT_BY_COUNT), list(LEAST_LIMIT_BY_COUNT.values())))
     if count < FEWEST_FOR_SPREAD:
-        return LIMIT_BOUNDS[0]
+        return least
     nearest = [np.sort(DISTANCES[distance](group[row : row + 1], group)[0])[1] for row in range(count)]
-    return float(np.clip(LIMIT_PER_SPREAD * np.quantile(nearest, 0.9), *LIMIT_BOUNDS))
+    return float(np.clip(LIMIT_PER_SPREAD * np.quantile(nearest, 0.9), least, GREATEST_LIMIT))
