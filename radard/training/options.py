@@ -1,11 +1,15 @@
 """The choices that training offers."""
 
+import math
 from dataclasses import dataclass
 
 from radard.classify.cnn.description import LARGEST_SIDE, SMALLEST_SIDE, Architecture
 from radard.classify.distances import Distance
 from radard.errors import RadardError
 from radard.pipeline.stft import Transform
+
+# The paper's own size.
+LARGEST_INPUT = 256 * 600
 
 
 @dataclass(frozen=True)
@@ -19,10 +23,12 @@ class TrainOptions:
     seed: int = 0
     # Speeds by times; by default the architecture's own.
     input_size: tuple[int, int] | None = None
-    # For the compact network: batches of 64, by default more for more examples; the maps of its first
-    # layer, which the others follow; and how far augmentation strays, where 0 is not at all.
+    # For the compact architecture, by default chosen to suit the examples: the networks that vote,
+    # the batches of 64 that each learns from, and the maps of its first layer.
+    members: int | None = None
     steps: int | None = None
-    width: int = 64
+    width: int | None = None
+    # How far its augmentation strays; 0 is not at all.
     variety: float = 1.0
     # For the paper's network, at most.
     epochs: int = 50
@@ -30,6 +36,7 @@ class TrainOptions:
     def __post_init__(self) -> None:
         limits = [
             ("seed", self.seed, 0, 2**32 - 1),
+            ("members", self.members, 1, 16),
             ("steps", self.steps, 20, 10**7),
             ("width", self.width, 8, 512),
             ("variety", self.variety, 0, 2),
@@ -39,6 +46,8 @@ class TrainOptions:
                 for side in self.input_size or ()
             ),
         ]
+        if self.input_size:
+            limits.append(("the input's area", math.prod(self.input_size), SMALLEST_SIDE**2, LARGEST_INPUT))
         for name, value, least, most in limits:
             if value is not None and not least <= value <= most:
                 raise RadardError(f"{name} must be from {least} to {most}, not {value}")

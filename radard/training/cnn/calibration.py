@@ -21,7 +21,7 @@ def choose_threshold(logits: Tensor, classes: Tensor) -> float:
     """The probability that costs least in missed and false gestures. `logits` are calibrated."""
     probabilities, best = logits.softmax(dim=1)[:, :-1].max(dim=1)
     # A soft edge, so that the threshold keeps its distance from the examples on both sides.
-    accepted = torch.sigmoid(2 * (probabilities.logit(1e-6) - THRESHOLD_LOG_ODDS[:, None]))
+    accepted = torch.sigmoid(3 * (probabilities.logit(1e-6) - THRESHOLD_LOG_ODDS[:, None]))
     costs = torch.where(best == classes, 1 - accepted, FALSE_COST * accepted).sum(dim=1)
     return float(
         THRESHOLD_LOG_ODDS[(costs + PRIOR_EXAMPLES * (THRESHOLD_LOG_ODDS / 2) ** 2).argmin()].sigmoid()

@@ -61,10 +61,12 @@ def hold_out(classes: Sequence[int], recordings: Sequence[int], none: int, seed:
                 chosen.append(source)
         if held.all():
             # Recordings without any gesture have no other way into validation.
-            return np.isin(sources, chosen) | (_ends(kinds, sources, share) & ~counts.any(axis=1)[sources])
+            gestureless = counts.sum(axis=1)[sources] == 0
+            return np.where(gestureless, _ends(kinds, sources, share), np.isin(sources, chosen))
     ends = _ends(kinds, sources, share)
+    # Where each clip is a recording of its own, the last clips are the end.
     unseen = np.bincount(kinds, ends)[kinds] == 0
-    return ends | (unseen & _ends(kinds, np.zeros_like(sources), share))
+    return np.where(unseen, _ends(kinds, np.zeros_like(sources), share), ends)
 
 
 def _ends(kinds: NDArray[np.int_], sources: NDArray[np.int_], share: float) -> NDArray[np.bool_]:

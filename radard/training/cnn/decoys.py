@@ -4,7 +4,7 @@ A network that has only seen gestures takes anything for one. These show it the 
 part of a gesture, two run together, or one played backward or inside out.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -15,7 +15,7 @@ from radard.pipeline.motion import MARGIN_FRAMES, Motion
 from radard.pipeline.segment import LONGEST_S
 
 # A decoy that nearest-neighbour matching trusts this much may well be a real gesture, and is dropped.
-PLAUSIBLE = 0.2
+PLAUSIBLE = 0.02
 LEAST_FRAMES = 2 * MARGIN_FRAMES + 3
 
 
@@ -24,12 +24,10 @@ def make_decoys(
 ) -> list[tuple[Motion, int]]:
     """Each decoy, and which of `gestures` it began as."""
     decoys = []
-    for source in random.integers(len(gestures), size=attempts).tolist():
-        frames = _distort(
-            gestures[source].frames, lambda: gestures[random.integers(len(gestures))].frames, random
-        )
+    for source, other in random.integers(len(gestures), size=(attempts, 2)).tolist():
+        frames = _distort(gestures[source].frames, gestures[other].frames, random)
         if LEAST_FRAMES <= len(frames) <= LONGEST_S / frames.hop_s:
-            frames = replace(frames, times_s=np.arange(len(frames)) * frames.hop_s)
+            frames = replace(frames, times_s=np.arange(len(frames), dtype=np.float64) * frames.hop_s)
             motion = Motion.cut(frames, MARGIN_FRAMES, len(frames) - MARGIN_FRAMES)
             verdict = matcher.judge(motion)
             if verdict.doubt == "unknown" and verdict.confidence < PLAUSIBLE:
@@ -37,14 +35,13 @@ def make_decoys(
     return decoys
 
 
-def _distort(frames: Frames, another: Callable[[], Frames], random: np.random.Generator) -> Frames:
+def _distort(frames: Frames, other: Frames, random: np.random.Generator) -> Frames:
     kind = random.choice(["turned", "part", "repeated", "joined"], p=[0.15, 0.3, 0.3, 0.25])
     if kind == "part":
         frames = _part(frames, random)
     elif kind == "repeated":
         frames = _chain([frames] * (2 if random.random() < 0.6 else random.integers(3, 6)), random)
     elif kind == "joined":
-        other = another()
         if not np.array_equal(other.velocities_mps, frames.velocities_mps):
             other = frames
         other = _turned(other, random.integers(4))

@@ -13,10 +13,10 @@ from radard.pipeline.stft import MAX_SPEED_MPS
 from radard.training.cnn import loops
 from radard.training.cnn.augment import Augmenter
 from radard.training.cnn.calibration import choose_temperature, choose_threshold
-from radard.training.cnn.dataset import MOST_VALIDATION, VALIDATION_SHARE, Dataset, hold_out
+from radard.training.cnn.dataset import VALIDATION_SHARE, Dataset, hold_out
 from radard.training.cnn.decoys import make_decoys
 from radard.training.cnn.export import to_onnx
-from radard.training.cnn.networks import Compact, Paper
+from radard.training.cnn.networks import Committee, Compact, Paper
 from radard.training.examples import Example
 from radard.training.options import TrainOptions
 from radard.training.trainer import train_on_examples
@@ -26,9 +26,19 @@ COMPACT_KNEE_MPS = 0.4
 PAPER_SIZE = (32, 32)
 # Decoys make up for any shortfall from this many real examples of no gesture.
 ENOUGH_NEGATIVES = 1500
+DECOYS_PER_GESTURE = 100
+# The share of each batch that is no gesture, once there are FEW_NEGATIVES to fill it.
 NEGATIVE_SHARE = 0.3
-# The last steps, which take in the validation examples too where examples are scarce.
-FINAL_SHARE = 0.3
+FEW_NEGATIVES = 200.0
+DECOYS_PER_REAL = 3.0
+# With fewer examples than this, several small networks do better than one larger.
+PLENTY = 5000
+COMMITTEE = 4
+MEMBER_WIDTH = 48
+LONE_WIDTH = 64
+# Steps grow with the square root of the number of gestures shown.
+STEPS_PER_ROOT = 45
+LEAST_STEPS = 150
 
 
 def fit(examples: Sequence[Example], labels: tuple[str, ...], options: TrainOptions) -> dict[str, bytes]:
@@ -41,7 +51,7 @@ def fit(examples: Sequence[Example], labels: tuple[str, ...], options: TrainOpti
 
 @contextmanager
 def _repeatable(seed: int) -> Iterator[None]:
-    """One thread gives the same result on any number of cores, and layers this small gain little from more."""
+    """One thread gives the same result on any number of cores, and small layers need no more."""
     threads = torch.get_num_threads()
     torch.set_num_threads(1)
     try:
@@ -59,7 +69,7 @@ def _fit_compact(
     motions = [example.motion for example in examples]
     held = hold_out(classes, [example.recording for example in examples], none, options.seed).tolist()
     gestures = [row for row, kind in enumerate(classes) if kind != none]
-    if (attempts := ENOUGH_NEGATIVES - classes.count(none)) > 0:
+    if (attempts := min(ENOUGH_NEGATIVES - classes.count(none), DECOYS_PER_GESTURE * len(gestures))) > 0:
         matcher = train_on_examples([examples[row] for row in gestures], "knn", options).classifier
         random = np.random.default_rng(options.seed)
         decoys = make_decoys([motions[row] for row in gestures], matcher, attempts, random)
@@ -70,33 +80,31 @@ def _fit_compact(
     # With two examples of each gesture there is nothing to spare, and the neutral calibration is close.
     validation = data[every[aside] if aside.any() else every]
 
-    network = Compact(grid, motions[0].frames.spectra.shape[1], none + 1, options.width)
-    augment = Augmenter(grid, options.variety)
-    steps = options.steps or default_steps(len(gestures))
-    scarce = len(examples) * VALIDATION_SHARE < MOST_VALIDATION
-    final_steps = int(FINAL_SHARE * steps) if scarce else 0
-
-    def batches(rows: Tensor) -> Iterator[Dataset]:
-        return loops.varied_batches(
-            data, rows, _weights(data.classes[rows], rows >= len(examples), none), augment
-        )
-
-    epochs = loops.train_compact(network, batches(every[~aside]), validation, steps - final_steps)
-    calibration = _calibrate(network, validation)
-    if final_steps:
-        loops.train_compact(network, batches(every), validation, final_steps, loops.PEAK_RATE / 2)
-    return network, Description("compact", grid, *calibration, tuple(epochs)), data
-
-
-def default_steps(gestures: int) -> int:
-    return min(round(50 * gestures**0.5), 20_000)
+    members = options.members or (COMMITTEE if len(examples) < PLENTY else 1)
+    width = options.width or (LONE_WIDTH if members == 1 else MEMBER_WIDTH)
+    steps = options.steps or max(LEAST_STEPS, round(STEPS_PER_ROOT * len(gestures) ** 0.5))
+    receivers, augment = motions[0].frames.spectra.shape[1], Augmenter(grid, options.variety)
+    networks = [Compact(grid, receivers, none + 1, width, member) for member in range(members)]
+    curves = []
+    for member, network in enumerate(networks):
+        # The first is measured on the validation examples, and the others need not do without them.
+        rows = every if member else every[~aside]
+        weights = _weights(data.classes[rows], rows >= len(examples), none)
+        batches = loops.varied_batches(data, rows, weights, augment)
+        title = f"Training network {member + 1} of {members}"
+        curves.append(tuple(loops.train_compact(network, batches, validation, steps, title)))
+    return (
+        Committee(networks),
+        Description("compact", grid, *_calibrate(networks[0], validation), curves[0]),
+        data,
+    )
 
 
 def _weights(classes: Tensor, decoy: Tensor, none: int) -> Tensor:
     """Every gesture is drawn equally often. A real example of no gesture counts for several decoys."""
     weights = (1 - NEGATIVE_SHARE) / none / classes.bincount()[classes]
-    negatives = torch.where(decoy, 1.0, 3.0)[classes == none]
-    weights[classes == none] = NEGATIVE_SHARE * negatives / max(float(negatives.sum()), 200.0)
+    negatives = torch.where(decoy, 1.0, DECOYS_PER_REAL)[classes == none]
+    weights[classes == none] = NEGATIVE_SHARE * negatives / max(float(negatives.sum()), FEW_NEGATIVES)
     return weights
 
 

@@ -26,39 +26,37 @@ PAPER_RATE = 0.01
 PAPER_LEAST_RATE = 1e-5
 PAPER_MOMENTUM = 0.8
 PAPER_WEIGHT_DECAY = 0.001
-PAPER_PATIENCE = 5
+# A plateau lasts this many epochs, and this many batches: the first hundred or so show no progress.
+PLATEAU_EPOCHS = 3
+PLATEAU_BATCHES = 150
 
 
 @torch.no_grad()
 def predict(network: nn.Module, data: Dataset) -> Tensor:
     network.eval()
-    pieces = zip(data.features.split(BATCH), data.durations_s.split(BATCH), strict=True)
+    pieces = zip(torch.split(data.features, BATCH), torch.split(data.durations_s, BATCH), strict=True)
     return torch.cat([network(*piece) for piece in pieces])
 
 
 def train_compact(
-    network: nn.Module,
-    batches: Iterator[Dataset],
-    validation: Dataset,
-    steps: int,
-    peak_rate: float = PEAK_RATE,
+    network: nn.Module, batches: Iterator[Dataset], validation: Dataset, steps: int, title: str
 ) -> list[Epoch]:
-    optimiser = torch.optim.AdamW(network.parameters(), peak_rate, weight_decay=WEIGHT_DECAY, fused=True)
+    optimiser = torch.optim.AdamW(network.parameters(), PEAK_RATE, weight_decay=WEIGHT_DECAY, fused=True)
 
     def scheduled(stage: Tensor) -> Iterator[Dataset]:
         for done in ((stage + 0.5) / steps).tolist():
             share = min(done / WARM_UP_SHARE, (1 - done) / (1 - WARM_UP_SHARE))
-            optimiser.param_groups[0]["lr"] = peak_rate * share
+            optimiser.param_groups[0]["lr"] = PEAK_RATE * share
             yield next(batches)
 
-    stages = progress(torch.arange(steps).chunk(STAGES), "Training")
+    stages = progress(torch.arange(steps).chunk(STAGES), title)
     return [_epoch(network, optimiser, scheduled(stage), validation, SMOOTHING) for stage in stages]
 
 
 def varied_batches(data: Dataset, rows: Tensor, weights: Tensor, augment: Augmenter) -> Iterator[Dataset]:
     """Endless batches of `rows`, each drawn as often as its weight says."""
     while True:
-        for drawn in torch.multinomial(weights, 256 * BATCH, replacement=True).split(BATCH):
+        for drawn in torch.multinomial(weights, 256 * BATCH, replacement=True).view(-1, BATCH):
             yield augment(data[rows[drawn]])
 
 
@@ -67,12 +65,13 @@ def train_paper(network: nn.Module, training: Dataset, validation: Dataset, most
     optimiser = torch.optim.SGD(
         network.parameters(), PAPER_RATE, PAPER_MOMENTUM, weight_decay=PAPER_WEIGHT_DECAY
     )
+    patience = max(PLATEAU_EPOCHS, PLATEAU_BATCHES * PAPER_BATCH // len(training))
     schedule = torch.optim.lr_scheduler.ReduceLROnPlateau(
-        optimiser, factor=0.1, patience=PAPER_PATIENCE, min_lr=PAPER_LEAST_RATE
+        optimiser, factor=0.1, patience=patience, min_lr=PAPER_LEAST_RATE
     )
     epochs, best, kept = [], (-1.0, -math.inf), network.state_dict()
     for _ in progress(range(most_epochs), "Training"):
-        batches = (training[rows] for rows in torch.randperm(len(training)).split(PAPER_BATCH))
+        batches = (training[rows] for rows in torch.split(torch.randperm(len(training)), PAPER_BATCH))
         epoch = _epoch(network, optimiser, batches, validation)
         epochs.append(epoch)
         if (merit := (epoch.validation_accuracy, -epoch.validation_loss)) > best:

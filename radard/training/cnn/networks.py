@@ -1,5 +1,8 @@
 """The two architectures. Each takes features and durations, and gives a logit for every class."""
 
+import math
+from collections.abc import Sequence
+
 import torch
 from torch import Tensor, nn
 
@@ -13,6 +16,8 @@ LEAST_SCALE = 4.0
 LEAST_CURVE = 0.02
 # Maps as a multiple of the width, length and stride.
 COMPACT_LAYERS = ((1, 5, 1), (1.25, 5, 2), (1.5, 5, 2), (1.5, 3, 2), (1.5, 3, 1))
+STEADY_DISCOUNT = 0.8
+PATTERN_MAPS = 16
 PAPER_MAPS = (64, 32, 32, 32)
 PAPER_HIDDEN = 128
 PAPER_WEIGHT_RANGE = 0.05
@@ -28,33 +33,58 @@ def normalise(features: Tensor, rows: int) -> tuple[Tensor, Tensor, Tensor]:
 
 
 class Compact(nn.Module):
-    """Convolutions along time, with speeds as channels, then the mean and the peak of each map."""
+    """Convolutions along time, with speeds as channels, then the mean and the peak of each map.
 
-    def __init__(self, grid: Grid, receivers: int, classes: int, width: int) -> None:
+    `member` varies how it sees the picture, so that the members of a committee err differently.
+    """
+
+    def __init__(self, grid: Grid, receivers: int, classes: int, width: int, member: int = 0) -> None:
         super().__init__()
-        self.rows = grid.speeds
-        curves = columns(grid, receivers) - grid.speeds
-        layers: list[nn.Module] = []
-        planes = grid.speeds + 3 * curves + 2
+        self.rows = planes = grid.speeds
+        # Every second member sees mainly what changes during the motion.
+        self.steady_discount = STEADY_DISCOUNT * (member % 2)
+        # Every second pair first looks for small patterns, alike at every speed.
+        self.patterns = nn.Sequential()
+        if member // 2 % 2:
+            self.patterns += _convolution(1, PATTERN_MAPS, (3, 5), 2)
+            self.patterns += _convolution(PATTERN_MAPS, PATTERN_MAPS, (3, 3), 2)
+            self.patterns.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+            planes = PATTERN_MAPS * math.ceil(grid.speeds / 4)
+        planes += 3 * (columns(grid, receivers) - grid.speeds) + 2
+        self.convolutions = nn.Sequential()
         for share, length, stride in COMPACT_LAYERS:
-            maps = round(share * width)
             # Two-dimensional layers of height one, since torch is quicker at those.
-            convolution = nn.Conv2d(planes, maps, (1, length), (1, stride), (0, length // 2), bias=False)
-            layers += [convolution, nn.BatchNorm2d(maps), nn.ReLU()]
-            planes = maps
-        self.convolutions = nn.Sequential(*layers)
+            self.convolutions += _convolution(planes, round(share * width), (1, length), stride)
+            planes = round(share * width)
         self.head = nn.Sequential(nn.Dropout(0.2), nn.Linear(2 * planes, classes))
 
     def forward(self, features: Tensor, durations_s: Tensor) -> Tensor:
         picture, curves, sizes = normalise(features, self.rows)
+        if self.steady_discount:
+            picture = picture - self.steady_discount * picture.mean(dim=1, keepdim=True)
         times = features.shape[1]
         paths = curves.cumsum(dim=1) * (4 / times)
         constants = torch.cat((sizes, durations_s.log()[:, None, None]), dim=2).expand(-1, times, -1)
-        channels = torch.cat((5 * picture, curves, paths, constants), dim=2)
         with torch.autocast("cpu", enabled=self.training and has_bfloat16()):
+            seen = self.patterns(5 * picture[..., None].permute(0, 3, 1, 2)).permute(0, 2, 3, 1).flatten(2)
+            channels = torch.cat((seen, curves, paths, constants), dim=2)
             maps = self.convolutions(channels[:, None].permute(0, 3, 1, 2))
             logits: Tensor = self.head(torch.cat((maps.mean(dim=(2, 3)), maps.amax(dim=(2, 3))), dim=1))
         return logits.float()
+
+
+def _convolution(planes: int, maps: int, size: tuple[int, int], stride: int) -> nn.Sequential:
+    convolution = nn.Conv2d(planes, maps, size, (1, stride), (size[0] // 2, size[1] // 2), bias=False)
+    return nn.Sequential(convolution, nn.BatchNorm2d(maps), nn.ReLU())
+
+
+class Committee(nn.Module):
+    def __init__(self, members: Sequence[nn.Module]) -> None:
+        super().__init__()
+        self.members = nn.ModuleList(members)
+
+    def forward(self, features: Tensor, durations_s: Tensor) -> Tensor:
+        return torch.stack([member(features, durations_s) for member in self.members]).mean(dim=0)
 
 
 class Paper(nn.Module):
@@ -68,7 +98,7 @@ class Paper(nn.Module):
         for maps, side in zip(PAPER_MAPS, (5, 3, 3, 3), strict=True):
             # Pooling and ReLU commute, and this order is the cheaper.
             layers += [nn.Conv2d(planes, maps, side, padding=side // 2), nn.MaxPool2d(3, 2, 1), nn.ReLU()]
-            planes, times, speeds = maps, -(-times // 2), -(-speeds // 2)
+            planes, times, speeds = maps, math.ceil(times / 2), math.ceil(speeds / 2)
         hidden = nn.Linear(planes * times * speeds, PAPER_HIDDEN)
         self.layers = nn.Sequential(
             *layers, nn.Flatten(), hidden, nn.ReLU(), nn.Linear(PAPER_HIDDEN, classes)
