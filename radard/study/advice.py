@@ -11,7 +11,6 @@ from radard.study.similarity import Matrix, alike_groups, easiest_set
 # Two gestures are worth merging when this share of them is taken for each other.
 MIXED_UP = 0.05
 MOST_PAIRS = 5
-# A larger group that also holds most of the gestures says more about the signal than about them.
 MOST_MERGED = 4
 
 
@@ -26,11 +25,11 @@ def advise(labels: Sequence[str], correlations: Matrix, confusion: Matrix, metho
     """`confusion` holds the counts of `method`, which check what the correlations suggest."""
     advice = Advice([], [], [], [])
     groups = alike_groups(correlations)
-    if crowd := next((group for group in groups if len(group) > max(MOST_MERGED, len(labels) / 2)), None):
+    if crowd := next((group for group in groups if _is_crowd(len(group), len(labels))), None):
         groups.remove(crowd)
         advice.sentences.append(
-            f"{len(crowd)} of the {len(labels)} gestures look alike, which mostly means a faint echo:"
-            " gesture nearer to the sensor, or more broadly."
+            f"{len(crowd)} of the {len(labels)} gestures look alike, so their pictures give no grouping."
+            " A faint echo does that, and so do gestures that are made in many ways."
         )
     for group in groups:
         names, share = [labels[number] for number in group], _mixed_up(confusion, group)
@@ -65,6 +64,11 @@ def advise(labels: Sequence[str], correlations: Matrix, confusion: Matrix, metho
     if keep < len(labels):
         advice.sentences.append(f"The {keep} easiest to tell apart are {_listed(advice.easiest)}.")
     return advice
+
+
+def _is_crowd(size: int, gestures: int) -> bool:
+    """A group of all the gestures, or of most of many, says more about the signal than about them."""
+    return size == gestures > 2 or size > max(MOST_MERGED, gestures / 2)
 
 
 def _mixed_up(confusion: Matrix, group: list[int]) -> float:
