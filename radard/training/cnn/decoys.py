@@ -1,7 +1,7 @@
 """Motions that are no gesture, made from the gestures themselves.
 
 A network that has only seen gestures takes anything for one. These show it the near misses:
-part of a gesture, two run together, or one played backward or inside out.
+part of a gesture, two run together, or one played backward or inside out; and some far ones.
 """
 
 from collections.abc import Sequence
@@ -17,6 +17,10 @@ from radard.pipeline.segment import LONGEST_S
 # A decoy that nearest-neighbour matching trusts this much may well be a real gesture, and is dropped.
 PLAUSIBLE = 0.02
 LEAST_FRAMES = 2 * MARGIN_FRAMES + 3
+KINDS = {"whole": 0.17, "part": 0.25, "repeated": 0.26, "joined": 0.22, "jumbled": 0.1}
+ONE_WAY_SHARE = 0.15
+RESCALED_SHARE = 0.15
+SCALES = (0.5, 1.0, 2.0, 4.0)
 
 
 def make_decoys(
@@ -36,20 +40,25 @@ def make_decoys(
 
 
 def _distort(frames: Frames, other: Frames, random: np.random.Generator) -> Frames:
-    kind = random.choice(["turned", "part", "repeated", "joined"], p=[0.15, 0.3, 0.3, 0.25])
+    if not np.array_equal(other.velocities_mps, frames.velocities_mps):
+        other = frames
+    kind = random.choice(list(KINDS), p=list(KINDS.values()))
     if kind == "part":
         frames = _part(frames, random)
     elif kind == "repeated":
-        frames = _chain([frames] * (2 if random.random() < 0.6 else random.integers(3, 6)), random)
+        frames = _chain([frames] * (2 if random.random() < 0.6 else int(random.integers(3, 6))), random)
     elif kind == "joined":
-        if not np.array_equal(other.velocities_mps, frames.velocities_mps):
-            other = frames
         other = _turned(other, random.integers(4))
-        frames = _chain(
-            [frames, _part(other, random) if random.random() < 0.3 else other][:: random.choice([-1, 1])],
-            random,
-        )
-    return _turned(frames, random.integers(1, 4) if kind == "turned" or random.random() < 0.4 else 0)
+        pair = [frames, _part(other, random) if random.random() < 0.3 else other]
+        frames = _chain(pair if random.random() < 0.5 else pair[::-1], random)
+    elif kind == "jumbled":
+        starts = random.integers(len(frames), size=random.integers(4, 30))
+        frames = _chain([frames[start : start + MARGIN_FRAMES] for start in starts])
+    if random.random() < ONE_WAY_SHARE:
+        frames = _one_way(frames)
+    if random.random() < RESCALED_SHARE:
+        frames = _rescaled(frames, *random.choice(SCALES, 2).tolist())
+    return _turned(frames, random.integers(1, 4) if kind == "whole" or random.random() < 0.4 else 0)
 
 
 def _turned(frames: Frames, how: int | np.integer) -> Frames:
@@ -59,6 +68,22 @@ def _turned(frames: Frames, how: int | np.integer) -> Frames:
     if how & 2:
         frames = replace(frames[::-1], spectra=frames.spectra[::-1].conj())
     return frames
+
+
+def _one_way(frames: Frames) -> Frames:
+    """Every retreat becomes an approach, as when someone walks up."""
+    mirrored = frames.spectra[..., ::-1].conj()
+    stays = (np.abs(frames.spectra) > np.abs(mirrored)) == (frames.velocities_mps > 0)
+    return replace(frames, spectra=np.where(stays, frames.spectra, mirrored))
+
+
+def _rescaled(frames: Frames, faster: float, longer: float) -> Frames:
+    return replace(
+        frames,
+        velocities_mps=frames.velocities_mps * np.float32(faster),
+        hop_s=frames.hop_s * longer,
+        wavelength_m=frames.wavelength_m * faster * longer,
+    )
 
 
 def _part(frames: Frames, random: np.random.Generator) -> Frames:
