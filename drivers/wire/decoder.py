@@ -7,6 +7,7 @@ import numpy as np
 
 from radard.driver import DriverSettings
 from radard.errors import RadardError
+from radard.gaps import append_gap
 from radard.stream import Gap, Samples, StreamFormat
 from radard.wires import channel_names, join_channels
 
@@ -55,12 +56,10 @@ class Decoder:
         items: list[Samples | Gap] = []
         for parsed in self._parser.feed(received):
             for item in self._check(parsed):
-                if not isinstance(item, Gap):
-                    items.append(join_channels((item - self._zero) / self._full_scale, self._quadrature))
-                elif items and isinstance(last := items[-1], Gap):
-                    items[-1] = Gap(last.reason, last.lost_samples + item.lost_samples)
+                if isinstance(item, Gap):
+                    append_gap(items, item)
                 else:
-                    items.append(item)
+                    items.append(join_channels((item - self._zero) / self._full_scale, self._quadrature))
         return items
 
     def _check(self, item: Rows | Gap) -> list[Rows | Gap]:

@@ -32,9 +32,9 @@ class SpikeFilter:
 
     def feed(self, item: Rows | Gap) -> list[Rows | Gap]:
         if isinstance(item, Gap):
-            # A jump just before damage is part of it.
+            # A jump just before damage is part of it. A loss that nobody has counted stays so.
             dropped, self._held = len(self._held), self._held[:0]
-            return [Gap(item.reason, item.lost_samples + dropped)]
+            return [Gap(item.reason, item.lost_samples + dropped) if item.lost_samples else item]
         if not len(self._history):
             self._held = np.concatenate([self._held, item])
             if len(self._held) < HISTORY:

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from radard.gaps import append_gap
 from radard.stream import Gap, Samples, StreamFormat
 
 CAPACITY_S = 4.0
@@ -39,7 +40,7 @@ class Ring:
         self.capacity = math.ceil(CAPACITY_S * self._rate_hz)
         self._buffer = np.zeros((self.capacity, stream_format.receivers), np.complex64)
         self._start = self._unread = 0
-        # No longer than twice the capacity, since no write is empty and adjacent gaps are joined.
+        # Bounded, since no write is empty and adjacent gaps are joined.
         self._entries: deque[_Write | Gap] = deque()
         self._changed = threading.Condition(threading.Lock())
         self._wake_reader = wake_reader
@@ -67,10 +68,7 @@ class Ring:
 
     def write_gap(self, gap: Gap) -> None:
         with self._changed:
-            if self._entries and isinstance(last := self._entries[-1], Gap):
-                self._entries[-1] = Gap(last.reason, last.lost_samples + gap.lost_samples)
-            else:
-                self._entries.append(gap)
+            append_gap(self._entries, gap)
             wake, self._wake_at = self._wake_at < math.inf, math.inf
         if wake:
             self._wake_reader()

@@ -72,3 +72,10 @@ def test_each_part_of_a_late_block_has_its_own_age():
     ring = Ring(FORMAT, lambda: None)
     ring.write(numbered(0, 300), arrived_s=13.0, taken_s=10.0, patience_s=0)
     assert [ring.take(100).taken_s for _ in range(3)] == [11.0, 12.0, 13.0]
+
+
+def test_a_break_of_unknown_length_never_passes_for_a_brief_loss():
+    ring = Ring(FORMAT, lambda: None)
+    for gap in [Gap("unplugged"), Gap("half a line", 1)] * 3:
+        ring.write_gap(gap)
+    assert list(iter(lambda: ring.take(10), None)) == [Gap("unplugged"), Gap("half a line", 3)]

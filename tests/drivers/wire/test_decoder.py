@@ -196,3 +196,10 @@ def test_the_wrong_format_gives_no_samples_and_says_why(keys, sent, words):
 def test_wrong_settings_name_the_cure(keys, words):
     with pytest.raises(RadardError, match=words):
         decoder(**keys)
+
+
+def test_a_jump_before_a_restart_does_not_make_the_restart_a_brief_loss():
+    rows = np.column_stack([np.r_[1000:1100, 5:105], still_room(200)])
+    rows[99, 1:] += 1000
+    _, gaps = decode(decoder(columns=("counter", "i", "q")), lines(rows))
+    assert [gap.lost_samples for gap in gaps] == [0]

@@ -1,0 +1,22 @@
+"""Keeps a run of gaps short."""
+
+from collections.abc import MutableSequence
+from typing import TypeVar
+
+from radard.stream import Gap
+
+T = TypeVar("T")
+
+
+def append_gap(items: MutableSequence[T | Gap], gap: Gap) -> None:
+    """Join it to a like one among the gaps at the end, which so stay two at most.
+
+    Joined to a counted loss, a break of unknown length would pass for a brief one, and be bridged.
+    """
+    for index in reversed(range(len(items))):
+        if not isinstance(last := items[index], Gap):
+            break
+        if bool(last.lost_samples) == bool(gap.lost_samples):
+            items[index] = Gap(last.reason, last.lost_samples + gap.lost_samples)
+            return
+    items.append(gap)
