@@ -36,6 +36,8 @@ class Sensor:
         self._recognition = Recognition(settings, choice, 0.0)
         self._model_warning: str | None = None
         self._windows = self._stopped = False
+        # When the newest sample was taken. One that the clock does not pace is never late.
+        self._taken_s = math.inf
         self._status_seq = 0
         self._published: tuple[object, ...] = (State.STARTING, None)
         self.feed = Feed(settings, loop, self.process, self._device_changed, None)
@@ -94,7 +96,7 @@ class Sensor:
             return
         if device.state == State.ENDED:
             self.process(budget_s=math.inf)
-            self._deliver(self._recognition.finish(), newest_age_s=-math.inf)
+            self._deliver(self._recognition.finish())
             self.delivery.break_off()
         feed.note(device)
         self.delivery.counters.reconnects += device.state == State.OK and feed.openings > 1
@@ -109,19 +111,19 @@ class Sensor:
         if not gap.lost_samples:
             # Stream time stood still for nobody knows how long.
             self.delivery.gate.disarm()
-        self._deliver(self._recognition.feed(gap, self._windows), newest_age_s=math.inf)
+        self._deliver(self._recognition.feed(gap, self._windows))
         self.delivery.loans.offer(protocol.LentGap(self._recognition.position, gap.reason))
         self.delivery.break_off()
 
     def _take_chunk(self, chunk: Chunk) -> None:
         samples = self.settings.orient(chunk.samples)
         self.delivery.pass_samples(samples, self._recognition.position)
-        findings = self._recognition.feed(samples, self._windows)
-        self._deliver(findings, time.monotonic() - chunk.taken_s if self.feed.capture.paced else -math.inf)
+        self._taken_s = chunk.taken_s if self.feed.capture.paced else math.inf
+        self._deliver(self._recognition.feed(samples, self._windows))
 
-    def _deliver(self, findings: list[Finding], newest_age_s: float) -> None:
+    def _deliver(self, findings: list[Finding]) -> None:
         for finding in findings:
-            age_s = newest_age_s + self._recognition.now_s - finding.emitted_s
+            age_s = time.monotonic() - self._taken_s + self._recognition.now_s - finding.emitted_s
             self.delivery.deliver(finding, age_s > self.max_delay_s, self.feed.veto, self.choice.source)
 
     def condition(self) -> tuple[str, str | None]:

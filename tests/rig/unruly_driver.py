@@ -1,8 +1,11 @@
-"""A third party's driver that misbehaves as its `vice` says."""
+"""A third party's drivers that misbehave."""
 
 import threading
+import time
+from pathlib import Path
 
 from radard.driver import Driver, DriverSettings
+from radard_drivers.serial_port import SerialDriver, SerialSettings
 from tests.rig.needs import ROOT
 from tests.rig.toy_gestures import FORMAT
 
@@ -28,10 +31,27 @@ class UnrulyDriver(Driver):
         pass
 
 
+class OverloadingSettings(SerialSettings, frozen=True, kw_only=True):
+    while_exists: Path
+
+
+class OverloadingDriver(SerialDriver):
+    """Reads its port as usual, and keeps the processing loop busy while a file exists. It signs the file."""
+
+    settings_type = OverloadingSettings
+
+    def allow_delay(self, delay_s):
+        if self.settings.while_exists.exists():
+            self.settings.while_exists.write_text("busy")
+        while self.settings.while_exists.exists():
+            time.sleep(0.02)
+
+
 def install(folder):
-    """Returns the environment in which the driver is found."""
+    """Returns the environment in which the drivers are found."""
     package = folder / "unruly-1.dist-info"
     package.mkdir()
     (package / "METADATA").write_text("Name: unruly\nVersion: 1\n")
-    (package / "entry_points.txt").write_text(f"[radard.drivers]\nunruly = {__name__}:UnrulyDriver\n")
+    entries = f"unruly = {__name__}:UnrulyDriver\noverloading = {__name__}:OverloadingDriver\n"
+    (package / "entry_points.txt").write_text(f"[radard.drivers]\n{entries}")
     return {"PYTHONPATH": f"{folder}:{ROOT}"}

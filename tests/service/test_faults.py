@@ -3,11 +3,13 @@ import socket
 
 import pytest
 
+from radard.classify.model import load_model
+from radard.pipeline.recogniser import Recogniser
 from radard.subscriber import subscribe
 from tests.rig import unruly_driver
 from tests.rig.daemon import Daemon
 from tests.rig.serial_board import as_counts, encode
-from tests.rig.toy_gestures import ToyBoard, perform
+from tests.rig.toy_gestures import FORMAT, ToyBoard, perform
 
 pytestmark = pytest.mark.realtime
 
@@ -78,3 +80,34 @@ def test_no_gesture_comes_from_a_signal_without_direction(tmp_path, board):
         board.play(samples.real * (1 + 1j), rate_hz=5000)
         daemon.wait_for(lambda: sum(daemon.status()["counters"]["rejected"].values()) >= 3)
         assert not daemon.gestures()
+
+
+def test_an_overloaded_daemon_drops_its_backlog_and_counts_it(tmp_path, board):
+    overload = tmp_path / "overload"
+    sensor = board.sensor | {"driver": "overloading", "while_exists": overload}
+    with Daemon(tmp_path, [sensor], unruly_driver.install(tmp_path)) as daemon:
+        board.hurry([])
+        overload.touch()
+        daemon.wait_for(overload.read_text)
+        board.play(perform(["push"], rest_s=8).samples, rate_hz=3000)
+        board.wait()
+        overload.unlink()
+        counters = daemon.wait_for(lambda: (now := daemon.status()["counters"])["overruns"] and now)
+        assert counters["lost_samples"] > 3000
+        board.hurry(["pull"])
+        assert daemon.wait_gestures(1) == ["pull"]
+        assert "the machine is overloaded" in daemon.log
+
+
+def test_a_gesture_that_is_decided_on_a_bridged_sample_is_not_stale(tmp_path, board):
+    samples = perform(["push"]).samples
+    (found,) = Recogniser(load_model(board.sensor["model"]), FORMAT).run([samples])
+    deciding, counts = round(found.emitted_s * FORMAT.sample_rate_hz), as_counts(samples)
+    with Daemon(tmp_path, [board.sensor], service={"max_delay_s": 20}) as daemon:
+        daemon.wait_state("no_data")
+        board.play(samples[: deciding - 2], rate_hz=3000)
+        board.wait()
+        board.write(encode(counts[deciding + 2 :], "framed", deciding + 2))
+        counters = daemon.wait_for(lambda: (now := daemon.status()["counters"])["gaps"] and now)
+        assert (counters["lost_samples"], counters["stale"]) == (4, 0)
+        assert daemon.wait_gestures(1) == ["push"]
