@@ -1,6 +1,7 @@
 """What becomes of one sensor's findings: judged, counted, lent, kept as clips and published."""
 
 import logging
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
@@ -34,6 +35,7 @@ class Delivery:
         self.gate = Gate(settings.common)
         self.clips: ClipKeeper | None = None
         self._settings, self._outlets = settings, outlets
+        self._muted_until_s = -math.inf
         self.set_switches(load_switches(settings.folder))
 
     def reconfigure(self, settings: SensorSettings) -> None:
@@ -55,6 +57,8 @@ class Delivery:
 
     def pass_samples(self, samples: Samples, position: int) -> None:
         self.counters.samples += len(samples)
+        if self.loans.muted:
+            self._muted_until_s = (position + len(samples)) / self._settings.format.sample_rate_hz
         self.loans.lend_samples(samples, position)
         if self.clips:
             self.clips.remember(samples, position)
@@ -67,7 +71,8 @@ class Delivery:
         self, finding: Finding, late: bool, veto: Callable[[], str | None], model: str | None
     ) -> None:
         """`veto` names a fault of the signal that makes a gesture untrustworthy."""
-        held = self.switches.paused or self.loans.muted
+        # A motion that a borrower asked for may come to rest only after the loan has ended.
+        held = self.switches.paused or self.loans.muted or finding.start_s < self._muted_until_s
         if isinstance(finding, Gesture):
             if fault := veto() or ("stale" if late else None):
                 finding = reject(finding, fault)

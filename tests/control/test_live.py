@@ -32,6 +32,18 @@ def test_a_borrower_gets_the_samples_and_findings_and_can_hold_gestures_back(dae
     assert daemon.wait_gestures(1) == ["push"]
 
 
+def test_a_gesture_begun_while_muted_is_not_published_after_the_loan(daemon, board):
+    push = perform(["push"])
+    before, after = np.split(push.samples, [push.annotations[0].start + 300])
+    with open_live(mute=True) as live:
+        board.play(before, rate_hz=5000)
+        assert any(live.now_s > 1.7 for _ in live)
+    board.wait()
+    daemon.wait_for(lambda: not daemon.control.status().sensors[0].status.muted)
+    board.play(np.concatenate([after, perform(["pull"]).samples]), rate_hz=5000)
+    assert daemon.wait_gestures(1) == ["pull"]
+
+
 def test_a_borrower_sees_the_devices_faults_and_the_end_of_its_loan(daemon, board):
     with open_live() as live:
         board.hurry([])
