@@ -5,6 +5,7 @@ import numpy as np
 from radard.health.problem import Problem
 from radard.health.rate_meter import RateMeter
 from radard.health.signal_faults import find_fault
+from radard.reasons import Reason
 from radard.stream import Gap, Samples, StreamFormat
 
 WINDOW_S = 0.4
@@ -73,7 +74,7 @@ class HealthMonitor:
         """
         recent = self._recent()
         fault = find_fault(recent, self._quadrature) if len(recent) else None
-        return fault if fault and fault.kind in ("dead_channel", "i_equals_q") else None
+        return fault if fault and fault.kind in (Reason.DEAD_CHANNEL, Reason.I_EQUALS_Q) else None
 
     def _recent(self) -> Samples:
         return np.concatenate([self._last_window, *self._blocks])[-self._window_samples :]

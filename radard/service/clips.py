@@ -17,7 +17,7 @@ from radard.recordings.recording import Annotation, Recording
 from radard.recordings.sigmf import write_sigmf
 from radard.service.worker import Worker
 from radard.settings import SensorSettings
-from radard.settings.sensor import CLIPS_FOLDER
+from radard.settings.sensor import CLIP_FILE, CLIPS_FOLDER
 from radard.stream import Samples
 
 log = logging.getLogger(__name__)
@@ -28,7 +28,6 @@ TAIL_S = 0.5
 HISTORY_S = 12.0
 # Clips never take the last of a disk.
 RESERVE_SHARE, RESERVE_MAX_BYTES = 0.05, 100e6
-CLIP_FILE = re.compile(r"(\d{8}T\d{6}\.\d{3}Z-\d+-(gesture|rejected))\.sigmf-(?:meta|data)")
 
 
 class ClipKeeper:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 
 from radard.events import NO_GESTURE, Finding, Gesture, Rejection
 from radard.publish.messages import Counters, Stamper
+from radard.reasons import Reason
 from radard.service.clips import ClipKeeper
 from radard.service.gate import Gate, reject
 from radard.service.loans import Loans
@@ -74,7 +75,7 @@ class Delivery:
         # A motion that a borrower asked for may come to rest only after the loan has ended.
         held = self.switches.paused or self.loans.muted or finding.start_s < self._muted_until_s
         if isinstance(finding, Gesture):
-            if fault := veto() or ("stale" if late else None):
+            if fault := veto() or (Reason.STALE if late else None):
                 finding = reject(finding, fault)
             elif not held:
                 finding = self.gate.judge(finding)
@@ -97,7 +98,7 @@ class Delivery:
             self.counters.rejected[reason] = self.counters.rejected.get(reason, 0) + 1
         else:
             self.counters.gestures += 1
-        if reason == "stale":
+        if reason == Reason.STALE:
             self.counters.stale += 1
             log.warning("dropped a gesture that would have arrived late", extra=extra)
         log.debug("%s (%.2f): %s", finding.gesture, finding.confidence, reason or "published", extra=extra)

@@ -3,6 +3,7 @@
 import math
 
 from radard.events import Finding, Gesture, Rejection
+from radard.reasons import Reason
 from radard.settings.sensor import CommonSettings
 
 
@@ -27,7 +28,7 @@ class Gate:
         if gesture.gesture == settings.arming_gesture:
             self._armed_until_s = gesture.end_s + settings.armed_s
         elif settings.gestures is not None and gesture.gesture not in settings.gestures:
-            return reject(gesture, "disabled")
+            return reject(gesture, Reason.DISABLED)
         elif self.armed(gesture.start_s) is False:
-            return reject(gesture, "not_armed")
+            return reject(gesture, Reason.NOT_ARMED)
         return gesture

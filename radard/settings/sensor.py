@@ -1,5 +1,6 @@
 """A [[sensor]] table: the keys that every sensor has, and its driver's."""
 
+import re
 import unicodedata
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -17,6 +18,8 @@ from radard.stream import Samples, StreamFormat
 
 TAUGHT_MODEL = "taught.model"
 CLIPS_FOLDER = "clips"
+# Its groups are the clip's name and its outcome. No other file in that folder is radard's.
+CLIP_FILE = re.compile(r"(\d{8}T\d{6}\.\d{3}Z-\d+-(gesture|rejected))\.sigmf-(?:meta|data)")
 MAX_NAME_CHARACTERS = 48
 
 PROFILES: dict[str, dict[str, Any]] = {

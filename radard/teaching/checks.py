@@ -7,6 +7,7 @@ from radard.classify.model import Model
 from radard.classify.verdict import ACCEPT_FROM, Verdict
 from radard.events import NO_GESTURE
 from radard.pipeline.motion import Motion
+from radard.reasons import Reason
 from radard.teaching.build import nearest_neighbour
 from radard.teaching.names import spoken
 from radard.training.examples import Example
@@ -23,7 +24,7 @@ PERFECT_FROM = 0.995
 
 def held_out_verdicts(examples: Sequence[Example]) -> list[Verdict]:
     """For each example, the verdict of a model that has not seen it."""
-    verdicts = [Verdict(example.label, 0.0, "unknown") for example in examples]
+    verdicts = [Verdict(example.label, 0.0, Reason.UNKNOWN) for example in examples]
     for fold in range(min(FOLDS, len(examples))):
         if model := nearest_neighbour([each for at, each in enumerate(examples) if at % FOLDS != fold]):
             for at in range(fold, len(examples), FOLDS):
@@ -95,4 +96,4 @@ def _outcome(verdict: Verdict) -> str | None:
     """A gesture, NO_GESTURE for a match with such an example, or None for a match with nothing."""
     if verdict.confidence >= ACCEPT_FROM:
         return verdict.gesture
-    return NO_GESTURE if verdict.doubt == "no_gesture" else None
+    return NO_GESTURE if verdict.doubt == Reason.NO_GESTURE else None

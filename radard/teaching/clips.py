@@ -8,31 +8,15 @@ from pathlib import Path
 
 from radard.errors import RadardError
 from radard.events import Finding, Gesture, Rejection
+from radard.reasons import describe_reason
 from radard.recordings.reader import open_recording
 from radard.recordings.recording import Recording
 from radard.recordings.sigmf import META_SUFFIX
-from radard.service.clips import CLIP_FILE
-from radard.settings.sensor import CLIPS_FOLDER
+from radard.settings.sensor import CLIP_FILE, CLIPS_FOLDER
 from radard.teaching.catalogue import read_catalogue
 from radard.teaching.excerpts import UNNAMED, Excerpt
 from radard.teaching.names import spoken
 from radard.teaching.pupil import Pupil
-
-REASONS = {
-    "unknown": "not like any gesture",
-    "ambiguous": "between two gestures",
-    "no_gesture": "known to be no gesture",
-    "too_long": "too long for a gesture",
-    "cut_off": "cut off by a break in the signal",
-    "one_channel": "I and Q carry the same signal",
-    "i_equals_q": "I and Q carry the same signal",
-    "dead_channel": "a channel is dead",
-    "restless": "it followed other motion too closely",
-    "steady": "a steady tone, such as a fan's",
-    "stale": "recognised too late",
-    "disabled": "not enabled in the settings",
-    "not_armed": "no arming gesture came first",
-}
 
 
 @dataclass(frozen=True)
@@ -121,10 +105,6 @@ def describe_finding(finding: Finding) -> str:
 
 def describe_findings(findings: Iterable[Finding]) -> str:
     return "; then ".join(map(describe_finding, findings)) or "no event"
-
-
-def describe_reason(reason: str) -> str:
-    return REASONS.get(reason, reason.replace("_", " "))
 
 
 def _paths(folder: Path) -> list[Path]:

@@ -12,11 +12,12 @@ from radard.classify.model import Model
 from radard.errors import RadardError
 from radard.events import NO_GESTURE, Finding, Gesture, Rejection
 from radard.pipeline.motion import Motion
+from radard.reasons import FLAWS
 from radard.recordings.reader import open_recording
 from radard.recordings.sigmf import write_sigmf
 from radard.teaching import checks
 from radard.teaching.catalogue import EXAMPLES_FOLDER, Catalogue, Entry, Revision, changing, read_catalogue
-from radard.teaching.clips import Clip, describe_findings, describe_reason, recent_clips
+from radard.teaching.clips import Clip, describe_findings, recent_clips
 from radard.teaching.draft import Draft, fresh_names, refuse_foreign_model
 from radard.teaching.excerpts import Excerpt
 from radard.teaching.lesson import Lesson
@@ -28,8 +29,6 @@ FEWEST_FOR_A_NEW_GESTURE = 3
 MAX_EXAMPLES = 1000
 CLIPS_COMPARED = 40
 CORRECTION_ROUNDS = 3
-# Rejections of this kind are about the signal, and no example could change them.
-BEYOND_TEACHING = ("too_long", "cut_off", "restless", "steady", "one_channel", "i_equals_q", "dead_channel")
 
 
 class NeedsConsentError(RadardError):
@@ -71,8 +70,8 @@ class Teacher:
     def correct(self, clip: Clip, typed: str) -> Outcome:
         """Marking a clip again replaces the earlier mark."""
         excerpt, finding = clip.excerpt(), clip.finding
-        if isinstance(finding, Rejection) and finding.reason in BEYOND_TEACHING:
-            raise RadardError(f"nothing can be learned from this clip: {describe_reason(finding.reason)}")
+        if isinstance(finding, Rejection) and finding.reason in FLAWS:
+            raise RadardError(f"nothing can be learned from this clip: {FLAWS[finding.reason]}")
         with self._catalogue() as (catalogue, known):
             name = NO_GESTURE if resolve_name(typed) == NO_GESTURE else known_name(typed, known)
             outcome = self._add(catalogue, f"mark clip {clip.id} as {spoken(name)}", name, [excerpt], clip)

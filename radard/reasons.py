@@ -1,0 +1,48 @@
+"""Why a motion is rejected. The values are published, so they never change."""
+
+from enum import StrEnum
+
+
+class Reason(StrEnum):
+    # A classifier's doubts.
+    UNKNOWN = "unknown"
+    AMBIGUOUS = "ambiguous"
+    NO_GESTURE = "no_gesture"
+    # Flaws of the motion or of the signal.
+    TOO_LONG = "too_long"
+    CUT_OFF = "cut_off"
+    RESTLESS = "restless"
+    STEADY = "steady"
+    ONE_CHANNEL = "one_channel"
+    I_EQUALS_Q = "i_equals_q"
+    DEAD_CHANNEL = "dead_channel"
+    # A gesture that the daemon does not pass on.
+    STALE = "stale"
+    DISABLED = "disabled"
+    NOT_ARMED = "not_armed"
+
+
+# These hold whatever the model says, so no example could change them.
+FLAWS: dict[str, str] = {
+    Reason.TOO_LONG: "too long for a gesture",
+    Reason.CUT_OFF: "cut off by a break in the signal",
+    Reason.RESTLESS: "it followed other motion too closely",
+    Reason.STEADY: "a steady tone, such as a fan's",
+    Reason.ONE_CHANNEL: "I and Q carry the same signal",
+    Reason.I_EQUALS_Q: "I and Q carry the same signal",
+    Reason.DEAD_CHANNEL: "a channel is dead",
+}
+WORDS: dict[str, str] = {
+    Reason.UNKNOWN: "not like any gesture",
+    Reason.AMBIGUOUS: "between two gestures",
+    Reason.NO_GESTURE: "known to be no gesture",
+    **FLAWS,
+    Reason.STALE: "recognised too late",
+    Reason.DISABLED: "not enabled in the settings",
+    Reason.NOT_ARMED: "no arming gesture came first",
+}
+
+
+def describe_reason(reason: str) -> str:
+    """A clip may hold a reason of a later release."""
+    return WORDS.get(reason, reason.replace("_", " "))
