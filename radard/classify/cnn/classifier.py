@@ -2,8 +2,10 @@
 
 import numpy as np
 
+from radard.classify import knn
 from radard.classify.cnn.description import NETWORK_PART, describe
 from radard.classify.cnn.features import columns, features
+from radard.classify.cnn.novelty import familiarity
 from radard.classify.cnn.runtime import Network
 from radard.classify.model import Model
 from radard.classify.verdict import ACCEPT_FROM, Verdict
@@ -15,6 +17,7 @@ class NetworkClassifier:
         self.labels, self.description = model.labels, describe(model)
         # Its last output stands for no gesture.
         self.network = Network(model.parts[NETWORK_PART])
+        self.known = knn.load(model) if knn.PART in model.parts else None
         grid = self.description.grid
         shapes = ((grid.times, columns(grid, model.receivers)), len(model.labels) + 1)
         if (self.network.input_shape, self.network.outputs) != shapes:
@@ -29,4 +32,7 @@ class NetworkClassifier:
         threshold = self.description.threshold
         favour = weights[best] * (1 - threshold) / threshold * ACCEPT_FROM / (1 - ACCEPT_FROM)
         doubt = "no_gesture" if 2 * weights[-1] > others else "ambiguous"
-        return Verdict(self.labels[best], float(favour / (favour + others)), doubt)
+        confidence = float(favour / (favour + others))
+        if self.known and (familiar := familiarity(motion, self.known, best)) < confidence:
+            confidence, doubt = familiar, "unknown"
+        return Verdict(self.labels[best], confidence, doubt)

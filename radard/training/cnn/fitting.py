@@ -8,7 +8,9 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from radard.classify import knn
 from radard.classify.cnn.description import DESCRIPTION_PART, NETWORK_PART, Description, Grid
+from radard.classify.cnn.novelty import known_outlines
 from radard.pipeline.stft import MAX_SPEED_MPS
 from radard.training.cnn import loops
 from radard.training.cnn.augment import Augmenter
@@ -45,8 +47,7 @@ def fit(examples: Sequence[Example], labels: tuple[str, ...], options: TrainOpti
     classes = [labels.index(e.label) if e.label in labels else len(labels) for e in examples]
     with _repeatable(options.seed):
         recipe = _fit_paper if options.architecture == "paper" else _fit_compact
-        network, description, data = recipe(examples, classes, labels, options)
-        return {NETWORK_PART: to_onnx(network, data), DESCRIPTION_PART: msgspec.json.encode(description)}
+        return recipe(examples, classes, labels, options)
 
 
 @contextmanager
@@ -64,13 +65,15 @@ def _repeatable(seed: int) -> Iterator[None]:
 
 def _fit_compact(
     examples: Sequence[Example], classes: list[int], labels: tuple[str, ...], options: TrainOptions
-) -> tuple[nn.Module, Description, Dataset]:
+) -> dict[str, bytes]:
     none, grid = len(labels), Grid(*options.input_size or COMPACT_SIZE, MAX_SPEED_MPS, COMPACT_KNEE_MPS)
     motions = [example.motion for example in examples]
     held = hold_out(classes, [example.recording for example in examples], none, options.seed).tolist()
     gestures = [row for row, kind in enumerate(classes) if kind != none]
+    outlines = {}
     if (attempts := min(ENOUGH_NEGATIVES - classes.count(none), DECOYS_PER_GESTURE * len(gestures))) > 0:
-        matcher = train_on_examples([examples[row] for row in gestures], "knn", options).classifier
+        matcher = knn.load(train_on_examples([examples[row] for row in gestures], "knn", TrainOptions()))
+        outlines = known_outlines(matcher).parts()
         random = np.random.default_rng(options.seed)
         decoys = make_decoys([motions[row] for row in gestures], matcher, attempts, random)
         motions += [motion for motion, _ in decoys]
@@ -93,11 +96,8 @@ def _fit_compact(
         batches = loops.varied_batches(data, rows, weights, augment)
         title = f"Training network {member + 1} of {members}"
         curves.append(tuple(loops.train_compact(network, batches, validation, steps, title)))
-    return (
-        Committee(networks),
-        Description("compact", grid, *_calibrate(networks[0], validation), curves[0]),
-        data,
-    )
+    description = Description("compact", grid, *_calibrate(networks[0], validation), curves[0])
+    return _parts(Committee(networks), description, data) | outlines
 
 
 def _weights(classes: Tensor, decoy: Tensor, none: int) -> Tensor:
@@ -110,7 +110,7 @@ def _weights(classes: Tensor, decoy: Tensor, none: int) -> Tensor:
 
 def _fit_paper(
     examples: Sequence[Example], classes: list[int], labels: tuple[str, ...], options: TrainOptions
-) -> tuple[nn.Module, Description, Dataset]:
+) -> dict[str, bytes]:
     # A knee at the top speed leaves the rows close to evenly spaced, as a plain spectrogram's are.
     grid = Grid(*options.input_size or PAPER_SIZE, MAX_SPEED_MPS, MAX_SPEED_MPS)
     data = Dataset.of([example.motion for example in examples], classes, grid)
@@ -119,10 +119,14 @@ def _fit_paper(
     training, validation = data[shuffled[spare:]], data[shuffled[: spare or None]]
     network = Paper(grid, examples[0].motion.frames.spectra.shape[1], len(labels) + 1)
     epochs = loops.train_paper(network, training, validation, options.epochs)
-    return network, Description("paper", grid, *_calibrate(network, validation), tuple(epochs)), data
+    return _parts(network, Description("paper", grid, *_calibrate(network, validation), tuple(epochs)), data)
 
 
 def _calibrate(network: nn.Module, validation: Dataset) -> tuple[float, float]:
     logits = loops.predict(network, validation)
     temperature = choose_temperature(logits, validation.classes)
     return temperature, choose_threshold(logits / temperature, validation.classes)
+
+
+def _parts(network: nn.Module, description: Description, data: Dataset) -> dict[str, bytes]:
+    return {NETWORK_PART: to_onnx(network, data), DESCRIPTION_PART: msgspec.json.encode(description)}

@@ -31,11 +31,18 @@ def model():
 
 
 def described(model, **changes):
+    """The network alone, without its outlines."""
     description = msgspec.structs.replace(describe(model), **changes)
-    return Model(model.header, model.parts | {DESCRIPTION_PART: msgspec.json.encode(description)})
+    parts = {NETWORK_PART: model.parts[NETWORK_PART], DESCRIPTION_PART: msgspec.json.encode(description)}
+    return Model(model.header, parts)
 
 
-def test_taught_gestures_fire_and_nothing_else_does(model):
+@pytest.mark.parametrize("guard", ["decoys", "outlines", "both"])
+def test_taught_gestures_fire_and_nothing_else_does(model, guard):
+    if guard == "decoys":
+        model = described(model)
+    elif guard == "outlines":
+        model = Model(model.header, model.parts | described(model, threshold=1e-12).parts)
     script = spaced(["tap_out", "double_tap", "reach", "tap_in", "withdraw"] * 3)
     assert gestures(model, act(script, seed=5, spread=0.15).samples) == ["tap_out", "tap_in"] * 3
 
