@@ -1,5 +1,6 @@
 """A [[sensor]] table: the keys that every sensor has, and its driver's."""
 
+import os
 import re
 import unicodedata
 from collections.abc import Mapping
@@ -106,6 +107,10 @@ def read_sensor(table: Mapping[str, Any], settings_folder: Path, state_folder: P
     common = convert({key: keys[key] for key in common_keys & keys.keys()}, CommonSettings, settings_folder)
     # An accent can be saved in two ways, and a topic matches only one.
     common = msgspec.structs.replace(common, name=unicodedata.normalize("NFC", common.name))
+    try:
+        os.fsencode(common.name)
+    except UnicodeEncodeError:
+        raise RadardError("this locale cannot give a folder that name; use a UTF-8 locale") from None
     if common.model and _is_path(common.model, settings_folder):
         model_path = convert({"model": common.model}, dict[str, Path], settings_folder)["model"]
         common = msgspec.structs.replace(common, model=str(model_path))

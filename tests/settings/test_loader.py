@@ -1,4 +1,5 @@
 import contextlib
+import os
 
 import numpy as np
 import pytest
@@ -9,6 +10,7 @@ from radard.recordings.sigmf import write_sigmf
 from radard.settings import SettingsError, load_settings
 from radard.stream import StreamFormat
 from tests.rig.daemon import as_toml
+from tests.rig.needs import radard
 from tests.rig.toy_gestures import FORMAT, perform
 
 CONTRACT = """
@@ -164,3 +166,9 @@ def test_any_values_load_or_are_refused(tmp_path_factory, changes):
     with contextlib.suppress(SettingsError):
         settings = load(tmp_path_factory.mktemp("any"), as_toml([CARD | {"profile": "dual58"} | changes]))
         assert settings.sensors[0].folder.resolve().parent == settings.state_folder
+
+
+def test_a_name_that_the_locale_cannot_spell_is_refused(tmp_path):
+    (config := tmp_path / "radard.toml").write_text(CONTRACT, encoding="utf-8")
+    ascii_only = os.environ | {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    assert "use a UTF-8 locale" in radard("check", "--config", config, env=ascii_only, check=False).stderr
