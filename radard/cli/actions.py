@@ -1,7 +1,9 @@
-"""Commands of the form `radard THING [ACTION WORD...]`, whose options may stand before or after."""
+"""Teaching commands of the form `radard THING [ACTION WORD...]`, whose options may stand before or after."""
 
 import argparse
 
+from radard.cli.consent import add_yes_option
+from radard.cli.live_options import add_live_options
 from radard.errors import RadardError
 
 # For each action, the words that it takes and what it does. The first lists, and is the default.
@@ -11,6 +13,9 @@ Actions = dict[str, tuple[str, str]]
 def add_actions(parser: argparse.ArgumentParser, actions: Actions) -> None:
     parser.add_argument("action", nargs="?", choices=actions, metavar="ACTION", help="see below")
     parser.add_argument("words", nargs="*", metavar="WORD", help="what the action takes")
+    parser.add_argument("--json", action="store_true", help="list as JSON lines")
+    add_yes_option(parser)
+    add_live_options(parser)
     parser.formatter_class = argparse.RawDescriptionHelpFormatter
     rows = [f"  {f'{name} {words}':18}  {purpose}" for name, (words, purpose) in actions.items()]
     parser.epilog = "\n".join(["actions:", *rows])

@@ -7,8 +7,7 @@ from itertools import islice
 import msgspec
 
 from radard.cli.actions import Actions, add_actions, chosen_action
-from radard.cli.consent import add_yes_option, carry_out
-from radard.cli.live_options import add_live_options
+from radard.cli.consent import carry_out
 from radard.errors import RadardError
 from radard.teaching.clips import ClipSummary, describe_findings, find_clip, keep_clips, summaries
 from radard.teaching.names import spoken
@@ -30,9 +29,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "-n", "--count", type=int, default=USUAL_COUNT, metavar="N", help="how many to list (default 20)"
     )
-    parser.add_argument("--json", action="store_true", help="list as lines of JSON")
-    add_yes_option(parser)
-    add_live_options(parser)
 
 
 def run(args: argparse.Namespace) -> None:

@@ -6,8 +6,7 @@ from pathlib import Path
 import msgspec
 
 from radard.cli.actions import Actions, add_actions, chosen_action
-from radard.cli.consent import add_yes_option, carry_out
-from radard.cli.live_options import add_live_options
+from radard.cli.consent import carry_out
 from radard.teaching.names import counted
 from radard.teaching.overview import Overview, overview
 from radard.teaching.pupil import find_pupil
@@ -26,9 +25,6 @@ ACTIONS: Actions = {
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_actions(parser, ACTIONS)
-    parser.add_argument("--json", action="store_true", help="list as a line of JSON")
-    add_yes_option(parser)
-    add_live_options(parser)
 
 
 def run(args: argparse.Namespace) -> None:

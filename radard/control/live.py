@@ -14,7 +14,6 @@ from radard.driver import READ_TIMEOUT_S, Driver
 from radard.events import Finding, Gesture, Rejection
 from radard.publish.messages import StatusMessage
 from radard.settings import SensorSettings, load_settings
-from radard.settings.loader import choose_sensor
 from radard.settings.models import choose_model
 from radard.stream import Gap, Samples, StreamFormat
 
@@ -135,13 +134,3 @@ def open_live(
         stream = _Direct(settings, driver, findings)
         with driver:
             yield stream
-
-
-def sensor_folder(settings_path: Path | None = None, sensor: str | None = None) -> Path:
-    """Where a sensor's taught model, examples and clips live. Its last part is the sensor's name."""
-    try:
-        reports = find_daemon(settings_path, sensor).status().sensors
-    except NotRunningError:
-        return load_settings(settings_path).sensor(sensor).folder
-    folders = {report.name: report.folder for report in reports}
-    return Path(folders[choose_sensor(sensor, list(folders))])

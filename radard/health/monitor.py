@@ -37,10 +37,6 @@ class HealthMonitor:
         self._suspect_s = self._fault_gone_s = 0.0
         self._fault: Problem | None = None
 
-    @property
-    def measured_rate_hz(self) -> float | None:
-        return self._rate.measured_hz if self._rate else None
-
     def feed(self, item: Samples | Gap, now_s: float) -> None:
         """Take what a driver read, at the time it arrived. The block must not be changed afterwards."""
         if not isinstance(item, Gap) and not len(item):

@@ -13,8 +13,7 @@ TOLERANCE = 0.07
 
 class RateMeter:
     def __init__(self, configured_hz: float) -> None:
-        self.configured_hz = configured_hz
-        self.measured_hz: float | None = None
+        self._configured_hz = configured_hz
         self.problem: Problem | None = None
         self._count = 0
         self._marks: deque[tuple[float, int]] = deque(maxlen=INTERVALS + 1)
@@ -32,15 +31,15 @@ class RateMeter:
             self._judge()
 
     def _judge(self) -> None:
-        self.measured_hz = _rate_hz(self._marks[0], self._marks[-1])
-        error = self.measured_hz / self.configured_hz - 1
-        errors = [_rate_hz(*marks) / self.configured_hz - 1 for marks in pairwise(self._marks)]
+        measured_hz = _rate_hz(self._marks[0], self._marks[-1])
+        error = measured_hz / self._configured_hz - 1
+        errors = [_rate_hz(*marks) / self._configured_hz - 1 for marks in pairwise(self._marks)]
         # A late delivery is slow and then fast; a wrong rate errs the same way in every interval.
         steady = all(each * error > 0 and abs(each) > abs(error) / 3 for each in errors)
         if abs(error) < TOLERANCE / 2:
             self.problem = None
         elif abs(error) > TOLERANCE and steady and not self.problem:
-            self.problem = wrong_rate(self.measured_hz, self.configured_hz)
+            self.problem = wrong_rate(measured_hz, self._configured_hz)
 
 
 def wrong_rate(measured_hz: float, configured_hz: float) -> Problem:

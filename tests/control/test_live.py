@@ -2,7 +2,7 @@ import numpy as np
 import psutil
 import pytest
 
-from radard.control.live import open_live, sensor_folder
+from radard.control.live import open_live
 from radard.errors import RadardError
 from radard.events import Gesture
 from radard.recordings.sigmf import write_sigmf
@@ -15,7 +15,7 @@ pytestmark = pytest.mark.realtime
 
 def test_a_borrower_gets_the_samples_and_findings_and_can_hold_gestures_back(daemon, board):
     with open_live(findings=True, mute=True) as live:
-        assert (live.name, live.format, live.folder) == ("desk", FORMAT, sensor_folder())
+        assert (live.name, live.format, live.folder) == ("desk", FORMAT, daemon.state_folder / "desk")
         board.hurry(["wave"])
         blocks = []
         for item in live:
@@ -78,4 +78,4 @@ def test_with_no_daemon_the_driver_is_read_directly(tmp_path):
     with open_live(config, findings=True) as live:
         assert live.daemon is None
         assert [item.gesture for item in live if isinstance(item, Gesture)] == ["pull"]
-        assert live.folder == sensor_folder(config)
+        assert live.folder == tmp_path / "radard-state" / "desk"
