@@ -43,7 +43,10 @@ class Daemon:
         with ExitStack() as stack:
             self._control = ControlServer(plan.settings.path, self._loop.selector, self._obey)
             stack.callback(self._control.close)
-            self._publishers = Publishers(plan, self._loop.selector, self._pause_soon, self._greet_subscriber)
+            # Under systemd, giving up on a taken port would only mean a restart every few seconds.
+            self._publishers = Publishers(
+                plan, self._loop.selector, self._pause_soon, self._greet_subscriber, self._notifier.supervised
+            )
             stack.callback(self._publishers.close)
             for worker in (self._loader.worker, clip_writer):
                 stack.callback(worker.finish, STOP_WORKER_S)
@@ -60,7 +63,7 @@ class Daemon:
         self._loop.on_signal(signal.SIGINT, self._stop)
         self._loop.on_signal(signal.SIGHUP, partial(self._reload, lambda _: None))
         with self._resources:
-            log.info("radard %s is publishing on %s", __version__, self._settings.zmq.bind)
+            log.info("radard %s has started", __version__)
             if self._settings.zmq.open:
                 log.warning("[zmq] open = true: anyone who can reach that address sees every gesture")
             self._notifier.ready()
@@ -72,6 +75,7 @@ class Daemon:
                 if now_s - ticked_s >= soonest_s:
                     ticked_s = now_s
                     self._control.drop_idle_clients(now_s)
+                    self._publishers.tick()
                     self._sensors.tick()
                     self._notifier.status(self._summary())
                 self._publishers.take_subscriptions()

@@ -18,6 +18,10 @@ class Notifier:
         self._socket = socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM)
         self._socket.setblocking(False)
 
+    @property
+    def supervised(self) -> bool:
+        return bool(self._address)
+
     def ready(self) -> None:
         self._send("READY=1")
 

@@ -1,5 +1,6 @@
 """The daemon's transports, and how a reload changes them."""
 
+import logging
 import selectors
 from collections.abc import Callable, Mapping, Sequence
 
@@ -10,6 +11,8 @@ from radard.publish.zeromq.publisher import ZmqPublisher
 from radard.service.plan import Plan
 from radard.settings import SettingsError
 
+log = logging.getLogger(__name__)
+
 
 class Publishers:
     def __init__(
@@ -18,12 +21,13 @@ class Publishers:
         selector: selectors.BaseSelector,
         set_paused: SetPaused,
         on_subscribe: Callable[[], None],
+        patient: bool,
     ) -> None:
+        """`patient` waits for a ZeroMQ address that is taken or not up yet, and meanwhile serves MQTT."""
         self._selector, self._set_paused, self._on_subscribe = selector, set_paused, on_subscribe
         self._mqtt_settings = plan.settings.mqtt
         self._mqtt = self._create_mqtt(plan)
-        self._use_zmq(ZmqPublisher(plan.settings.zmq, plan.access))
-        self._unchecked = False
+        self._use_zmq(ZmqPublisher(plan.settings.zmq, plan.access, patient))
 
     @property
     def _all(self) -> list[Publisher]:
@@ -67,13 +71,24 @@ class Publishers:
         try:
             self._use_zmq(new or ZmqPublisher(settings, plan.access))
         except (RadardError, OSError):
-            self._use_zmq(ZmqPublisher(old.settings, old.access))
+            self._use_zmq(ZmqPublisher(old.settings, old.access, patient=True))
             raise
 
     def _use_zmq(self, publisher: ZmqPublisher) -> None:
         self._zmq = publisher
         self._selector.register(publisher, selectors.EVENT_READ, self._expect_subscriptions)
         self._unchecked = True
+        if publisher.problem:
+            log.error("%s (trying again every second)", publisher.problem)
+        else:
+            log.info("publishing on %s", publisher.settings.bind)
+
+    def tick(self) -> None:
+        if self._zmq.problem:
+            self._zmq.retry()
+            self._unchecked = True
+            if not self._zmq.problem:
+                log.info("publishing on %s", self._zmq.settings.bind)
 
     def _expect_subscriptions(self) -> None:
         self._unchecked = True

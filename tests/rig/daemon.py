@@ -75,11 +75,14 @@ class Daemon:
             self.subscriber.close()
             shutil.rmtree(self._runtime)
 
-    def start(self):
+    def launch(self):
         command = [*self._prefix, *RADARD, "run", "--config", self.config]
-        runs = {message["run"] for message in self.received()}
         with self._log.open("a") as log:
             self.process = subprocess.Popen(command, env=self.by_hand, stdout=log, stderr=log)
+
+    def start(self):
+        runs = {message["run"] for message in self.received()}
+        self.launch()
         if not self.subscriber.last_endpoint:
             self.subscriber.connect(self.address)
         self.wait_for(lambda: any(status["run"] not in runs for status in self.received("status/")))

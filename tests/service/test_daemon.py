@@ -95,6 +95,21 @@ def test_systemd_is_told_everything(tmp_path, board):
         assert was_told("STOPPING=1")
 
 
+def test_under_systemd_a_taken_port_is_logged_once_and_waited_for(tmp_path, board):
+    with Daemon(tmp_path, [board.sensor], {"NOTIFY_SOCKET": str(tmp_path / "systemd")}) as daemon:
+        daemon.stop()
+        with socket.create_server(("127.0.0.1", int(daemon.address.rpartition(":")[2]))):
+            daemon.launch()
+            daemon.wait_for(lambda: daemon.log.count("has started") == 2)
+            daemon.wait_for(lambda: daemon.control.status().uptime_s > 2)
+            assert "in use" in daemon.control.status().publishers[0].problem
+        daemon.wait_state("no_data")
+        board.hurry(["push"])
+        assert daemon.wait_gestures(1) == ["push"]
+        assert daemon.control.status().publishers[0].problem is None
+        assert daemon.log.count("in use") == 1
+
+
 def test_mistakes_at_the_start(tmp_path):
     with Daemon(tmp_path, [SIMULATED]) as daemon:
         other = tmp_path / "other.toml"

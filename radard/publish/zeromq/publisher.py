@@ -36,10 +36,14 @@ def read_access(settings: ZmqSettings) -> "Access | None":
 
 
 class ZmqPublisher(Publisher):
-    def __init__(self, settings: ZmqSettings, access: "Access | None" = None) -> None:
-        """`access` stands in for the key files of the settings, where they have been read already."""
+    def __init__(self, settings: ZmqSettings, access: "Access | None" = None, patient: bool = False) -> None:
+        """`access` stands in for the key files of the settings, where they have been read already.
+
+        To a patient one, an address that cannot be had is no error, but a `problem` until `retry` gets it.
+        """
         self.settings = settings
         self.access = access or read_access(settings)
+        self.problem: str | None = None
         self._window_topics: set[bytes] = set()
         with ExitStack() as stack:
             context = zmq.Context()
@@ -54,8 +58,24 @@ class ZmqPublisher(Publisher):
             self._socket.maxmsgsize = MAX_INCOMING_BYTES
             self._socket.tcp_keepalive = 1
             self._socket.tcp_keepalive_idle = 60
-            self._bind(stack)
             self._resources = stack.pop_all()
+        self.retry()
+        if self.problem and not patient:
+            self.close()
+            raise RadardError(self.problem)
+
+    def retry(self) -> None:
+        """Try to take the address."""
+        try:
+            with ExitStack() as stack:
+                self._bind(stack)
+                self._resources.push(stack.pop_all())
+        except RadardError as error:
+            self.problem = str(error)
+        except OSError as error:
+            self.problem = f"cannot listen on {self.settings.bind}: {error.strerror}; check [zmq] bind"
+        else:
+            self.problem = None
 
     def _bind(self, stack: ExitStack) -> None:
         address = self.settings.bind
@@ -72,8 +92,7 @@ class ZmqPublisher(Publisher):
         except zmq.ZMQError as error:
             if error.errno == zmq.EADDRINUSE:
                 raise RadardError(in_use) from None
-            cause = os.strerror(error.errno or 0)
-            raise RadardError(f"cannot listen on {address}: {cause}; check [zmq] bind") from None
+            raise OSError(error.errno, os.strerror(error.errno or 0)) from None
         if path:
             path.chmod(0o660)
 
@@ -114,7 +133,7 @@ class ZmqPublisher(Publisher):
         return True
 
     def status(self) -> PublisherStatus:
-        return PublisherStatus(name="zmq", address=self.settings.bind)
+        return PublisherStatus(name="zmq", address=self.settings.bind, problem=self.problem)
 
     def close(self) -> None:
         self._resources.close()
