@@ -1,9 +1,11 @@
-"""Keeps a run of gaps short."""
+"""Joining gaps, and bridging brief ones."""
 
 from collections.abc import MutableSequence
 from typing import TypeVar
 
-from radard.stream import Gap
+import numpy as np
+
+from radard.stream import Gap, Samples
 
 T = TypeVar("T")
 
@@ -20,3 +22,8 @@ def append_gap(items: MutableSequence[T | Gap], gap: Gap) -> None:
             items[index] = Gap(last.reason, last.lost_samples + gap.lost_samples)
             return
     items.append(gap)
+
+
+def bridge(gap: Gap, before: Samples, most_samples: float) -> Samples | Gap:
+    """The last sample of `before`, repeated across the gap if that is known to be brief; or else the gap."""
+    return np.repeat(before[-1:], gap.lost_samples, axis=0) if 0 < gap.lost_samples <= most_samples else gap

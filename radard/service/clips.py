@@ -12,13 +12,15 @@ import numpy as np
 
 from radard.errors import RadardError
 from radard.events import Gesture, Rejection
+from radard.gaps import bridge
+from radard.pipeline.recogniser import BRIDGE_S
 from radard.publish.messages import utc_now
 from radard.recordings.recording import Annotation, Recording
 from radard.recordings.sigmf import write_sigmf
 from radard.service.worker import Worker
 from radard.settings import SensorSettings
 from radard.settings.sensor import CLIP_FILE, CLIPS_FOLDER
-from radard.stream import Samples
+from radard.stream import Gap, Samples
 
 log = logging.getLogger(__name__)
 
@@ -51,6 +53,14 @@ class ClipKeeper:
             self._start += len(self._history.popleft())
         while self._waiting and (self._waiting[0][0].emitted_s + TAIL_S) * self._rate_hz <= self._stop:
             self._cut()
+
+    def skip(self, gap: Gap) -> None:
+        """A clip goes on across a gap where recognition does, or it would hold only part of its motion."""
+        item = bridge(gap, self._history[-1], BRIDGE_S * self._rate_hz) if self._history else gap
+        if isinstance(item, Gap):
+            self.break_off()
+        else:
+            self.remember(item, self._stop)
 
     def keep(self, finding: Gesture | Rejection, model: str | None) -> None:
         tags = {

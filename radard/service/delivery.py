@@ -5,6 +5,7 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
+from radard.control.protocol import LentGap
 from radard.events import NO_GESTURE, Finding, Gesture, Rejection
 from radard.publish.messages import Counters, Stamper
 from radard.reasons import Reason
@@ -15,7 +16,7 @@ from radard.service.publishers import Publishers
 from radard.service.switches import Switches, load_switches
 from radard.service.worker import Worker
 from radard.settings import SensorSettings
-from radard.stream import Samples
+from radard.stream import Gap, Samples
 
 log = logging.getLogger(__name__)
 
@@ -63,6 +64,11 @@ class Delivery:
         self.loans.lend_samples(samples, position)
         if self.clips:
             self.clips.remember(samples, position)
+
+    def pass_gap(self, gap: Gap, position_after: int) -> None:
+        self.loans.offer(LentGap(position_after, gap.reason))
+        if self.clips:
+            self.clips.skip(gap)
 
     def break_off(self) -> None:
         if self.clips:

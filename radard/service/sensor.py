@@ -112,8 +112,7 @@ class Sensor:
             # Stream time stood still for nobody knows how long.
             self.delivery.gate.disarm()
         self._deliver(self._recognition.feed(gap, self._windows))
-        self.delivery.loans.offer(protocol.LentGap(self._recognition.position, gap.reason))
-        self.delivery.break_off()
+        self.delivery.pass_gap(gap, self._recognition.position)
 
     def _take_chunk(self, chunk: Chunk) -> None:
         samples = self.settings.orient(chunk.samples)

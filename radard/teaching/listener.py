@@ -5,6 +5,7 @@ from collections import deque
 import numpy as np
 
 from radard.errors import RadardError
+from radard.gaps import bridge
 from radard.pipeline import segment
 from radard.pipeline.frames import Frames
 from radard.pipeline.front_end import FrontEnd
@@ -37,8 +38,8 @@ class Listener:
 
     def feed(self, item: Samples | Gap) -> list[Excerpt]:
         """A motion that a gap cuts is left out."""
-        if isinstance(item, Gap) and self._blocks and 0 < item.lost_samples <= self._bridge_samples:
-            item = np.repeat(self._blocks[-1][-1:], item.lost_samples, axis=0)
+        if isinstance(item, Gap) and self._blocks:
+            item = bridge(item, self._blocks[-1], self._bridge_samples)
         if isinstance(item, Gap) or not np.isfinite(item).all():
             self._restart()
             return []

@@ -8,6 +8,7 @@ from radard.recordings.reader import open_recording
 from radard.service.clips import make_room
 from tests.rig.daemon import Daemon
 from tests.rig.needs import lacking, program, radard
+from tests.rig.toy_gestures import perform
 
 
 @pytest.mark.realtime
@@ -29,6 +30,22 @@ def test_a_clip_replays_to_the_same_result(tmp_path, board):
         assert found["start_s"] == pytest.approx(clip.annotations[0].start / 1000, abs=0.05)
         kept.append((clip.tags["gesture"], clip.tags.get("reason"), clip.annotations[0].label))
     assert kept == [("push", None, "push"), ("pull", "disabled", None)]
+
+
+@pytest.mark.realtime
+def test_a_lost_sample_does_not_cut_a_clip_short(tmp_path, board):
+    push = perform(["push"])
+    lost = push.annotations[0].start + 250
+    with Daemon(tmp_path, [board.sensor | {"keep_clips": True}]) as daemon:
+        daemon.wait_state("no_data")
+        board.play(push.samples[:lost], rate_hz=3000)
+        board.wait()
+        board.sent_samples += 1
+        board.play(push.samples[lost + 1 :], rate_hz=3000)
+        (path,) = daemon.wait_for(lambda: list(daemon.state_folder.glob("desk/clips/*.sigmf-meta")))
+        assert daemon.control.status().sensors[0].status.counters.lost_samples == 1
+    (mark,) = open_recording(path).annotations
+    assert (mark.start, mark.stop) == pytest.approx((lost - 250, lost + 250), abs=80)
 
 
 @pytest.mark.realtime
