@@ -58,14 +58,14 @@ class Score:
         return statistics.median(self.delays_s) if self.delays_s else None
 
     def add(self, recording: Recording, findings: Iterable[Finding]) -> None:
-        """An event belongs to the annotation that it overlaps most."""
-        marks = [mark for mark in recording.annotations if mark.label not in (None, NO_GESTURE)]
+        """An event belongs to the annotation that it overlaps most. In one with no label, it counts neither way."""
+        marks = [mark for mark in recording.annotations if mark.label != NO_GESTURE]
         if any(mark.several for mark in marks):
             raise RadardError(
                 f"{recording.name} is labelled only by its folder; scoring needs the time of each gesture"
             )
         spans_s = np.reshape([(m.start, m.stop) for m in marks], (-1, 2)) / recording.format.sample_rate_hz
-        waiting = {number: str(mark.label) for number, mark in enumerate(marks)}
+        waiting = {number: mark.label for number, mark in enumerate(marks) if mark.label}
         for finding in findings:
             if isinstance(finding, Rejection):
                 self.rejections[finding.reason] += 1
@@ -73,6 +73,8 @@ class Score:
                 overlap_s = np.minimum(spans_s[:, 1] + SLACK_S, finding.end_s)
                 overlap_s -= np.maximum(spans_s[:, 0] - SLACK_S, finding.start_s)
                 number = int(overlap_s.argmax()) if (overlap_s > 0).any() else -1
+                if number >= 0 and not marks[number].label:
+                    continue
                 annotated = waiting.pop(number, NO_GESTURE)
                 self.confusion[annotated, finding.gesture] += 1
                 if annotated == finding.gesture:

@@ -11,6 +11,7 @@ def test_a_small_case_worked_by_hand():
     spans = tuple(
         Annotation(1000 * s, 1000 * s + 500, label) for s, label in [(1, "a"), (3, "a"), (5, "b"), (7, "b")]
     )
+    spans += (Annotation(9000, 9500),)
     score = Score()
     score.add(
         Recording("case", StreamFormat(1000, 24e9), np.zeros((36_000, 1)), spans),
@@ -20,6 +21,7 @@ def test_a_small_case_worked_by_hand():
             Gesture("b", 1, 3.0, 3.5, 3.6),  # the wrong label
             Gesture("b", 1, 5.0, 5.5, 5.8),
             Rejection("b", 0.2, 7.0, 7.5, 7.8, "unknown"),
+            Gesture("a", 1, 9.0, 9.5, 9.6),  # in a span with no label
             Gesture("a", 1, 20.0, 20.5, 20.6),  # nothing there
         ],
     )

@@ -10,9 +10,10 @@ from numpy.typing import NDArray
 
 from radard.classify.distances import DISTANCES
 from radard.classify.model import Model
-from radard.classify.signature import SIZES, Signatures, signatures
+from radard.classify.signature import POINTS, SIZES, Signatures, signatures
 from radard.classify.verdict import Verdict
 from radard.pipeline.motion import Motion
+from radard.reasons import Reason
 from radard.stream import Floats
 
 PART = "examples.npz"
@@ -48,11 +49,12 @@ class NearestNeighbour:
             [*((sum(d), n) for n, d in enumerate(nearest)), (math.inf, -1)]
         )
         log_odds = {
-            "unknown": LIMIT_SHARPNESS * _lead(outline[gestures[best]].min(), self.limits[best]),
-            "ambiguous": RIVAL_SHARPNESS * _lead(CLEAR_LEAD * score, rival),
-            "no_gesture": RIVAL_SHARPNESS * _lead(nearest[best][0], likeness[no_gesture].min(initial=np.inf)),
+            Reason.UNKNOWN: LIMIT_SHARPNESS * _lead(outline[gestures[best]].min(), self.limits[best]),
+            Reason.AMBIGUOUS: RIVAL_SHARPNESS * _lead(CLEAR_LEAD * score, rival),
+            Reason.NO_GESTURE: RIVAL_SHARPNESS
+            * _lead(nearest[best][0], likeness[no_gesture].min(initial=np.inf)),
         }
-        doubt = "unknown" if log_odds["unknown"] < 0 else min(log_odds, key=log_odds.__getitem__)
+        doubt = Reason.UNKNOWN if log_odds[Reason.UNKNOWN] < 0 else min(log_odds, key=log_odds.__getitem__)
         return Verdict(self.labels[best], (1 + math.tanh(min(log_odds.values()) / 2)) / 2, doubt)
 
     def parts(self) -> dict[str, bytes]:
@@ -77,8 +79,11 @@ def load(model: Model) -> NearestNeighbour:
     stored = np.load(io.BytesIO(model.parts[PART]), allow_pickle=False)
     examples = Signatures(*(stored[field.name].astype(np.float32) for field in fields(Signatures)))
     classes, limits = stored["classes"], stored["limits"]
-    if examples.sizes.shape != (len(classes), len(SIZES)):
+    shapes = {name: array.shape[:2] for name, array in examples.arrays().items()}
+    if shapes != {**dict.fromkeys(shapes, (len(classes), POINTS)), "sizes": (len(classes), len(SIZES))}:
         raise ValueError("its examples have the wrong shape")
+    if (distance := str(stored["distance"])) not in DISTANCES:
+        raise ValueError(f"there is no distance {distance!r}")
     if len(limits) != len(model.labels) or not set(range(len(limits))) <= set(classes.tolist()):
         raise ValueError("its examples do not match its labels")
-    return NearestNeighbour(model.labels, str(stored["distance"]), examples, classes, limits)
+    return NearestNeighbour(model.labels, distance, examples, classes, limits)

@@ -8,6 +8,7 @@ import msgspec
 from radard.classify.model import HEADER_NAME, Header, Model
 from radard.classify.verdict import ACCEPT_FROM, Classifier, Verdict
 from radard.pipeline.motion import Motion
+from radard.reasons import Reason
 
 NAMES_PART = "names.json"
 # A false event resembles the true gesture by its nature, so only a close match overrules the base.
@@ -35,12 +36,12 @@ class Layered:
     def _judge_by_base(self, motion: Motion, claimed: bool) -> Verdict:
         verdict = self.base.judge(motion)
         if verdict.gesture not in self.names:
-            return Verdict(min(self.names.values()), 0.0, "unknown")
+            return Verdict(min(self.names.values()), 0.0, Reason.UNKNOWN)
         name = self.names[verdict.gesture]
         veto_from = ACCEPT_FROM if claimed else min(max(VETO_FROM, verdict.confidence), NEAR_COPY)
         mistake = self.mistakes.judge(motion) if self.mistakes else None
         if mistake and mistake.gesture == verdict.gesture and mistake.confidence >= veto_from:
-            return Verdict(name, min(verdict.confidence, 1 - mistake.confidence), "no_gesture")
+            return Verdict(name, min(verdict.confidence, 1 - mistake.confidence), Reason.NO_GESTURE)
         return Verdict(name, verdict.confidence, verdict.doubt)
 
 

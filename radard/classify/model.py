@@ -91,9 +91,9 @@ def shipped_models() -> dict[str, Path]:
 
 
 def load_model(name: str | Path) -> Model:
-    """`name` is a shipped model's name or a file's path."""
+    """`name` is a file's path or, where there is no such file, a shipped model's name."""
     shipped = shipped_models()
-    path = shipped.get(str(name), Path(name))
+    path = Path(name) if Path(name).is_file() else shipped.get(str(name), Path(name))
     if not path.is_file():
         raise RadardError(f"there is no model {name}; give a model file, or one of: {', '.join(shipped)}")
     try:

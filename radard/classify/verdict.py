@@ -13,7 +13,7 @@ ACCEPT_FROM = 0.5
 class Verdict:
     gesture: str  # the best real gesture, never NO_GESTURE
     confidence: float
-    # The reason to give if the confidence is too low: unknown, ambiguous or no_gesture.
+    # The Reason to give if the confidence is too low.
     doubt: str
 
 

@@ -1,10 +1,11 @@
 """radard replay"""
 
 import argparse
+import math
 import sys
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -12,19 +13,18 @@ from radard.classify.model import load_model
 from radard.cli.model_options import add_model_options
 from radard.cli.recording_options import add_recording_options, read_options
 from radard.errors import RadardError
-from radard.events import Finding, Gesture, Rejection
+from radard.events import Finding, Gesture, Rejection, WindowVerdict
 from radard.pipeline.recogniser import Recogniser
 from radard.progress import progress
 from radard.publish.messages import Stamper
 from radard.recordings.reader import open_recording
-from radard.recordings.recording import BLOCK_SAMPLES
+from radard.recordings.recording import BLOCK_SAMPLES, Recording
+from radard.stream import Gap, Samples
 
 if TYPE_CHECKING:
-    from radard.publish.zeromq.publisher import ZmqPublisher
+    from radard.publish.zeromq.broadcast import Broadcast
 
-SUBSCRIBER_WAIT_S = 5.0
-# Subscribers that are already running try to connect ten times a second.
-OTHER_SUBSCRIBERS_WAIT_S = 0.3
+PACED_BLOCK_S = 0.04
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -42,30 +42,28 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    if not args.speed >= 0:
+    if not 0 <= args.speed < math.inf:
         raise RadardError(f"--speed {args.speed} is no pace; 1 is real time, and 0 is flat out")
     model = load_model(args.model)
     recording = open_recording(args.file, read_options(args))
     recogniser = Recogniser(model, recording.format, args.sensitivity)
+    recogniser.windows = args.windows
+    shown = (WindowVerdict if args.windows else Gesture, *([Rejection] if args.rejected else []))
     stamper = Stamper()
-    with ExitStack() as stack:
-        publisher = stack.enter_context(_publisher(args.bind)) if args.publish or args.bind else None
-        if publisher:
-            _await_subscribers(publisher)
-        recogniser.windows = args.windows or bool(publisher and publisher.wants_windows(args.sensor))
-        blocks = recording.blocks()
-        if not sys.stdout.isatty():
-            # On a terminal the events themselves show the progress.
-            blocks = progress(blocks, "Replaying", 1 + len(recording.samples) // BLOCK_SAMPLES)
-        for finding in _paced(recogniser.run(blocks), args.speed):
+    with _broadcast(args, stamper) as broadcast:
+
+        def blocks() -> Iterator[Samples | Gap]:
+            for item in _paced(recording, args.speed):
+                if broadcast:
+                    broadcast.keep_up(recogniser.now_s)
+                    recogniser.windows = args.windows or broadcast.wants_windows(args.sensor)
+                yield item
+
+        for finding in recogniser.run(blocks()):
             message = stamper.message(args.sensor, finding)
-            if publisher:
-                publisher.publish(message)
-            if (
-                args.rejected
-                if isinstance(finding, Rejection)
-                else isinstance(finding, Gesture) != args.windows
-            ):
+            if broadcast:
+                broadcast.publish(message)
+            if isinstance(finding, shown):
                 print(message.to_json().decode() if args.json else _describe(finding), flush=True)
 
 
@@ -74,26 +72,29 @@ def _describe(finding: Finding) -> str:
     return f"{line}  rejected: {finding.reason}" if isinstance(finding, Rejection) else line
 
 
-def _paced(findings: Iterator[Finding], speed: float) -> Iterator[Finding]:
-    began_s = time.monotonic()
-    for finding in findings:
-        if speed:
-            time.sleep(max(0.0, began_s + finding.emitted_s / speed - time.monotonic()))
-        yield finding
+def _paced(recording: Recording, speed: float) -> Iterator[Samples | Gap]:
+    samples_per_s = speed * recording.format.sample_rate_hz
+    size = min(BLOCK_SAMPLES, math.ceil(PACED_BLOCK_S * samples_per_s)) or BLOCK_SAMPLES
+    items = recording.blocks(size)
+    if not sys.stdout.isatty():
+        # On a terminal the events themselves show the progress.
+        items = progress(items, "Replaying", math.ceil(len(recording.samples) / size))
+    due_s = time.monotonic()
+    for item in items:
+        if speed and not isinstance(item, Gap):
+            due_s += len(item) / samples_per_s
+            time.sleep(max(0.0, due_s - time.monotonic()))
+        yield item
 
 
-def _publisher(address: str | None) -> "ZmqPublisher":
-    from radard.publish.zeromq.publisher import ZmqPublisher
-    from radard.publish.zeromq.settings import DEFAULT_ADDRESS, ZmqSettings
+@contextmanager
+def _broadcast(args: argparse.Namespace, stamper: Stamper) -> Iterator["Broadcast | None"]:
+    if not (args.publish or args.bind):
+        yield None
+        return
+    from radard.publish.zeromq.broadcast import Broadcast
 
-    try:
-        return ZmqPublisher(ZmqSettings(bind=address or DEFAULT_ADDRESS))
-    except ValueError as error:
-        raise RadardError(str(error)) from None
-
-
-def _await_subscribers(publisher: "ZmqPublisher") -> None:
-    if not publisher.wait_for_subscriber(SUBSCRIBER_WAIT_S):
-        print(f"Nobody has subscribed at {publisher.settings.bind}; replaying anyway.", file=sys.stderr)
-    time.sleep(OTHER_SUBSCRIBERS_WAIT_S)
-    publisher.take_subscriptions()
+    with Broadcast(args.bind, args.sensor, stamper) as broadcast:
+        if not broadcast.await_subscribers():
+            print(f"Nobody has subscribed at {broadcast.settings.bind}; replaying anyway.", file=sys.stderr)
+        yield broadcast

@@ -11,6 +11,7 @@ from radard.pipeline.history import History
 from radard.pipeline.judge import Judge, Ruling
 from radard.pipeline.motion import MARGIN_FRAMES, Motion
 from radard.pipeline.reach import without_reach
+from radard.reasons import Reason
 from radard.stream import Floats
 
 # After this much other motion in the last few seconds, a gesture needs a longer rest before it.
@@ -82,7 +83,7 @@ class Detector:
 
     def interrupt(self) -> Ruling | None:
         """The stream breaks off, so nobody knows how the open motion would have ended."""
-        ruling = self._consider("cut_off")
+        ruling = self._consider(Reason.CUT_OFF)
         self._segmenter.close()
         return ruling
 
@@ -99,11 +100,11 @@ class Detector:
         if start < self._reported or not segment.worth_a_verdict(activity[slice(*motions[-1])], self._hop_s):
             return None
         if stop - start > self._longest_frames:
-            start, flaw = stop - self._longest_frames, flaw or "too_long"
+            start, flaw = stop - self._longest_frames, flaw or Reason.TOO_LONG
         elif start < self._unsettled + self._pause_frames // 2:
-            flaw = "cut_off"
+            flaw = Reason.CUT_OFF
         elif self._restless(activity[max(0, self._accepted - first) : start - first]):
-            flaw = flaw or "restless"
+            flaw = flaw or Reason.RESTLESS
         first = max(0, start - MARGIN_FRAMES)
         frames = self._history.between(first, stop + MARGIN_FRAMES)
         motion = Motion.cut(frames, start - first, stop - first)

@@ -7,6 +7,7 @@ from radard.classify.model import Model
 from radard.classify.verdict import ACCEPT_FROM
 from radard.errors import RadardError
 from radard.pipeline.motion import Motion
+from radard.reasons import Reason
 
 # From the least sensitive setting to the most, the odds that a gesture needs fall this many times.
 SENSITIVITY_RANGE = 25.0
@@ -35,8 +36,8 @@ class Judge:
         """`flaw` is a reason to reject the motion, whatever it looks like."""
         verdict = self._model.classifier.judge(motion)
         if self._model.quadrature and not motion.has_direction:
-            flaw = flaw or "one_channel"
+            flaw = flaw or Reason.ONE_CHANNEL
         if motion.steadiness > MOST_STEADINESS:
-            flaw = flaw or "steady"
+            flaw = flaw or Reason.STEADY
         doubt = None if verdict.confidence >= self._least_confidence else verdict.doubt
         return Ruling(verdict.gesture, verdict.confidence, motion.start_s, motion.end_s, flaw or doubt)

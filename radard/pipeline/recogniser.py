@@ -6,6 +6,7 @@ import numpy as np
 
 from radard.classify.model import Model
 from radard.events import Finding, Gesture, Rejection
+from radard.gaps import bridge
 from radard.pipeline import segment, windows
 from radard.pipeline.detector import LOOK_BACK_S, Detector
 from radard.pipeline.front_end import FrontEnd
@@ -51,12 +52,10 @@ class Recogniser:
 
     def feed(self, item: Samples | Gap) -> list[Finding]:
         if isinstance(item, Gap):
-            if self._last is not None and 0 < item.lost_samples <= self._bridge_samples:
-                bridge, self._last = np.repeat(self._last, item.lost_samples, axis=0), None
-                return list(self._feed_numbers(bridge))
-            findings = self.finish()
-            self._front_end.skip(item)
-            return findings
+            # Only real samples bridge a gap, so two in a row make a break.
+            last, self._last = self._last, None
+            stand_in = item if last is None else bridge(item, last, self._bridge_samples)
+            return self._break(item) if isinstance(stand_in, Gap) else list(self._feed_numbers(stand_in))
         findings = []
         for first in range(0, len(item), self._piece_samples):
             piece = item[first : first + self._piece_samples]
@@ -77,6 +76,11 @@ class Recogniser:
         for item in items:
             yield from self.feed(item)
         yield from self.finish()
+
+    def _break(self, gap: Gap) -> list[Finding]:
+        findings = self.finish()
+        self._front_end.skip(gap)
+        return findings
 
     def _restart(self) -> None:
         self._last = None
@@ -107,7 +111,9 @@ class Recogniser:
         sound = (np.abs(samples) < LARGEST_SAMPLE).all(axis=1)
         edges = np.flatnonzero(np.diff(sound)) + 1
         for run, flags in zip(np.split(samples, edges), np.split(sound, edges), strict=True):
-            yield from self.feed(run if flags[0] else Gap("samples that are not numbers", len(run)))
+            yield from (
+                self.feed(run) if flags[0] else self._break(Gap("samples that are not numbers", len(run)))
+            )
 
 
 def _finding(ruling: Ruling, emitted_s: float) -> Finding:

@@ -62,9 +62,10 @@ def test_replay_prints_windows_and_rejections_on_request(take, model):
 
 def test_replay_feeds_a_real_subscriber(take, model, tmp_path):
     address = f"ipc://{tmp_path}/events"
-    with subscribe(address) as subscription:
+    with subscribe(address) as subscription, subscribe(address, "status/") as statuses:
         radard("replay", take, "--model", model, "--publish", "--bind", address, "--speed", 50)
         assert [subscription.receive(10).gesture for _ in range(9)] == LABELS * 3
+        assert statuses.receive(10).state == "ok"
 
 
 def test_classify_names_every_span_even_one_it_would_reject(model, tmp_path):

@@ -168,3 +168,9 @@ def test_windows_come_ten_times_a_second(tap_model):
     assert np.diff([each.end_s for each in verdicts]) == pytest.approx(0.1, abs=0.001)
     assert {each.gesture for each in verdicts if each.start_s < 1.95 and each.end_s > 2.5} == {"tap_out"}
     assert {each.gesture for each in verdicts if each.end_s < 2 or each.start_s > 2.5} == {"none"}
+
+
+def test_a_run_of_nan_does_the_same_wherever_the_blocks_part(tap_model):
+    samples = TAKE.samples.copy()
+    samples[3400:3404] = np.nan
+    assert gestures(tap_model, [samples[:3402], samples[3402:]]) == gestures(tap_model, samples) == LABELS[1:]
