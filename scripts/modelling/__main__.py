@@ -15,7 +15,7 @@ from radard.events import NO_GESTURE
 from radard.training import TrainOptions, train_on_examples
 from radard.training.examples import Example
 
-from .examples import collect
+from .examples import both_ways, collect, without_the_obvious
 from .pictures import draw
 from .recipes import RECIPES, Recipe
 
@@ -28,8 +28,11 @@ def learn(examples: Sequence[Example], recipe: Recipe) -> Model:
         f"Simulated: {len(examples) - others:,} gestures and {others:,} other motions"
         f" of {recipe.people:,} simulated people. No real recording."
     )
-    options = TrainOptions(origin=origin, steps=recipe.steps, width=recipe.width, variety=recipe.variety)
-    return train_on_examples(examples, "cnn", options)
+    options = TrainOptions(
+        origin=origin, steps=recipe.steps, width=recipe.width, variety=recipe.variety, members=1
+    )
+    draft = train_on_examples(examples[::3], "cnn", replace(options, steps=recipe.steps // 10, width=48))
+    return train_on_examples(both_ways(without_the_obvious(examples, draft)), "cnn", options)
 
 
 def make_cautious(model: Model, recipe: Recipe) -> Model:
@@ -38,8 +41,7 @@ def make_cautious(model: Model, recipe: Recipe) -> Model:
         pause_s=max(model.header.pause_s, recipe.pause_s),
         holds_s=tuple(max(hold_s, recipe.hold_s) for hold_s in model.header.holds_s),
     )
-    description = describe(model)
-    description = structs.replace(description, threshold=max(description.threshold, recipe.threshold))
+    description = structs.replace(describe(model), threshold=recipe.threshold)
     return Model(header, model.parts | {DESCRIPTION_PART: msgspec.json.encode(description)})
 
 

@@ -1,7 +1,7 @@
 """Examples as the daemon meets them: every motion that the live pipeline would ask a classifier about."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -27,6 +27,8 @@ FAINT_SNR = 120.0
 CLEAR_SNR = 250.0
 CLIPS_PER_PERSON = 2
 CLIP_S = 2.0
+NEAR_MISS_SHARE = 0.3
+OBVIOUS_KEPT_ONE_IN = 4
 
 
 @dataclass(frozen=True)
@@ -52,6 +54,30 @@ def collect(recipe: Recipe) -> list[Example]:
             if label == NO_GESTURE or motion.frames.snr.max() >= CLEAR_SNR:
                 examples.append(Example(label, motion, number))
     return examples
+
+
+def without_the_obvious(examples: Sequence[Example], draft: Model) -> list[Example]:
+    """Most motion is plainly no gesture. Thinning that out leaves the training steps to the near misses."""
+    others = [example for example in examples if example.label == NO_GESTURE]
+    confidences = [
+        draft.classifier.judge(each.motion).confidence for each in progress(others, "Finding near misses")
+    ]
+    ranked, near = np.argsort(confidences)[::-1], round(NEAR_MISS_SHARE * len(others))
+    kept = [others[number] for number in (*ranked[:near], *ranked[near::OBVIOUS_KEPT_ONE_IN])]
+    return [example for example in examples if example.label != NO_GESTURE] + kept
+
+
+def both_ways(examples: list[Example]) -> list[Example]:
+    """With two receivers, swapping them gives the mirror image of each motion for nothing."""
+
+    def mirrored(motion: Motion) -> Motion:
+        frames = motion.frames
+        return replace(
+            motion, frames=replace(frames, spectra=frames.spectra[:, ::-1], noise=frames.noise[:, ::-1])
+        )
+
+    paired = [example for example in examples if example.motion.frames.spectra.shape[1] == 2]
+    return examples + [replace(example, motion=mirrored(example.motion)) for example in paired]
 
 
 def _spans_s(recording: Recording) -> np.ndarray:

@@ -26,10 +26,10 @@ class Recipe:
     steps: int
     width: int
     variety: float
-    # Training learns the next three; these are the least that it may choose. A room holds far more
-    # motion that is no gesture than the validation examples do.
+    # The least that training may choose: it learns these from gestures alone, and other motion rests too.
     pause_s: float
     hold_s: float
+    # The probability from which a gesture is accepted. Validation cannot say how often a room stirs.
     threshold: float
 
     def scenes(self) -> Iterator[Scene]:
@@ -66,7 +66,7 @@ RECIPES = {
         ),
         Recipe(
             "hand",
-            people=2000,
+            people=1800,
             carriers_hz=(12e9, 40e9),
             top_speeds_mps=(3.0, 5.0),
             distractions=0.5,
@@ -79,7 +79,7 @@ RECIPES = {
         ),
         Recipe(
             "shapes",
-            people=2500,
+            people=2000,
             carriers_hz=(5.7e9, 5.9e9),
             top_speeds_mps=(5.0, 8.0),
             distractions=0.5,

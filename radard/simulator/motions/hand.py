@@ -25,6 +25,8 @@ FINGERS = np.array([0.4, 1, 1, 1, 1])
 THUMB, INDEX, MIDDLE = np.eye(5)[:3]
 FIST = change(knuckles=1.35 * FINGERS, curls=1.6 * FINGERS)
 OTHERS_FOLDED = FIST * change(knuckles=[1, 0, 0, 1, 1], curls=[1, 0, 0, 1, 1])
+# An upright hand is held this much lower, so that its fingers are what faces the sensor.
+FINGERS_ABOVE_PALM_M = 0.025
 
 
 def swipe(actor: Actor, axis: int, sign: int) -> Motion:
@@ -104,13 +106,14 @@ def _fingers(actor: Actor, start: Array, by: Array, duration_s: float, knuckle_l
 def open_hand(actor: Actor) -> Motion:
     """A fist springs open."""
     rng = actor.rng
-    closed = FIST * change(knuckles=rng.uniform(0.8, 1.05), curls=actor.habit("fist curl", 0.45, 1.05))
+    closed = FIST * change(knuckles=rng.uniform(0.8, 1.05), curls=actor.habit("fist curl", 0.5, 1.05))
     pitch = (
         rng.uniform(1.35, 1.9)
         if actor.habit("open with the palm shown", 0, 1) > 0.4
         else rng.uniform(-0.15, 0.2)
     )
     start = actor.posture(pitch=pitch) + closed
+    start[Z] -= FINGERS_ABOVE_PALM_M * np.sin(pitch)
     by = (
         change(
             actor.toward_sensor() * rng.uniform(0, 0.025) * np.cos(pitch),
@@ -181,9 +184,10 @@ def pinch(actor: Actor) -> Motion:
     rng = actor.rng
     others = np.clip(actor.habit("pinch with others", 0.2, 1.7), 0, 1)
     closing = INDEX + 0.6 * THUMB + others * np.array([0, 0, 1, 1, 1])
-    depth = actor.habit("pinch depth", 0.9, 1.4)
-    start = actor.posture(pitch=actor.habit("pinch pitch", 1.15, 1.7), curls=0.1) + change(spread=0.7)
-    by = change(knuckles=depth * closing, curls=depth * rng.uniform(0.75, 1.2) * closing, spread=-0.7)
+    depth = actor.habit("pinch depth", 1.1, 1.5)
+    start = actor.posture(pitch=actor.habit("pinch pitch", 1.25, 1.7), curls=0.1) + change(spread=0.7)
+    start[Z] -= FINGERS_ABOVE_PALM_M
+    by = change(knuckles=depth * closing, curls=depth * rng.uniform(0.8, 1.15) * closing, spread=-0.7)
     by[PITCH] = rng.uniform(-0.2, 0.05)
     return actor.perform(
         _fingers(actor, start, by, actor.seconds("pinch time", 0.09, 0.2), rng.uniform(0, 0.35))

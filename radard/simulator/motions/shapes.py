@@ -35,7 +35,7 @@ def _pen(actor: Actor, corners: Outline, duration_s: float, bend: float) -> Outl
     rng = actor.rng
     sides = np.diff(corners)
     shares = np.abs(sides) ** rng.uniform(0.2, 0.8) * np.exp(rng.normal(0, 0.17, len(sides)))
-    overlaps = np.minimum(0.42, actor.habit("corner overlap", -0.12, 0.38) + rng.normal(0, 0.06, len(sides)))
+    overlaps = np.minimum(0.38, actor.habit("corner overlap", -0.12, 0.3) + rng.normal(0, 0.06, len(sides)))
     starts = np.r_[0, np.cumsum(shares * (1 - overlaps))[:-1]]
     scale_s = duration_s / (starts + shares).max()
     path = np.full(frames(duration_s) + 2, corners[0])
@@ -127,9 +127,13 @@ def _stretch(outline: Outline, aspect: float) -> Outline:
 def circle(actor: Actor) -> Motion:
     rng = actor.rng
     first = rng.normal(np.pi / 2, 0.5) if actor.chance(0.5) else rng.uniform(0, 2 * np.pi)
-    outline = _arc(first, actor.habit("circle closure", 0.88, 1.18))
+    outline = _arc(first, actor.habit("circle closure", 0.9, 1.22))
     share = np.linspace(0, 1, len(outline))
-    outline *= 1 + rng.normal(0, 0.08) * share + 0.04 * actor.wander(len(share), 1.0, 3.0, 1)[:, 0]
+    outline *= (
+        1
+        + rng.normal(0, 0.08) * share
+        + rng.uniform(0.01, 0.07) * actor.wander(len(share), 1.0, 3.0, 1)[:, 0]
+    )
     if actor.chance(0.25):
         # The hand starts inside the circle, and hooks out to it.
         outline *= 1 - rng.uniform(0, 0.5) * np.exp(-share / 0.07)

@@ -112,4 +112,4 @@ class Echo:
             stray_sizes = (strays.size * strengths * out_share)[:, None, some].repeat(len(backs), axis=1)
             lengths_m = np.concatenate([lengths_m, detours_m[:, None] + arrivals_m], axis=2)
             sizes = np.concatenate([sizes, stray_sizes], axis=2)
-        return lengths_m * (-2 * np.pi / self._format.wavelength_m), sizes
+        return lengths_m * np.float32(-2 * np.pi / self._format.wavelength_m), sizes
