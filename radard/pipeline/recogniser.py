@@ -56,7 +56,7 @@ class Recogniser:
             last, self._last = self._last, None
             stand_in = item if last is None else bridge(item, last, self._bridge_samples)
             return self._break(item) if isinstance(stand_in, Gap) else list(self._feed_numbers(stand_in))
-        findings = []
+        findings: list[Finding] = []
         for first in range(0, len(item), self._piece_samples):
             piece = item[first : first + self._piece_samples]
             if np.abs(piece).max() < LARGEST_SAMPLE:
