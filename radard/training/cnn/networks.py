@@ -21,6 +21,8 @@ PATTERN_MAPS = 16
 PAPER_MAPS = (64, 32, 32, 32)
 PAPER_HIDDEN = 128
 PAPER_WEIGHT_RANGE = 0.05
+# Beside such small weights and biases of one, a fainter input is never learned.
+PAPER_INPUT_SCALE = 30.0
 
 
 def normalise(features: Tensor, rows: int) -> tuple[Tensor, Tensor, Tensor]:
@@ -111,7 +113,7 @@ class Paper(nn.Module):
 
     def forward(self, features: Tensor, durations_s: Tensor) -> Tensor:
         picture, curves, _ = normalise(features, self.rows)
-        picture = 10 * picture[..., None]
+        picture = PAPER_INPUT_SCALE * picture[..., None]
         # One more plane for each further receiver: the picture, signed by the turn of its phase.
         planes = torch.cat((picture, picture * curves[:, :, None, 1 : self.receivers]), dim=3)
         logits: Tensor = self.layers(planes.permute(0, 3, 1, 2))

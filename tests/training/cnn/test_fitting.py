@@ -6,6 +6,7 @@ import sys
 from dataclasses import replace
 
 import msgspec
+import numpy as np
 import pytest
 
 from radard.classify.cnn import describe
@@ -17,11 +18,12 @@ from radard.recordings.sigmf import write_sigmf
 from radard.stream import StreamFormat
 from radard.training import TrainOptions, train
 from radard.training.examples import collect_examples
-from tests.rig.echoes import act, gestures, spaced
+from tests.rig.echoes import FORMAT, act, gestures, spaced
 from tests.rig.needs import radard
 
 TAUGHT = ["tap_in", "tap_out"]
 QUICK = TrainOptions(members=1, steps=20, width=8)
+TWO_RECEIVERS = replace(FORMAT, receivers=2)
 
 
 @pytest.fixture(scope="module")
@@ -101,8 +103,7 @@ def test_the_seed_decides_the_model_even_with_one_example():
 
 
 def test_the_papers_network_trains_and_runs_from_the_command_line(tmp_path):
-    two_receivers = StreamFormat(2000, 24e9, receivers=2)
-    take = write_sigmf(tmp_path / "take", act(spaced(TAUGHT * 40), two_receivers, spread=0.15))
+    take = write_sigmf(tmp_path / "take", act(spaced(TAUGHT * 40), TWO_RECEIVERS, spread=0.15))
     output = tmp_path / "paper.model"
     radard(
         "train",
@@ -130,3 +131,27 @@ def test_the_papers_network_trains_and_runs_from_the_command_line(tmp_path):
 def test_options_out_of_range_are_refused(wrong):
     with pytest.raises(RadardError, match="must be from"):
         TrainOptions(**wrong)
+
+
+def test_gestures_that_differ_only_between_the_receivers_are_told_apart():
+    def swept(way, seed):
+        """Taps during which the second receiver's phase turns one way against the first's."""
+        take = act(spaced(["tap_in"] * 4), TWO_RECEIVERS, seed, spread=0.15)
+        turn = np.zeros(take.samples.shape)
+        for span in take.annotations:
+            turn[span.start : span.stop, 1] = way * 6 / (span.stop - span.start)
+        samples = (take.samples - take.samples[0]) * np.exp(1j * turn.cumsum(axis=0))
+        annotations = tuple(replace(span, label=f"way{way}") for span in take.annotations)
+        return replace(take, samples=samples.astype(np.complex64), annotations=annotations)
+
+    model = train([swept(1, 0), swept(-1, 0)], "cnn", TrainOptions(members=1))
+    for way in (1, -1):
+        assert gestures(model, swept(way, 9).samples, TWO_RECEIVERS) == [f"way{way}"] * 4
+
+
+@pytest.mark.parametrize(("quadrature", "transform"), [(False, "stft"), (True, "wavelet")])
+def test_one_channel_and_wavelets_train_too(quadrature, transform):
+    stream, labels = replace(FORMAT, quadrature=quadrature), ["tap_in", "double_tap"]
+    options = TrainOptions(transform=transform, members=1)
+    model = train([act(spaced(labels * 4), stream, spread=0.15)], "cnn", options)
+    assert gestures(model, act(spaced(labels * 2), stream, seed=3, spread=0.1).samples, stream) == labels * 2
