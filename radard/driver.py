@@ -60,7 +60,7 @@ class Driver(ABC, Generic[SettingsT]):
     def close(self) -> None:
         """Release the device promptly, whatever state it is in."""
 
-    def allow_delay(self, delay_s: float) -> None:  # noqa: B027
+    def allow_delay(self, delay_s: float) -> None:
         """A hint, from any thread: samples may wait this long, to save wake-ups.
 
         A read may take that much longer. 0 wants them at once, and ends a read's wait.

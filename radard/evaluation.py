@@ -58,7 +58,7 @@ class Score:
         return statistics.median(self.delays_s) if self.delays_s else None
 
     def add(self, recording: Recording, findings: Iterable[Finding]) -> None:
-        """An event belongs to the annotation that it overlaps most. In one with no label, it counts neither way."""
+        """An event belongs to the annotation that it overlaps most, and is ignored if that has no label."""
         marks = [mark for mark in recording.annotations if mark.label != NO_GESTURE]
         if any(mark.several for mark in marks):
             raise RadardError(

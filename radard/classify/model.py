@@ -104,7 +104,7 @@ def load_model(name: str | Path) -> Model:
         text = parts.pop(HEADER_NAME)
         if (version := msgspec.json.decode(text, type=Version).format_version) > FORMAT_VERSION:
             raise RadardError(
-                f"{name} has model format {version}, newer than this radard's {FORMAT_VERSION}; upgrade radard"
+                f"{name} has model format {version}, newer than this radard reads; upgrade radard"
             )
         model = Model(msgspec.json.decode(text, type=Header), parts)
         _ = model.classifier  # a damaged part shows now, and not at the first gesture
