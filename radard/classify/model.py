@@ -41,6 +41,8 @@ class Header(msgspec.Struct, frozen=True, kw_only=True):
     pause_s: Wait
     # For each label, the rest after which it is announced: longer where it may begin another gesture.
     holds_s: tuple[Wait, ...]
+    # Hardly any gesture is briefer, so a daemon may leave a still scene unwatched for this long.
+    shortest_s: Wait = 0.1
     origin: str
 
     def __post_init__(self) -> None:

@@ -34,6 +34,7 @@ class Detector:
         self._judge_after_frames = int(
             np.clip(min(self._hold_frames.values()), MARGIN_FRAMES, self._pause_frames)
         )
+        self._shortest_s = model.header.shortest_s
         self._longest_frames = round(segment.LONGEST_S / hop_s)
         self._activity: deque[float] = deque(maxlen=round((segment.LONGEST_S + LOOK_BACK_S) / hop_s))
         self._segmenter = segment.Segmenter()
@@ -48,10 +49,10 @@ class Detector:
 
     @property
     def patience_s(self) -> float:
-        """No gesture can be found sooner than this from now, but for the briefest of snaps."""
+        """Hardly any gesture can be found sooner than this from now."""
         frames, quiet = self._judge_after_frames, self._segmenter.quiet_frames
         if not self._moving:
-            return segment.SHORTEST_S + frames * self._hop_s
+            return self._shortest_s + frames * self._hop_s
         if quiet < frames:
             frames -= quiet
         elif self._pending and self._pending.reason is None:

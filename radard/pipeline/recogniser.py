@@ -43,7 +43,7 @@ class Recogniser:
 
     @property
     def patience_s(self) -> float:
-        """No gesture can be found sooner than this from now, so samples may wait that long."""
+        """Hardly any gesture can be found sooner than this from now, so samples may wait that long."""
         return self._detector.patience_s
 
     @property

@@ -10,7 +10,7 @@ from radard.stream import Gap, Samples
 log = logging.getLogger(__name__)
 
 # Any longer would slow the diagnosis of a faulty signal.
-LONGEST_PATIENCE_S = 0.24
+LONGEST_PATIENCE_S = 0.44
 
 
 class Recognition:

@@ -30,6 +30,7 @@ def build_model(examples: Sequence[Example], base: Model | None, names: Mapping[
         method="layered",
         labels=labels,
         holds_s=(base.header.pause_s,) * len(labels),
+        shortest_s=min(base.header.shortest_s, (own or base).header.shortest_s),
         origin=f"{ORIGIN} Laid over: {base.header.origin}",
     )
     model = Model(header, layered.pack(base, names, own, mistakes))

@@ -36,6 +36,15 @@ def _rests(motion: Motion) -> Iterator[tuple[int, int]]:
             dip_start, rested = None, 0
 
 
+def shortest_gesture_s(gestures: Sequence[Example]) -> float:
+    """That of the briefest kind of gesture, at its quick end."""
+    durations_s: dict[str, list[float]] = {}
+    for example in gestures:
+        durations_s.setdefault(example.label, []).append(example.motion.duration_s)
+    brief_s = min(float(np.quantile(each, 1 - COVERED)) for each in durations_s.values())
+    return round(min(brief_s, LONGEST_PAUSE_S), 3)
+
+
 def learn_timing(
     gestures: Sequence[Example], labels: Sequence[str], classifier: Classifier
 ) -> tuple[float, tuple[float, ...]]:

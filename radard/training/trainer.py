@@ -13,7 +13,7 @@ from radard.pipeline.spans import LONGEST_PAUSE_S
 from radard.recordings.recording import Recording
 from radard.training.examples import Example, collect_examples
 from radard.training.options import TrainOptions
-from radard.training.timing import learn_timing
+from radard.training.timing import learn_timing, shortest_gesture_s
 
 MAX_GESTURES = 200
 MAX_ORIGIN_CHARACTERS = 500
@@ -56,6 +56,7 @@ def train_on_examples(examples: Sequence[Example], method: Method, options: Trai
         transform=options.transform,
         pause_s=LONGEST_PAUSE_S,
         holds_s=(LONGEST_PAUSE_S,) * len(labels),
+        shortest_s=shortest_gesture_s(gestures),
         origin=options.origin,
     )
     # Imported by name, since only the CNN needs torch.
