@@ -44,14 +44,10 @@ class Detector:
         self._pending: Ruling | None = None
 
     @property
-    def _moving(self) -> bool:
-        return self._segmenter.peak >= segment.LEAST_PEAK
-
-    @property
     def patience_s(self) -> float:
         """Hardly any gesture can be found sooner than this from now."""
         frames, quiet = self._judge_after_frames, self._segmenter.quiet_frames
-        if not self._moving:
+        if not self._segmenter.moving:
             return self._shortest_s + frames * self._hop_s
         if quiet < frames:
             frames -= quiet
@@ -89,7 +85,7 @@ class Detector:
         return ruling
 
     def _consider(self, flaw: str | None = None) -> Ruling | None:
-        if not self._moving:
+        if not self._segmenter.moving:
             return None
         first = self._frames - len(self._activity)
         activity = np.array(self._activity, np.float32)

@@ -13,6 +13,8 @@ RESUME_FACTOR = 1.5
 LEAST_PEAK = 0.2
 SHORTEST_S = 0.1
 SHARP_PEAK = 0.8
+# A still hand flickers over the least peak for fewer frames than this.
+FLICKER_FRAMES = 5
 LONGEST_S = 5.5
 # A twitch stands apart, stays well under the peak, and adds up to only a few frames of it.
 APART_FRAMES = 3
@@ -65,12 +67,18 @@ class Segmenter:
     def close(self) -> None:
         self.peak = 0.0
         self._threshold = STILL
-        self.quiet_frames = 0
+        self.quiet_frames = self._strong_frames = 0
+
+    @property
+    def moving(self) -> bool:
+        """Whether the open motion is more than a flicker."""
+        return self._strong_frames >= FLICKER_FRAMES or self.peak >= SHARP_PEAK
 
     def step(self, activity: float) -> int:
         """For how many frames the open motion has been at rest; 0 while it moves, or with none open."""
         if activity > self._threshold * (RESUME_FACTOR if self.quiet_frames else 1):
             self.quiet_frames = 0
+            self._strong_frames += activity >= LEAST_PEAK
             if activity > self.peak:
                 self.peak, self._threshold = activity, threshold(activity)
         elif self.peak and activity <= self._threshold:

@@ -52,7 +52,7 @@ class Listener:
             self._history.add(frames)
         for stop, activity in enumerate(frames.activity.tolist(), first + 1):
             if self._segmenter.step(activity) * frames.hop_s >= LONGEST_PAUSE_S:
-                if self._segmenter.peak >= segment.LEAST_PEAK:
+                if self._segmenter.moving:
                     found += self._cut(max(self._done, stop - self._look_back_frames), stop)
                     self._done = stop
                 self._segmenter.close()
