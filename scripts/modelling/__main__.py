@@ -38,6 +38,7 @@ def learn(examples: Sequence[Example], recipe: Recipe) -> Model:
 def make_cautious(model: Model, recipe: Recipe) -> Model:
     header = structs.replace(
         model.header,
+        shortest_s=recipe.shortest_s,
         pause_s=max(model.header.pause_s, recipe.pause_s),
         holds_s=tuple(max(hold_s, recipe.hold_s) for hold_s in model.header.holds_s),
     )

@@ -31,6 +31,8 @@ class Recipe:
     hold_s: float
     # The probability from which a gesture is accepted. Validation cannot say how often a room stirs.
     threshold: float
+    # No gesture is briefer, so an idle daemon may sleep this long.
+    shortest_s: float
 
     def scenes(self) -> Iterator[Scene]:
         vocabulary = VOCABULARIES[self.name]
@@ -53,7 +55,7 @@ RECIPES = {
     for recipe in (
         Recipe(
             "taps",
-            people=1000,
+            people=800,
             carriers_hz=(22e9, 80e9),
             top_speeds_mps=(1.2, 4.5),
             distractions=0.65,
@@ -62,7 +64,8 @@ RECIPES = {
             variety=0.8,
             pause_s=0.26,
             hold_s=0.12,
-            threshold=0.5,
+            threshold=0.9,
+            shortest_s=0.32,
         ),
         Recipe(
             "hand",
@@ -75,7 +78,8 @@ RECIPES = {
             variety=0.7,
             pause_s=0.26,
             hold_s=0.18,
-            threshold=0.5,
+            threshold=0.9,
+            shortest_s=0.1,
         ),
         Recipe(
             "shapes",
@@ -89,6 +93,7 @@ RECIPES = {
             pause_s=0.5,
             hold_s=0.26,
             threshold=0.5,
+            shortest_s=0.5,
         ),
     )
 }
