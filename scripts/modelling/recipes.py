@@ -92,7 +92,7 @@ RECIPES = {
             variety=0.7,
             pause_s=0.5,
             hold_s=0.26,
-            threshold=0.5,
+            threshold=0.75,
             shortest_s=0.5,
         ),
     )
