@@ -64,7 +64,7 @@ RECIPES = {
             variety=0.8,
             pause_s=0.26,
             hold_s=0.12,
-            threshold=0.9,
+            threshold=0.7,
             shortest_s=0.32,
         ),
         Recipe(
