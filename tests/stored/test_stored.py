@@ -1,4 +1,4 @@
-"""Files that earlier releases stored, from synthetic taps. They are never made again: add a folder instead."""
+"""Files that each release stored, of synthetic taps. They are never made again: add a folder instead."""
 
 import json
 import shutil
