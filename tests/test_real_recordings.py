@@ -8,9 +8,9 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from radard.evaluation import evaluate
 from radard.recordings.reader import open_recordings
 from radard.training import train
+from radard.training.evaluation import evaluate
 from tests.rig.needs import RADARD, SHARED, data
 
 

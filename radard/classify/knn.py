@@ -12,7 +12,7 @@ from radard.classify.distances import DISTANCES
 from radard.classify.model import Model
 from radard.classify.signature import POINTS, SIZES, Signatures, signatures
 from radard.classify.verdict import Verdict
-from radard.pipeline.motion import Motion
+from radard.motion.motion import Motion
 from radard.reasons import Reason
 from radard.stream import Floats
 

@@ -7,7 +7,7 @@ import msgspec
 
 from radard.classify.model import HEADER_NAME, Header, Model
 from radard.classify.verdict import ACCEPT_FROM, Classifier, Verdict
-from radard.pipeline.motion import Motion
+from radard.motion.motion import Motion
 from radard.reasons import Reason
 
 NAMES_PART = "names.json"

@@ -14,7 +14,7 @@ import msgspec
 from radard.classify.verdict import Classifier
 from radard.errors import RadardError
 from radard.files import write_atomically
-from radard.pipeline.stft import Transform
+from radard.front_end.stft import Transform
 from radard.stream import StreamFormat
 
 FORMAT_VERSION = 1

@@ -12,9 +12,9 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from radard.pipeline.envelopes import envelopes, tracks
-from radard.pipeline.frames import Frames
-from radard.pipeline.motion import Motion
+from radard.front_end.frames import Frames
+from radard.motion.envelopes import envelopes, tracks
+from radard.motion.motion import Motion
 from radard.stream import Floats
 
 POINTS = 24

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Protocol
 
-from radard.pipeline.motion import Motion
+from radard.motion.motion import Motion
 
 # A classifier scales its confidence so that this is where it would draw the line.
 ACCEPT_FROM = 0.5

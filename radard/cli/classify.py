@@ -9,8 +9,8 @@ from radard.classify.model import load_model
 from radard.cli.model_options import add_model_options
 from radard.cli.recording_options import add_recording_options, read_options
 from radard.errors import RadardError
+from radard.motion.spans import annotated_motions
 from radard.pipeline.judge import Judge
-from radard.pipeline.spans import annotated_motions
 from radard.recordings.reader import open_recording
 
 

@@ -8,9 +8,9 @@ from radard.classify.model import load_model
 from radard.cli.model_options import add_model_options
 from radard.cli.recording_options import add_recording_options, read_options
 from radard.cli.table import aligned
-from radard.evaluation import Score, evaluate
 from radard.events import NO_GESTURE
 from radard.recordings.reader import open_recordings
+from radard.training.evaluation import Score, evaluate
 
 FIGURES = ("gestures", "right", "false_events", "precision", "recall", "f1", "false_events_per_hour")
 

@@ -11,8 +11,8 @@ from radard.classify.model import load_model
 from radard.cli.recording_options import add_recording_options, read_options
 from radard.errors import RadardError
 from radard.files import refuse_existing, write_atomically
+from radard.front_end.stft import Transform
 from radard.pipeline.recogniser import Recogniser
-from radard.pipeline.stft import Transform
 from radard.plot.picture import take_picture
 from radard.progress import progress
 from radard.recordings.reader import open_recording

@@ -11,7 +11,7 @@ from radard.classify.distances import Distance
 from radard.classify.model import Method, save_model
 from radard.cli.recording_options import add_recording_options, read_options
 from radard.files import refuse_existing
-from radard.pipeline.stft import Transform
+from radard.front_end.stft import Transform
 from radard.recordings.reader import open_recordings
 from radard.training import TrainOptions, train
 

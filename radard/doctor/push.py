@@ -8,11 +8,11 @@ import numpy as np
 
 from radard.doctor.check import Check, fault
 from radard.doctor.listening import Hearing
+from radard.front_end.activity import evidence
+from radard.front_end.chain import FrontEnd
+from radard.front_end.frames import Frames, join
 from radard.health.signal_faults import find_fault
-from radard.pipeline.activity import evidence
-from radard.pipeline.frames import Frames, join
-from radard.pipeline.front_end import FrontEnd
-from radard.pipeline.segment import LEAST_PEAK
+from radard.motion.segment import LEAST_PEAK
 from radard.stream import Gap, Samples
 
 # Motion after this much of the push is the hand going away again.

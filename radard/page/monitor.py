@@ -12,10 +12,10 @@ import numpy as np
 from radard.control.live import LiveStream, open_live
 from radard.errors import RadardError
 from radard.events import Finding
+from radard.front_end.chain import FrontEnd
+from radard.front_end.frames import Frames, join
 from radard.page.classroom import Classroom
 from radard.page.views import View, finding_view, picture
-from radard.pipeline.frames import Frames, join
-from radard.pipeline.front_end import FrontEnd
 from radard.publish.messages import StatusMessage, utc_now
 from radard.settings.models import file_stamp
 from radard.settings.sensor import CLIPS_FOLDER, TAUGHT_MODEL

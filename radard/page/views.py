@@ -3,8 +3,8 @@
 import numpy as np
 
 from radard.events import Finding, Rejection
-from radard.pipeline.envelopes import envelopes
-from radard.pipeline.frames import Frames
+from radard.front_end.frames import Frames
+from radard.motion.envelopes import envelopes
 from radard.teaching.clips import describe_finding
 from radard.teaching.lesson import Lesson
 

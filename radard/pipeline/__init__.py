@@ -1,4 +1,1 @@
-"""Samples in, findings out. Pure: no I/O, no clock, no threads, and no dependence on block size.
-
-decimate -> lines -> stft -> floor -> activity (together, the front end) -> segment -> motion -> recogniser
-"""
+"""Samples in, findings out. Pure: no I/O, no clock, no threads, and no dependence on block size."""

@@ -5,12 +5,12 @@ from collections import deque
 import numpy as np
 
 from radard.classify.model import Model
-from radard.pipeline import segment
-from radard.pipeline.envelopes import creep_mps
+from radard.motion import segment
+from radard.motion.envelopes import creep_mps
+from radard.motion.motion import MARGIN_FRAMES, Motion
+from radard.motion.reach import without_reach
 from radard.pipeline.history import History
 from radard.pipeline.judge import Judge, Ruling
-from radard.pipeline.motion import MARGIN_FRAMES, Motion
-from radard.pipeline.reach import without_reach
 from radard.reasons import Reason
 from radard.stream import Floats
 

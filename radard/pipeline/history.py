@@ -2,7 +2,7 @@
 
 from collections import deque
 
-from radard.pipeline.frames import Frames, join
+from radard.front_end.frames import Frames, join
 
 
 class History:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from radard.classify.model import Model
 from radard.classify.verdict import ACCEPT_FROM
 from radard.errors import RadardError
-from radard.pipeline.motion import Motion
+from radard.motion.motion import Motion
 from radard.reasons import Reason
 
 # From the least sensitive setting to the most, the odds that a gesture needs fall this many times.

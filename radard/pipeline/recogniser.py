@@ -6,10 +6,11 @@ import numpy as np
 
 from radard.classify.model import Model
 from radard.events import Finding, Gesture, Rejection
+from radard.front_end.chain import FrontEnd
 from radard.gaps import bridge
-from radard.pipeline import segment, windows
+from radard.motion import segment
+from radard.pipeline import windows
 from radard.pipeline.detector import LOOK_BACK_S, Detector
-from radard.pipeline.front_end import FrontEnd
 from radard.pipeline.history import History
 from radard.pipeline.judge import Judge, Ruling
 from radard.stream import Gap, Samples, StreamFormat

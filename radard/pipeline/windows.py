@@ -1,10 +1,10 @@
 """The plain sliding verdict on the last second."""
 
 from radard.events import NO_GESTURE, WindowVerdict
-from radard.pipeline import segment
-from radard.pipeline.frames import Frames
+from radard.front_end.frames import Frames
+from radard.motion import segment
+from radard.motion.motion import Motion
 from radard.pipeline.judge import Judge
-from radard.pipeline.motion import Motion
 
 WINDOW_S = 1.0
 STEP_S = 0.1

@@ -7,11 +7,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from radard.errors import RadardError
-from radard.pipeline.envelopes import envelopes
-from radard.pipeline.frames import Frames
-from radard.pipeline.imbalance import balance
-from radard.pipeline.spans import find_motions, take_frames
-from radard.pipeline.stft import Transform
+from radard.front_end.frames import Frames
+from radard.front_end.stft import Transform
+from radard.motion.envelopes import envelopes
+from radard.motion.imbalance import balance
+from radard.motion.spans import find_motions, take_frames
 from radard.progress import progress
 from radard.recordings.recording import Recording
 from radard.stream import Floats

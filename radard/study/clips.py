@@ -10,7 +10,7 @@ from scipy.ndimage import uniform_filter1d
 
 from radard.errors import RadardError
 from radard.events import NO_GESTURE
-from radard.pipeline.stft import Transform
+from radard.front_end.stft import Transform
 from radard.recordings.recording import Recording
 from radard.stream import Samples, StreamFormat
 from radard.training.examples import Example, collect_examples

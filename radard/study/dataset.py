@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from radard.errors import RadardError
-from radard.pipeline.stft import Transform
+from radard.front_end.stft import Transform
 from radard.progress import progress
 from radard.recordings.recording import Recording
 from radard.stream import Floats

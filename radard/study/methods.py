@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from radard.pipeline.stft import Transform
+from radard.front_end.stft import Transform
 from radard.progress import progress
 from radard.study import classifiers, distances, sparse, spectrograms
 from radard.study.classifiers import Predict, PrincipalComponents, nearest_neighbour

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from PIL import Image
 from scipy import fft, signal
 
-from radard.pipeline.stft import max_doppler_hz
+from radard.front_end.stft import max_doppler_hz
 from radard.stream import Floats, Samples, StreamFormat
 from radard.study.clips import FRAME_S, Clip
 

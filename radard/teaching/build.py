@@ -8,7 +8,7 @@ from msgspec import structs
 from radard.classify import layered
 from radard.classify.model import Model
 from radard.events import NO_GESTURE
-from radard.pipeline.stft import Transform
+from radard.front_end.stft import Transform
 from radard.training import TrainOptions, train_on_examples
 from radard.training.examples import Example
 from radard.training.timing import learn_timing

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from radard.classify.model import Model
 from radard.classify.verdict import ACCEPT_FROM, Verdict
 from radard.events import NO_GESTURE
-from radard.pipeline.motion import Motion
+from radard.motion.motion import Motion
 from radard.reasons import Reason
 from radard.teaching.build import nearest_neighbour
 from radard.teaching.names import spoken

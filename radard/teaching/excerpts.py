@@ -6,11 +6,11 @@ from functools import cached_property
 
 from radard.classify.model import Model
 from radard.events import NO_GESTURE, Finding, Gesture
-from radard.pipeline.frames import Frames
-from radard.pipeline.motion import Motion
+from radard.front_end.frames import Frames
+from radard.front_end.stft import Transform
+from radard.motion.motion import Motion
+from radard.motion.spans import find_motions, locate, take_frames
 from radard.pipeline.recogniser import Recogniser
-from radard.pipeline.spans import find_motions, locate, take_frames
-from radard.pipeline.stft import Transform
 from radard.recordings.recording import Annotation, Recording
 
 # The pipeline learns the noise and any hum from this, so an example looks as it did live.

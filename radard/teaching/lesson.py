@@ -6,9 +6,9 @@ from itertools import accumulate, pairwise
 
 from radard.errors import RadardError
 from radard.events import NO_GESTURE
-from radard.pipeline import segment
-from radard.pipeline.envelopes import envelopes
-from radard.pipeline.frames import join
+from radard.front_end.frames import join
+from radard.motion import segment
+from radard.motion.envelopes import envelopes
 from radard.teaching.checks import held_out_verdicts
 from radard.teaching.excerpts import Excerpt
 from radard.training.examples import Example, repetitions

@@ -5,14 +5,14 @@ from collections import deque
 import numpy as np
 
 from radard.errors import RadardError
+from radard.front_end.chain import FrontEnd
+from radard.front_end.frames import Frames
 from radard.gaps import bridge
-from radard.pipeline import segment
-from radard.pipeline.frames import Frames
-from radard.pipeline.front_end import FrontEnd
+from radard.motion import segment
+from radard.motion.motion import Motion
+from radard.motion.spans import LONGEST_PAUSE_S, find_motions, take_frames
 from radard.pipeline.history import History
-from radard.pipeline.motion import Motion
 from radard.pipeline.recogniser import BRIDGE_S
-from radard.pipeline.spans import LONGEST_PAUSE_S, find_motions, take_frames
 from radard.recordings.recording import Recording
 from radard.stream import Gap, Samples, StreamFormat
 from radard.teaching.excerpts import LEAD_IN_S, Excerpt

@@ -11,7 +11,7 @@ from msgspec import structs
 from radard.classify.model import Model
 from radard.errors import RadardError
 from radard.events import NO_GESTURE, Finding, Gesture, Rejection
-from radard.pipeline.motion import Motion
+from radard.motion.motion import Motion
 from radard.reasons import FLAWS
 from radard.recordings.reader import open_recording
 from radard.recordings.sigmf import write_sigmf

@@ -1,4 +1,4 @@
-"""Learning a model from annotated recordings."""
+"""Learning a model from annotated recordings, and scoring it on them."""
 
 from radard.training.options import TrainOptions
 from radard.training.trainer import train, train_on_examples

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 from radard.errors import RadardError
 from radard.events import NO_GESTURE
-from radard.pipeline.frames import Frames
-from radard.pipeline.motion import Motion
-from radard.pipeline.segment import LONGEST_S
-from radard.pipeline.spans import SLACK_S, annotated_takes, find_motions, locate
-from radard.pipeline.stft import Transform
+from radard.front_end.frames import Frames
+from radard.front_end.stft import Transform
+from radard.motion.motion import Motion
+from radard.motion.segment import LONGEST_S
+from radard.motion.spans import SLACK_S, annotated_takes, find_motions, locate
 from radard.progress import progress
 from radard.recordings.recording import Annotation, Recording
 

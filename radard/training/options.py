@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from radard.classify.cnn.description import LARGEST_SIDE, SMALLEST_SIDE, Architecture
 from radard.classify.distances import Distance
 from radard.errors import RadardError
-from radard.pipeline.stft import Transform
+from radard.front_end.stft import Transform
 
 # The paper's own size.
 LARGEST_INPUT = 256 * 600

@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from radard.classify.verdict import ACCEPT_FROM, Classifier
-from radard.pipeline.motion import Motion
-from radard.pipeline.segment import Segmenter, threshold
-from radard.pipeline.spans import LONGEST_PAUSE_S
+from radard.motion.motion import Motion
+from radard.motion.segment import Segmenter, threshold
+from radard.motion.spans import LONGEST_PAUSE_S
 from radard.training.examples import Example
 
 SHORTEST_PAUSE_S = 0.26

@@ -9,7 +9,7 @@ from msgspec import structs
 from radard.classify.model import Header, Method, Model
 from radard.errors import RadardError
 from radard.events import NO_GESTURE
-from radard.pipeline.spans import LONGEST_PAUSE_S
+from radard.motion.spans import LONGEST_PAUSE_S
 from radard.recordings.recording import Recording
 from radard.training.examples import Example, collect_examples
 from radard.training.options import TrainOptions

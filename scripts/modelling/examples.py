@@ -9,9 +9,9 @@ import numpy as np
 from radard.classify.model import Header, Model
 from radard.classify.verdict import Classifier, Verdict
 from radard.events import NO_GESTURE
-from radard.pipeline.motion import MARGIN_FRAMES, Motion
+from radard.motion.motion import MARGIN_FRAMES, Motion
+from radard.motion.spans import locate, take_frames
 from radard.pipeline.recogniser import Recogniser
-from radard.pipeline.spans import locate, take_frames
 from radard.progress import progress
 from radard.recordings.recording import Recording
 from radard.simulator import simulate

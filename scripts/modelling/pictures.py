@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from radard.pipeline.spans import annotated_motions
+from radard.motion.spans import annotated_motions
 from radard.simulator import VOCABULARIES, Scene, simulate
 from radard.simulator.motions.hand import FIST
 from radard.simulator.physics.arm import FINGER_BASES_M, bone_directions, finger_points

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from radard.classify.distances import WARP_COST, city_block, warp, warped
 from radard.classify.signature import POINTS, signatures, stretch
-from radard.pipeline.spans import annotated_motions
+from radard.motion.spans import annotated_motions
 from tests.rig.echoes import act, spaced
 
 

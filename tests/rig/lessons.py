@@ -6,7 +6,6 @@ from dataclasses import replace
 import numpy as np
 
 from radard.classify.model import load_model
-from radard.evaluation import evaluate
 from radard.events import Gesture
 from radard.pipeline.recogniser import Recogniser
 from radard.recordings.reader import open_recording, open_recordings
@@ -14,6 +13,7 @@ from radard.simulator import Scene, simulate
 from radard.teaching.lesson import Lesson
 from radard.teaching.listener import motions_in_file
 from radard.teaching.pupil import Pupil
+from radard.training.evaluation import evaluate
 from tests.rig.daemon import Daemon
 from tests.rig.needs import data
 from tests.rig.serial_board import SerialBoard, as_counts, encode

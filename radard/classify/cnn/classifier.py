@@ -9,7 +9,7 @@ from radard.classify.cnn.novelty import familiarity
 from radard.classify.cnn.runtime import Network
 from radard.classify.model import Model
 from radard.classify.verdict import ACCEPT_FROM, Verdict
-from radard.pipeline.motion import Motion
+from radard.motion.motion import Motion
 
 
 class NetworkClassifier:

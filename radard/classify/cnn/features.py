@@ -6,9 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from radard.classify.cnn.description import Grid
-from radard.pipeline.envelopes import tracks
-from radard.pipeline.frames import Frames
-from radard.pipeline.motion import Motion
+from radard.front_end.frames import Frames
+from radard.motion.envelopes import tracks
+from radard.motion.motion import Motion
 from radard.stream import Floats
 
 # An echo this far above the noise gives a phase that is half trusted.

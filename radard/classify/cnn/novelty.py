@@ -8,7 +8,7 @@ import numpy as np
 from radard.classify.distances import warped
 from radard.classify.knn import LIMIT_SHARPNESS, NearestNeighbour
 from radard.classify.signature import Signatures, signatures
-from radard.pipeline.motion import Motion
+from radard.motion.motion import Motion
 
 # About 200 bytes each.
 MOST_OUTLINES = 600

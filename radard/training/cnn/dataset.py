@@ -12,7 +12,7 @@ from torch import Tensor
 
 from radard.classify.cnn.description import Grid
 from radard.classify.cnn.features import columns, features
-from radard.pipeline.motion import Motion
+from radard.motion.motion import Motion
 from radard.progress import progress
 
 VALIDATION_SHARE = 0.2

@@ -10,9 +10,9 @@ from dataclasses import replace
 import numpy as np
 
 from radard.classify.verdict import Classifier
-from radard.pipeline.frames import Frames, join
-from radard.pipeline.motion import MARGIN_FRAMES, Motion
-from radard.pipeline.segment import LONGEST_S
+from radard.front_end.frames import Frames, join
+from radard.motion.motion import MARGIN_FRAMES, Motion
+from radard.motion.segment import LONGEST_S
 
 # A decoy that nearest-neighbour matching trusts this much may well be a real gesture, and is dropped.
 PLAUSIBLE = 0.02

@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from radard.classify import knn
 from radard.classify.cnn.description import DESCRIPTION_PART, NETWORK_PART, Description, Grid
 from radard.classify.cnn.novelty import known_outlines
-from radard.pipeline.stft import MAX_SPEED_MPS
+from radard.front_end.stft import MAX_SPEED_MPS
 from radard.training.cnn import loops
 from radard.training.cnn.augment import Augmenter
 from radard.training.cnn.calibration import choose_temperature, choose_threshold

@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 
 from radard.classify.cnn.description import Grid
 from radard.classify.cnn.features import columns, features, row_speeds_mps
-from radard.pipeline.motion import Motion
-from radard.pipeline.spans import take_frames
+from radard.motion.motion import Motion
+from radard.motion.spans import take_frames
 from radard.recordings.recording import Recording
 from radard.stream import StreamFormat
 from tests.rig.echoes import noise

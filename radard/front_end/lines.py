@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from radard.pipeline.tones import find_tones, quick_length, waves
+from radard.front_end.tones import find_tones, quick_length, waves
 from radard.stream import Floats, Samples
 
 STEP_S = 0.55

@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 
-from radard.evaluation import Score
 from radard.events import Gesture, Rejection
 from radard.recordings.recording import Annotation, Recording
 from radard.stream import StreamFormat
+from radard.training.evaluation import Score
 
 
 def test_a_small_case_worked_by_hand():

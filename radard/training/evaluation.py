@@ -10,8 +10,8 @@ import numpy as np
 from radard.classify.model import Model
 from radard.errors import RadardError
 from radard.events import NO_GESTURE, Finding, Gesture, Rejection
+from radard.motion.spans import SLACK_S
 from radard.pipeline.recogniser import Recogniser
-from radard.pipeline.spans import SLACK_S
 from radard.progress import progress
 from radard.recordings.recording import Recording
 

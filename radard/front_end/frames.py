@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from radard.pipeline.stft import Spectra
+from radard.front_end.stft import Spectra
 from radard.stream import Floats
 
 PER_FRAME = ("spectra", "noise", "activity", "settled", "times_s")

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
 
-from radard.pipeline.envelopes import frame_evidence
-from radard.pipeline.frames import Frames, join
-from radard.pipeline.imbalance import balance
-from radard.pipeline.steadiness import steadiness
+from radard.front_end.frames import Frames, join
+from radard.motion.envelopes import frame_evidence
+from radard.motion.imbalance import balance
+from radard.motion.steadiness import steadiness
 from radard.stream import Floats
 
 # Context kept on either side. No decision comes sooner than this, so it is never the future.

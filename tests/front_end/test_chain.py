@@ -3,12 +3,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from radard.pipeline.decimate import Decimator
-from radard.pipeline.envelopes import envelopes, tracks
-from radard.pipeline.frames import join
-from radard.pipeline.front_end import FrontEnd
-from radard.pipeline.imbalance import balance
-from radard.pipeline.lines import LineCanceller
+from radard.front_end.chain import FrontEnd
+from radard.front_end.decimate import Decimator
+from radard.front_end.frames import join
+from radard.front_end.lines import LineCanceller
+from radard.motion.envelopes import envelopes, tracks
+from radard.motion.imbalance import balance
 from radard.recordings.options import ReadOptions
 from radard.recordings.reader import open_recording
 from radard.stream import StreamFormat

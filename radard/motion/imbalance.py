@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from radard.pipeline.frames import Frames
+from radard.front_end.frames import Frames
 
 # Near rest, a true echo spills across zero and looks like an image.
 SLOW_BINS = 2

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 import numpy as np
 
 from radard.errors import RadardError
-from radard.pipeline import segment
-from radard.pipeline.frames import Frames, join
-from radard.pipeline.front_end import WARM_UP_FRAMES, FrontEnd
-from radard.pipeline.motion import Motion
-from radard.pipeline.stft import Transform
+from radard.front_end.chain import WARM_UP_FRAMES, FrontEnd
+from radard.front_end.frames import Frames, join
+from radard.front_end.stft import Transform
+from radard.motion import segment
+from radard.motion.motion import Motion
 from radard.recordings.recording import BLOCK_SAMPLES, Annotation, Recording
 
 # Annotations are loose: motion may reach this far outside one, and rest this long inside one.

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from radard.pipeline.frames import Frames
+from radard.front_end.frames import Frames
 from radard.stream import Floats
 
 # Frames this far apart share no samples.

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from radard.pipeline import segment
-from radard.pipeline.envelopes import envelopes
-from radard.pipeline.motion import Motion
+from radard.motion import segment
+from radard.motion.envelopes import envelopes
+from radard.motion.motion import Motion
 from radard.stream import Floats
 
 LEAST_TRAVEL_M = 0.15

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from radard.pipeline.activity import evidence
-from radard.pipeline.frames import Frames
+from radard.front_end.activity import evidence
+from radard.front_end.frames import Frames
 from radard.stream import Floats
 
 # An envelope leaves this share of its side's evidence outside, and any stray bin of noise.

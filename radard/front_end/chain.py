@@ -3,12 +3,12 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from radard.pipeline.activity import activity
-from radard.pipeline.decimate import Decimator
-from radard.pipeline.floor import NoiseFloor
-from radard.pipeline.frames import Frames
-from radard.pipeline.lines import LineCanceller
-from radard.pipeline.stft import Stft, Transform, max_doppler_hz
+from radard.front_end.activity import activity
+from radard.front_end.decimate import Decimator
+from radard.front_end.floor import NoiseFloor
+from radard.front_end.frames import Frames
+from radard.front_end.lines import LineCanceller
+from radard.front_end.stft import Stft, Transform, max_doppler_hz
 from radard.stream import Floats, Gap, Samples, StreamFormat
 
 # For this long, a new signal's hum and coloured noise still look like motion.

@@ -1,0 +1,1 @@
+"""From samples to spectrogram frames: decimate, lines, stft, floor and activity, joined in chain."""

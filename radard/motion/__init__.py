@@ -1,0 +1,1 @@
+"""From frames to motions: where each starts and stops, and the curves that describe it."""
