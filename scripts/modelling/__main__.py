@@ -31,7 +31,9 @@ def learn(examples: Sequence[Example], recipe: Recipe) -> Model:
     options = TrainOptions(
         origin=origin, steps=recipe.steps, width=recipe.width, variety=recipe.variety, members=1
     )
-    draft = train_on_examples(examples[::3], "cnn", replace(options, steps=recipe.steps // 10, width=48))
+    draft = train_on_examples(
+        examples[::3], "cnn", replace(options, steps=max(50, recipe.steps // 10), width=48)
+    )
     return train_on_examples(both_ways(without_the_obvious(examples, draft)), "cnn", options)
 
 

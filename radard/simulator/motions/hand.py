@@ -33,7 +33,7 @@ def swipe(actor: Actor, axis: int, sign: int) -> Motion:
     """The hand crosses the beam, carried by the arm, swung from the wrist, or both."""
     rng = actor.rng
     from_wrist = actor.habit("swipe from the wrist", 0, 1) ** 2
-    length_m = actor.metres("swipe length", 0.2, 0.5) * (1 if axis == X else 0.6) * (1 - 0.7 * from_wrist)
+    length_m = actor.metres("swipe length", 0.24, 0.5) * (1 if axis == X else 0.65) * (1 - 0.7 * from_wrist)
     swing = sign * from_wrist * rng.uniform(1.0, 1.8)
     heading = actor.direction(sign * np.eye(3)[axis], 0.09)
     if axis == Z:
@@ -49,7 +49,7 @@ def swipe(actor: Actor, axis: int, sign: int) -> Motion:
         stroke = change(
             heading * length_m, yaw=-swing * np.cos(actor.pitch), tilt=swing * np.sin(actor.pitch)
         )
-    duration_s = actor.seconds("swipe time", 0.42, 0.9)
+    duration_s = actor.seconds("swipe time", 0.4, 0.74)
     progress = ease(duration_s, rng.uniform(-0.4, 0.5))
     offsets = np.outer(progress, stroke + change(knuckles=rng.uniform(0, 0.6) * from_wrist))
     # The arm swings about the elbow, so the ends of the path lie back from its middle.
@@ -63,8 +63,8 @@ def swipe(actor: Actor, axis: int, sign: int) -> Motion:
 def rotate(actor: Actor, plane: int, sign: int) -> Motion:
     """The hand goes once round a circle that lies flat (plane Y) or faces the sensor (plane Z)."""
     rng = actor.rng
-    radius_m = actor.metres("circle radius", 0.05, 0.1) * (1 if plane == Y else 1.25)
-    progress = cruise(actor.seconds("circle time", 1.05, 1.75), *rng.uniform(0.15, 0.45, 2))
+    radius_m = actor.metres("circle radius", 0.06, 0.1) * (1 if plane == Y else 1.25)
+    progress = cruise(actor.seconds("circle time", 1.0, 1.6), *rng.uniform(0.15, 0.45, 2))
     # A circle starts at about its farthest from the sensor. One around the beam's axis would show nothing.
     far_side = rng.uniform(0, 2 * np.pi) if plane == Z else -np.pi / 2
     first = rng.normal(far_side, 0.9 if plane == Z else 0.6)

@@ -1,0 +1,100 @@
+"""The shipped models, on recordings and simulated people that they were not trained on."""
+
+import json
+import os
+import shlex
+import subprocess
+import sys
+from dataclasses import replace
+from difflib import SequenceMatcher
+
+import pytest
+
+from radard.classify.model import load_model, shipped_models
+from radard.simulator import VOCABULARIES, Scene, simulate
+from radard.training.evaluation import evaluate
+from tests.rig.daemon import Daemon
+from tests.rig.needs import RADARD, ROOT, SHARED, data, radard
+from tests.rig.sound_server import SoundServer
+
+
+@pytest.mark.parametrize("name", VOCABULARIES)
+def test_a_model_is_small_and_has_a_card_for_its_gestures(name):
+    path, model = shipped_models()[name], load_model(name)
+    assert path.stat().st_size < 1e6
+    assert set(model.labels) == set(VOCABULARIES[name].labels)
+    assert model.receivers == VOCABULARIES[name].format.receivers
+    card = radard("models", name).stdout
+    assert all(f"`{label}`" in card for label in model.labels)
+    assert str(path.with_suffix(".png")) in card
+    assert path.with_suffix(".png").is_file()
+
+
+def test_models_are_listed_and_a_file_is_described():
+    listed = [json.loads(line) for line in radard("models", "--json").stdout.splitlines()]
+    assert [model["name"] for model in listed] == ["hand", "shapes", "taps"]
+    assert "Trained on: Simulated" in radard("models", listed[0]["path"]).stdout
+    assert "hand, shapes, taps" in radard("models", "feet", check=False).stderr
+
+
+@pytest.mark.parametrize(
+    "suites",
+    [
+        "shipped-taps shipped-taps-passers-by",
+        "shipped-hand shipped-hand-passers-by",
+        "shipped-shapes shipped-shapes-in-air shipped-shapes-other",
+    ],
+)
+def test_other_peoples_recordings_meet_their_targets(suites):
+    data("taps")
+    command = [sys.executable, SHARED / "score.py", "--radard", shlex.join(RADARD), *suites.split()]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+
+
+@pytest.mark.parametrize(
+    ("name", "carrier_hz", "least_f1"),
+    [("taps", 60.5e9, 0.93), ("taps", 24.125e9, 0.93), ("hand", 25e9, 0.93), ("shapes", 5.8e9, 0.85)],
+)
+def test_new_simulated_people_are_understood_among_distractions(name, carrier_hz, least_f1):
+    usual = VOCABULARIES[name].format
+    sensor = replace(usual, carrier_hz=carrier_hz, sample_rate_hz=min(usual.sample_rate_hz, 1600))
+    recordings = [simulate(Scene(name, sensor, seed, distractions=0.25), 12) for seed in range(10)]
+    assert evaluate(load_model(name), recordings).f1 >= least_f1
+
+
+def test_the_build_script_makes_a_model_and_its_picture(tmp_path):
+    command = [sys.executable, "-m", "scripts.modelling", "shapes", "--effort", "0.005", "--output", tmp_path]
+    subprocess.run(command, cwd=ROOT, check=True, capture_output=True)
+    assert load_model(tmp_path / "shapes.model").labels == load_model("shapes").labels
+    assert (tmp_path / "shapes.png").is_file()
+
+
+@pytest.mark.realtime
+def test_hand_gestures_arrive_through_a_sound_card(tmp_path):
+    """RADARD_LIVE_GESTURES lengthens each person's turn, for the figure on the card."""
+    count = int(os.environ.get("RADARD_LIVE_GESTURES", "2"))
+    cards = ["north", "south", "east", "west"]
+    takes = [
+        simulate(Scene("hand", seed=seed, distance_m=0.2, distractions=0.25 * (count > 2)), count)
+        for seed in range(len(cards))
+    ]
+    sensors = [{"name": card, "profile": "cw25", "device": card} for card in cards]
+    with (
+        SoundServer(tmp_path, dict.fromkeys(cards, 2)) as server,
+        Daemon(tmp_path, sensors, server.env) as daemon,
+    ):
+        for card in cards:
+            daemon.wait_state("zeros", card)
+        for player in [
+            server.play(take.samples[:], 12800, card) for card, take in zip(cards, takes, strict=True)
+        ]:
+            player.wait()
+        for card in cards:
+            daemon.wait_state("zeros", card)
+        received = [gesture for card in cards for gesture in daemon.gestures(card)]
+    performed = [annotation.label for take in takes for annotation in take.annotations]
+    # Twice the matches over both lengths, which is F1.
+    f1 = SequenceMatcher(None, performed, received, autojunk=False).ratio()
+    print(f"F1 {f1:.1%}: {len(received)} events for {len(performed)} gestures")
+    assert f1 >= 0.9
