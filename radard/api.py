@@ -10,7 +10,9 @@ from radard.classify.model import Model, load_model
 from radard.errors import RadardError
 from radard.events import Gesture
 from radard.pipeline.recogniser import Recogniser
-from radard.stream import Gap, Samples, StreamFormat
+from radard.stream import MAX_RECEIVERS, Gap, Samples, StreamFormat
+
+SHAPE_HINT = "samples are an array of numbers, of shape (n,) or (n, receivers)"
 
 
 def recognise(
@@ -45,8 +47,10 @@ def recognise_stream(
 def _as_samples(block: ArrayLike, model: Model, stream: StreamFormat) -> Samples:
     array = np.asarray(block)
     if array.ndim not in (1, 2) or array.dtype.kind not in "iufc":
-        raise RadardError("samples are an array of numbers, of shape (n,) or (n, receivers)")
+        raise RadardError(SHAPE_HINT)
     array = array[:, None] if array.ndim == 1 else array
+    if array.shape[1] > model.receivers and (array.dtype.kind != "c" or array.shape[1] > MAX_RECEIVERS):
+        raise RadardError(f"{SHAPE_HINT}, not {array.shape}; give I and Q as I + 1j * Q")
     if len(array) and (array.shape[1] != model.receivers or array.dtype.kind != "c"):
         model.view_of(
             StreamFormat(stream.sample_rate_hz, stream.carrier_hz, array.shape[1], array.dtype.kind == "c")

@@ -35,7 +35,7 @@ FLAWS: dict[str, str] = {
 WORDS: dict[str, str] = {
     Reason.UNKNOWN: "not like any gesture",
     Reason.AMBIGUOUS: "between two gestures",
-    Reason.NO_GESTURE: "known to be no gesture",
+    Reason.NO_GESTURE: "like motion that is no gesture",
     **FLAWS,
     Reason.STALE: "recognised too late",
     Reason.DISABLED: "not enabled in the settings",

@@ -22,8 +22,20 @@ def test_a_stream_gives_each_gesture_before_it_ends(tap_model):
 
 @pytest.mark.parametrize(
     ("samples", "words"),
-    [(SAMPLES.real, "one channel"), (np.column_stack([SAMPLES] * 2), "receiver"), (["a"], "numbers")],
+    [
+        (SAMPLES.real, "one channel"),
+        (np.column_stack([SAMPLES] * 2), "receiver"),
+        (["a"], "numbers"),
+        (SAMPLES[None], "shape"),
+        (np.c_[SAMPLES.real, SAMPLES.imag], "1j"),
+    ],
 )
 def test_unsuitable_samples_are_refused(tap_model, samples, words):
     with pytest.raises(radard.RadardError, match=words):
         radard.recognise(samples, **RATES, model=tap_model)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("scale", [1e-6, 2**31])
+def test_the_scale_of_the_samples_does_not_matter(tap_model, scale):
+    assert len(radard.recognise(SAMPLES * scale, **RATES, model=tap_model)) == 2

@@ -100,7 +100,7 @@ def _rms(values: Floats) -> float:
     return float(np.sqrt(np.vdot(values, values) / values.size))
 
 
-@lru_cache(maxsize=512)
+@lru_cache(maxsize=64)
 def _blur(length: int, width: float) -> Floats:
     apart = (np.arange(POINTS)[:, None] + 0.5) / POINTS - (np.arange(length) + 0.5) / length
     weights = np.exp(-0.5 * (apart / width) ** 2)

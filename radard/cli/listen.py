@@ -4,6 +4,7 @@ from datetime import datetime
 from pathlib import Path
 
 from radard.cli.live_options import add_config_option
+from radard.errors import RadardError
 from radard.publish.messages import (
     FindingMessage,
     Message,
@@ -20,9 +21,11 @@ SILENCE_S = 3.0
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="print each payload as a line of JSON")
     parser.add_argument(
-        "--connect", metavar="ADDRESS", help=f"the daemon's address (default: {DEFAULT_ADDRESS})"
+        "--connect",
+        metavar="ADDRESS",
+        help=f"the daemon's address (default: the settings', or else {DEFAULT_ADDRESS})",
     )
-    add_config_option(parser, "none; with it, the address is the file's")
+    add_config_option(parser)
     parser.add_argument("--sensor", metavar="NAME", help="only this sensor")
     parser.add_argument("--rejected", action="store_true", help="also motion that was not accepted")
     parser.add_argument("--windows", action="store_true", help="also the verdict on every 1 s window")
@@ -80,11 +83,15 @@ def _silence(address: str, args: argparse.Namespace) -> str:
 
 
 def _address_in(settings_path: Path | None) -> str:
-    if not settings_path:
-        return DEFAULT_ADDRESS
     from radard.settings import load_settings
 
-    address = load_settings(settings_path).zmq.bind
+    try:
+        address = load_settings(settings_path).zmq.bind
+    except (RadardError, PermissionError):
+        if settings_path:
+            raise
+        # A client need have no settings of its own.
+        return DEFAULT_ADDRESS
     for everywhere in ("*", "0.0.0.0", "lo"):
         address = address.replace(f"//{everywhere}:", "//127.0.0.1:")
     return address.replace("[::]", "[::1]")

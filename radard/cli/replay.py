@@ -4,6 +4,7 @@ import argparse
 import math
 import sys
 import time
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -59,12 +60,17 @@ def run(args: argparse.Namespace) -> None:
                     recogniser.windows = args.windows or broadcast.wants_windows(args.sensor)
                 yield item
 
+        found: Counter[type] = Counter()
         for finding in recogniser.run(blocks()):
+            found[type(finding)] += 1
             message = stamper.message(args.sensor, finding)
             if broadcast:
                 broadcast.publish(message)
             if isinstance(finding, shown):
                 print(message.to_json().decode() if args.json else _describe(finding), flush=True)
+    if not any(found[kind] for kind in shown):
+        hint = f"; --rejected shows {found[Rejection]} other motion(s)" if found[Rejection] else ""
+        print(f"No gesture was found{hint}.", file=sys.stderr)
 
 
 def _describe(finding: Finding) -> str:

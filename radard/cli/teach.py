@@ -69,9 +69,13 @@ def _listen(lesson: Lesson, pupil: Pupil, settings_path: Path | None) -> None:
         if live.daemon:
             print(f"Meanwhile {pupil.name} publishes no gestures.", flush=True)
         sitting, said = Sitting(lesson, live.format), None
+        left_out: list[int] = []
         for item in live.blocks():
             for repetition in sitting.feed(item):
                 print(f"  {lesson.repetitions.index(repetition) + 1}: {repetition.summary}", flush=True)
+                if restored := [str(n) for n in left_out if lesson.repetitions[n - 1].kept]:
+                    print(f"  That brings back {', '.join(restored)}.", flush=True)
+                left_out = [n for n, each in enumerate(lesson.repetitions, 1) if not each.kept]
                 said = None
             if sitting.over:
                 break

@@ -1,8 +1,10 @@
 """Finds a running daemon, and sends it commands."""
 
+import logging
 import socket
 from contextlib import closing, suppress
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import TypeVar
 
@@ -12,7 +14,7 @@ from radard.control import protocol
 from radard.control.address import find_sockets, service_is_closed_to_us
 from radard.control.protocol import DaemonReport, Refusal, Reply, Request
 from radard.errors import RadardError
-from radard.settings.loader import SYSTEM_SETTINGS
+from radard.settings.loader import FILE_NAME, SYSTEM_SETTINGS
 
 ANSWER_TIMEOUT_S = 5.0
 LOADING_TIMEOUT_S = 60.0
@@ -121,11 +123,20 @@ def running_daemons(settings_path: Path | None = None) -> dict[ControlClient, Da
 
 
 def find_daemon(settings_path: Path | None = None, sensor: str | None = None) -> ControlClient:
-    """Raises NotRunningError if there is none. Among several, a sensor's name may settle which."""
+    """Raises NotRunningError if there is none. Among several, the folder or a sensor's name decides."""
     reports = running_daemons(settings_path)
     having = [client for client, each in reports.items() if any(sensor == s.name for s in each.sensors)]
-    candidates = having or list(reports)
+    here = Path(FILE_NAME)
+    local = [client for client, each in reports.items() if Path(each.settings_file) == here.absolute()]
+    candidates = [client for client in local if not having or client in having] or having or list(reports)
     if len(candidates) > 1:
         files = ", ".join(reports[client].settings_file for client in candidates)
         raise RadardError(f"several daemons are running; choose one with --config: {files}")
+    if not settings_path and candidates != local and here.exists():
+        _mention(reports[candidates[0]].settings_file)
     return candidates[0]
+
+
+@cache
+def _mention(settings_file: str) -> None:
+    logging.getLogger(__name__).warning("Using the daemon of %s, and not ./%s.", settings_file, FILE_NAME)

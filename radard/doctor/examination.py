@@ -60,7 +60,9 @@ def _examine_signal(live: LiveStream, prompt: Callable[[str], None], push: bool)
         return
     checks = check_still_room(still, has_full_scale=live.driver == "soundcard")
     yield from checks
-    if push and still.blocks and not still.problem:
+    if push and live.driver == "simulate":
+        yield Check("push", "note", "a simulated sensor cannot see your hand, so no push is asked for")
+    elif push and still.blocks and not still.problem:
         prompt("Now push your open hand toward the sensor, once, and hold it there.")
         yield from check_push(items, still, PUSH_WAIT_S, live.swap_iq)
 

@@ -41,7 +41,8 @@ class NoiseFloor:
         self.forget()
 
     def forget(self) -> None:
-        self._floor = np.full(self._step.shape[1:], SILENCE, np.float32)
+        # In double precision, or a signal in raw counts would overflow against it.
+        self._floor = np.full(self._step.shape[1:], SILENCE)
         self._live = slice(None)
         self._frames = 0
 

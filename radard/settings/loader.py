@@ -98,7 +98,8 @@ def _read_toml(path: Path) -> dict[str, Any]:
     except UnicodeDecodeError:
         raise RadardError("its encoding is not UTF-8; save it again as UTF-8") from None
     except ValueError as error:
-        raise RadardError(f"this is not valid TOML: {error}") from None
+        hint = "text needs quotes, and true and false are in lower case"
+        raise RadardError(f"this is not valid TOML: {error}; {hint}") from None
     except RecursionError:
         raise RadardError("it is nested too deeply to be a settings file") from None
 

@@ -51,6 +51,7 @@ def convert(table: Mapping[str, Any], to: type[T], folder: Path, other_keys: Ite
         if unknown := re.fullmatch(r"Object contains unknown field `(.*)`", complaint, re.S):
             known = [*_keys_at(to, where), *([] if where else other_keys)]
             complaint = f"unknown key {unknown[1]!r}; {suggestion(unknown[1], known)}"
+            complaint += " (a key belongs to the nearest [table] above it)" if where else ""
         elif missing := re.fullmatch(r"Object missing required field `(.*)`", complaint):
             complaint = f"the key {missing[1]!r} is missing"
         elif wrong := re.fullmatch(r"Invalid enum value (.*)", complaint, re.S):

@@ -1,5 +1,7 @@
 """The steps that every method shares."""
 
+import logging
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from importlib import import_module
@@ -15,6 +17,9 @@ from radard.training.examples import Example, collect_examples
 from radard.training.options import TrainOptions
 from radard.training.timing import learn_timing, shortest_gesture_s
 
+log = logging.getLogger(__name__)
+
+FEWEST_EXAMPLES = 3
 MAX_GESTURES = 200
 MAX_ORIGIN_CHARACTERS = 500
 
@@ -37,7 +42,17 @@ def train(
         descriptions = dict.fromkeys(recording.description for recording in recordings)
         origin = " ".join([f"{len(recordings)} recording(s).", *descriptions]).strip()
         options = replace(options, origin=origin[:MAX_ORIGIN_CHARACTERS])
-    return train_on_examples(collect_examples(recordings, options.transform), method, options)
+    examples = collect_examples(recordings, options.transform)
+    counts = Counter(example.label for example in examples)
+    marked = {mark.label for recording in recordings for mark in recording.annotations if mark.label}
+    for label in sorted(marked - {NO_GESTURE}):
+        if not counts[label]:
+            raise RadardError(f"no motion was found for {label!r}; look at it with `radard plot`")
+        if counts[label] < FEWEST_EXAMPLES:
+            log.warning(
+                "%r has %d example(s), and needs %d to be reliable.", label, counts[label], FEWEST_EXAMPLES
+            )
+    return train_on_examples(examples, method, options)
 
 
 def train_on_examples(examples: Sequence[Example], method: Method, options: TrainOptions) -> Model:

@@ -59,3 +59,9 @@ def test_recordings_without_labels_are_refused():
 def test_recordings_of_unlike_sensors_are_refused():
     with pytest.raises(RadardError, match="different channels"):
         train([act(spaced(LABELS)), act(spaced(LABELS), replace(FORMAT, receivers=2))])
+
+
+def test_a_gesture_with_no_motion_is_not_dropped_in_silence():
+    still = replace(act([8.0]), annotations=(Annotation(0, 16_000, "push", several=True),))
+    with pytest.raises(RadardError, match="no motion was found for 'push'"):
+        train([act(spaced(LABELS)), still])
