@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 from radard.errors import RadardError
 from radard.events import Gesture, Rejection, WindowVerdict
+from radard.motion.segment import bursts
 from radard.pipeline.recogniser import Recogniser
 from radard.stream import Gap, StreamFormat
 from radard.training import train
@@ -174,3 +175,8 @@ def test_a_run_of_nan_does_the_same_wherever_the_blocks_part(tap_model):
     samples = TAKE.samples.copy()
     samples[3400:3404] = np.nan
     assert gestures(tap_model, [samples[:3402], samples[3402:]]) == gestures(tap_model, samples) == LABELS[1:]
+
+
+def test_a_blip_of_noise_before_a_gesture_is_no_part_of_it():
+    activity = np.array([0, 0.45, *[0] * 8, *[0.6] * 20, 0], np.float32)
+    assert bursts(activity, float(activity.max()), 13) == [(10, 30)]
