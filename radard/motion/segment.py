@@ -21,7 +21,7 @@ APART_FRAMES = 3
 TWITCH_SHARE = 0.45
 TWITCH_FRAMES = 2.0
 # Frames overlap, so only noise comes and goes as quickly as this.
-BLIP_FRAMES = 2
+BLIP_FRAMES = 1
 
 
 def threshold(peak: float) -> float:
