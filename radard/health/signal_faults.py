@@ -31,7 +31,9 @@ CLIPPING = Problem("clipping", "the signal is clipping", "lower the gain, or mov
 
 def smallest_step(channel: Floats) -> float:
     """The converter's resolution, as far as this stretch shows it; infinite for a constant."""
-    return float(np.diff(np.unique(channel)).min(initial=np.inf))
+    # Not np.unique, whose first call adds 3 MB to the daemon.
+    steps = np.diff(np.sort(channel))
+    return float(steps.min(where=steps > 0, initial=np.inf))
 
 
 def _is_clipped(channel: Floats, low: float, high: float) -> bool:

@@ -21,6 +21,8 @@ GESTURE_EVERY_S = 10
 # This much stream time on either side of a fault is not "away from" it.
 MARGIN_S = 5
 MEMORY_GROWTH_MB = 5
+# An idle daemon lets this much wait in its ring, so its stream time trails what was sent.
+UNSEEN_S = 0.5
 
 
 def steady_stretch(bench, duration_s, chance, tally):
@@ -43,7 +45,7 @@ def steady_stretch(bench, duration_s, chance, tally):
 
 
 def covering(messages, at_s):
-    return [each for each in messages if each["start_s"] <= at_s <= each["end_s"]]
+    return [each for each in messages if each["start_s"] <= at_s + UNSEEN_S and at_s <= each["end_s"]]
 
 
 def strike(bench, fault, chance, tally):
