@@ -115,7 +115,7 @@ VOCABULARIES = {
             "tick": Variant("tick", shapes.tick),
             "cross": Variant("cross", shapes.cross),
         },
-        distractions=EVERYDAY + (shapes.other_shape,) * 36,
+        distractions=EVERYDAY + (shapes.other_shape,) * 36 + (visitors.swaying,) * 14,
         distances_m=(0.09, 0.6),
         pitches=(0.2, 1.5),
         bearing=0.1,

@@ -128,3 +128,19 @@ def knock(actor: Actor) -> Motion:
     positions_m = somewhere(actor, 0.3, 0.8) + rng.normal(0, 0.05, (3, 3))
     positions_m = positions_m + rings[:, :, None] * actor.direction() * log_uniform(rng, 2e-4, 3e-3)
     return actor.watch(Visitor(positions_m, rng.uniform(0.3, 1.5, 3)))
+
+
+def swaying(actor: Actor) -> Motion:
+    """Someone across the room leans to and fro, which at a long wavelength looks like a drawn shape."""
+    rng = actor.rng
+    progress = np.linspace(0, 1, len(times(duration_s := log_uniform(rng, 1, 6))))
+    cycles = duration_s * log_uniform(rng, 0.3, 1.3)
+    swell = np.sin(np.pi * progress) ** rng.uniform(0.2, 1)
+    phases = 2 * np.pi * cycles * progress[:, None] + rng.uniform(0, 2 * np.pi, 2)
+    axes_m = np.array([actor.direction(), actor.direction() * rng.random()]) * log_uniform(rng, 0.03, 0.25)
+    travels_m = (swell[:, None] * np.sin(phases)) @ axes_m
+    heights_m, _, _, strengths = WALKER.T
+    shares = (heights_m / 1.3) ** rng.uniform(0, 1.5)
+    positions_m = somewhere(actor, 1, 4) + rng.normal(0, 0.08, (len(WALKER), 3))
+    positions_m[:, Z] += FLOOR_M + heights_m
+    return actor.watch(Visitor(positions_m + travels_m[:, None] * shares[:, None], strengths))
