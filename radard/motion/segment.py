@@ -20,8 +20,8 @@ LONGEST_S = 5.5
 APART_FRAMES = 3
 TWITCH_SHARE = 0.45
 TWITCH_FRAMES = 2.0
-# Frames overlap, so only noise comes and goes as quickly as this.
-BLIP_FRAMES = 1
+# Frames overlap, so only noise comes and goes as quickly as this. Later in a motion, a faint stroke may.
+BLIP_FRAMES = 2
 
 
 def threshold(peak: float) -> float:
@@ -45,7 +45,8 @@ def bursts(activity: Floats, peak: float, pause_frames: int) -> list[tuple[int, 
     found: list[tuple[int, int]] = []
     for start, last in zip(starts, lasts, strict=True):
         run = activity[start : last + 1].tolist()
-        share = 1 if len(run) <= BLIP_FRAMES else TWITCH_SHARE
+        leading = not found or start - found[-1][1] >= pause_frames
+        share = 1 if len(run) <= (BLIP_FRAMES if leading else 1) else TWITCH_SHARE
         if max(run) < share * peak and sum(run) < TWITCH_FRAMES * peak:
             continue
         joined = found and start - found[-1][1] < pause_frames
