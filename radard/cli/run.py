@@ -1,12 +1,9 @@
 import argparse
-import ctypes
 import os
 import signal
 import sys
 
 from radard.cli.live_options import add_config_option
-
-M_ARENA_MAX = -8
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -19,15 +16,13 @@ def run(args: argparse.Namespace) -> int:
     signal.signal(signal.SIGHUP, lambda *_: None)
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
 
-    # glibc gives each new thread a heap of its own, and each keeps what its busiest moment needed.
-    if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
-        mallopt(M_ARENA_MAX, 1)
-
+    from radard.service import heap
     from radard.service.daemon import Daemon
     from radard.service.logs import start_logging
     from radard.service.plan import load_plan
     from radard.settings import SettingsError
 
+    heap.share_between_threads()
     start_logging(args.verbose)
     try:
         daemon = Daemon(load_plan(args.config))

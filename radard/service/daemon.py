@@ -11,6 +11,7 @@ from radard import __version__
 from radard.control import protocol
 from radard.control.server import Client, ControlServer
 from radard.publish.messages import Stamper
+from radard.service import heap
 from radard.service.delivery import Outlets
 from radard.service.loader import Done, Loader
 from radard.service.logs import ALWAYS
@@ -66,6 +67,7 @@ class Daemon:
             log.info("radard %s has started", __version__)
             if self._settings.zmq.open:
                 log.warning("[zmq] open = true: anyone who can reach that address sees every gesture")
+            heap.release_spare()
             self._notifier.ready()
             soonest_s, latest_s = TICK_LIMITS_S
             ticked_s = -latest_s
@@ -107,6 +109,7 @@ class Daemon:
             self._publishers.reconfigure(plan)
             self._sensors.arrange(plan)
             self._settings = plan.settings
+            heap.release_spare()
 
         def conclude(problem: str | None) -> None:
             self._reload_problem = problem

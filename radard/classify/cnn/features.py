@@ -34,7 +34,9 @@ def features(motion: Motion, grid: Grid) -> tuple[Floats, float]:
     frames = motion.frames
     snr = frames.snr
     # The floor of a bin also rises with slow motion, so only half of it is taken out, in decibels.
-    white = np.median(frames.noise.min(axis=2), axis=0)[:, None]
+    # The median over time; np.median would import 2 MB for it.
+    ranked = np.sort(frames.noise.min(axis=2), axis=0)
+    white = (ranked[(len(ranked) - 1) // 2] + ranked[len(ranked) // 2])[:, None] / 2
     excess = ((snr * np.sqrt(frames.noise / white)).mean(axis=1) - 1) @ _regridding(
         frames.velocities_mps.tobytes(), grid
     )
