@@ -1,8 +1,5 @@
 """The recognition targets, scored from outside on other people's recordings."""
 
-import shlex
-import subprocess
-import sys
 from dataclasses import replace
 
 import numpy as np
@@ -11,7 +8,7 @@ import pytest
 from radard.recordings.reader import open_recordings
 from radard.training import train
 from radard.training.evaluation import evaluate
-from tests.rig.needs import RADARD, SHARED, data
+from tests.rig.needs import data, meets_targets
 
 
 @pytest.mark.parametrize(
@@ -23,10 +20,7 @@ from tests.rig.needs import RADARD, SHARED, data
     ],
 )
 def test_nearest_neighbour_meets_its_targets(suites):
-    data("taps")
-    command = [sys.executable, SHARED / "score.py", "--radard", shlex.join(RADARD), *suites.split()]
-    done = subprocess.run(command, capture_output=True, text=True)
-    assert done.returncode == 0, done.stdout + done.stderr
+    assert meets_targets(suites)
 
 
 def test_one_channel_of_real_taps_is_enough_for_three_gestures():

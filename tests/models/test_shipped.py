@@ -2,7 +2,6 @@
 
 import json
 import os
-import shlex
 import subprocess
 import sys
 from dataclasses import replace
@@ -14,7 +13,7 @@ from radard.classify.model import load_model, shipped_models
 from radard.simulator import VOCABULARIES, Scene, simulate
 from radard.training.evaluation import evaluate
 from tests.rig.daemon import Daemon
-from tests.rig.needs import RADARD, ROOT, SHARED, data, radard
+from tests.rig.needs import ROOT, meets_targets, radard
 from tests.rig.sound_server import SoundServer
 
 
@@ -46,10 +45,7 @@ def test_models_are_listed_and_a_file_is_described():
     ],
 )
 def test_other_peoples_recordings_meet_their_targets(suites):
-    data("taps")
-    command = [sys.executable, SHARED / "score.py", "--radard", shlex.join(RADARD), *suites.split()]
-    done = subprocess.run(command, capture_output=True, text=True)
-    assert done.returncode == 0, done.stdout + done.stderr
+    assert meets_targets(suites)
 
 
 @pytest.mark.parametrize(

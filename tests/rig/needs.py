@@ -1,6 +1,7 @@
 """What a test needs from outside the checkout. Where RADARD_NO_SKIPS is set, a lack is a failure."""
 
 import os
+import shlex
 import shutil
 import subprocess
 import sys
@@ -34,3 +35,12 @@ def radard(*args, check=True, **options):
     assert "Traceback" not in done.stderr, done.stderr
     assert not check or done.returncode == 0, done.stderr
     return done
+
+
+def meets_targets(suites):
+    """Has the outside scorer run these suites on the real recordings."""
+    data("taps")
+    command = [sys.executable, SHARED / "score.py", "--radard", shlex.join(RADARD), *suites.split()]
+    done = subprocess.run(command, capture_output=True, text=True)
+    print(done.stdout, done.stderr)
+    return done.returncode == 0
