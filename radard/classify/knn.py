@@ -38,10 +38,7 @@ class NearestNeighbour:
         return [np.flatnonzero(self.classes == number) for number in range(len(self.labels) + 1)]
 
     def judge(self, motion: Motion) -> Verdict:
-        return self.judge_signature(signatures([motion]))
-
-    def judge_signature(self, seen: Signatures) -> Verdict:
-        outline, likeness = DISTANCES[self.distance](seen, self.examples)
+        outline, likeness = DISTANCES[self.distance](signatures([motion]), self.examples)
         *gestures, no_gesture = self._members
         neighbours = min(MOST_NEIGHBOURS, 1 + min(map(len, gestures)) // 4)
         nearest = [sorted(likeness[members].tolist())[:neighbours] for members in gestures]

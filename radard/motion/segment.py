@@ -49,8 +49,7 @@ def bursts(activity: Floats, peak: float, pause_frames: int) -> list[tuple[int, 
         share = 1 if len(run) <= (BLIP_FRAMES if leading else 1) else TWITCH_SHARE
         if max(run) < share * peak and sum(run) < TWITCH_FRAMES * peak:
             continue
-        joined = found and start - found[-1][1] < pause_frames
-        found.append((found.pop()[0] if joined else start, last + 1))
+        found.append((start if leading else found.pop()[0], last + 1))
     return found
 
 
