@@ -1,6 +1,6 @@
 """What the pipeline finds. Times are seconds of stream time."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 NO_GESTURE = "none"
 
@@ -13,6 +13,8 @@ class Finding:
     end_s: float
     # The newest sample that the decision used.
     emitted_s: float
+    # The echo over the noise.
+    strength_db: float = field(default=0.0, kw_only=True)
 
 
 @dataclass(frozen=True)

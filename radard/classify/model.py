@@ -67,6 +67,15 @@ class Model:
     def quadrature(self) -> bool:
         return self.header.quadrature
 
+    @property
+    def longest_hold_s(self) -> float:
+        """The longest that a gesture is rightly announced after its end."""
+        return max(self.header.holds_s) + 0.2
+
+    def off_at(self, stream: StreamFormat) -> tuple[str, ...]:
+        """The gestures that cannot be told from a room at this wavelength, and are never announced."""
+        return ()
+
     @cached_property
     def classifier(self) -> Classifier:
         # Imported by name, so that a kNN daemon never pays for onnxruntime.

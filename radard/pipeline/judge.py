@@ -22,6 +22,7 @@ class Ruling:
     start_s: float
     end_s: float
     reason: str | None  # None when accepted
+    strength_db: float
 
 
 class Judge:
@@ -40,4 +41,6 @@ class Judge:
         if motion.steadiness > MOST_STEADINESS:
             flaw = flaw or Reason.STEADY
         doubt = None if verdict.confidence >= self._least_confidence else verdict.doubt
-        return Ruling(verdict.gesture, verdict.confidence, motion.start_s, motion.end_s, flaw or doubt)
+        strength_db = 10 * math.log10(float(motion.frames.snr.max(axis=(1, 2)).mean()) + 1e-6)
+        span_s = motion.start_s, motion.end_s
+        return Ruling(verdict.gesture, verdict.confidence, *span_s, flaw or doubt, strength_db)

@@ -119,4 +119,6 @@ class Recogniser:
 
 def _finding(ruling: Ruling, emitted_s: float) -> Finding:
     found = (ruling.gesture, ruling.confidence, ruling.start_s, ruling.end_s, emitted_s)
-    return Rejection(*found, ruling.reason) if ruling.reason else Gesture(*found)
+    if ruling.reason:
+        return Rejection(*found, ruling.reason, strength_db=ruling.strength_db)
+    return Gesture(*found, strength_db=ruling.strength_db)
