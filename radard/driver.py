@@ -31,6 +31,17 @@ class Device:
 
     name: str
     description: str
+    # False where `init` must not choose it unasked, even if there is nothing else.
+    obvious: bool = True
+
+
+@dataclass(frozen=True)
+class Remark:
+    """Something that only the driver can know, for `radard doctor`. With a cure, it is shown as a note."""
+
+    check: str
+    finding: str
+    cure: str | None = None
 
 
 class Driver(ABC, Generic[SettingsT]):
@@ -40,6 +51,10 @@ class Driver(ABC, Generic[SettingsT]):
     format: StreamFormat
     # False where samples come as fast as they are read: the reader waits, and never drops any.
     paced: bool = True
+    # True where someone may hear the sensor at work: it is then kept closed while it is paused.
+    closed_while_paused: ClassVar[bool] = False
+    # The shipped model for a sensor whose settings name none.
+    default_model: ClassVar[str | None] = None
 
     def __init__(self, settings: SettingsT) -> None:
         """Check the settings and set `format`, without touching the device."""
@@ -65,6 +80,10 @@ class Driver(ABC, Generic[SettingsT]):
 
         A read may take that much longer. 0 wants them at once, and ends a read's wait.
         """
+
+    def remarks(self) -> tuple[Remark, ...]:
+        """What the driver has learnt about the open device. It is called from any thread, and never waits."""
+        return ()
 
     @classmethod
     def devices(cls) -> list[Device]:
