@@ -1,6 +1,7 @@
 """The page's web server: its files, a POST for each action, and a WebSocket for what is live."""
 
 import asyncio
+import time
 from contextlib import suppress
 from pathlib import Path
 
@@ -27,13 +28,20 @@ class Server:
         self._settings_path, self._sensor = settings_path, sensor
         self._monitors: dict[str, Monitor] = {}
         self._sockets: set[web.WebSocketResponse] = set()
+        self._left_s = time.monotonic()
         self.app = web.Application(middlewares=[access.guard], client_max_size=MAX_REQUEST_BYTES)
         self.app.on_response_prepare.append(add_headers)
         self.app.on_shutdown.append(self._close_sockets)
-        self.app.router.add_get("/", self._index)
-        self.app.router.add_static("/static", STATIC)
+        self.app.router.add_get("/", self._index, name="index")
+        self.app.router.add_static("/static", STATIC, name="static")
+        self.app.router.add_get("/proof/{challenge}", access.prove, name="proof")
         self.app.router.add_get("/live", self._live)
         self.app.router.add_post("/api/{action}", self._act)
+
+    async def until_idle(self, idle_s: float) -> None:
+        """Returns once no page has been open for this long."""
+        while self._sockets or time.monotonic() - self._left_s < idle_s:
+            await asyncio.sleep(idle_s / 4)
 
     async def _index(self, _: web.Request) -> web.StreamResponse:
         return web.FileResponse(STATIC / "index.html")
@@ -77,6 +85,7 @@ class Server:
                 await socket.send_json({"type": "health", "status": None, "problem": str(error)})
         finally:
             self._sockets.discard(socket)
+            self._left_s = time.monotonic()
         return socket
 
     async def _close_sockets(self, _: web.Application) -> None:

@@ -5,11 +5,17 @@ import { sentence } from "./dom.js";
 
 export const session = { sensor: null, onChange: () => {} };
 
+const given = new URLSearchParams(location.search).get("token");
+if (given) {
+  localStorage.token = given;
+  history.replaceState(null, "", location.pathname + location.hash);
+}
+
 export const UNREACHABLE = "the page's server does not answer; check that `radard ui` is running";
 
 export async function request(action, fields = {}) {
   const body = JSON.stringify({ sensor: session.sensor, ...fields });
-  const response = await fetch(`/api/${action}`, { method: "POST", body }).catch(() => {
+  const response = await fetch(`/api/${action}`, { method: "POST", body, headers: { Authorization: `Bearer ${localStorage.token}` } }).catch(() => {
     throw new Error(UNREACHABLE);
   });
   if (!response.headers.get("Content-Type")?.includes("json")) {

@@ -53,7 +53,7 @@ async function connect() {
   let problem = UNREACHABLE;
   seen = {};
   showLesson(null);
-  socket = new WebSocket(`${location.origin.replace("http", "ws")}/live?sensor=${encodeURIComponent(session.sensor)}`);
+  socket = new WebSocket(`${location.origin.replace("http", "ws")}/live?sensor=${encodeURIComponent(session.sensor)}&token=${encodeURIComponent(localStorage.token)}`);
   socket.onclose = () => retry(problem);
   socket.onmessage = ({ data }) => {
     const message = JSON.parse(data);
