@@ -13,9 +13,8 @@ from pathlib import Path
 from radard.cli.live_options import add_live_options
 from radard.control.live import LiveStream, open_live
 from radard.errors import RadardError
-from radard.files import refuse_existing
 from radard.recordings.reader import SIGMF_SUFFIXES, SUFFIXES
-from radard.recordings.sigmf import SigmfWriter, sigmf_paths
+from radard.recordings.sigmf import SigmfWriter, refuse_replacing
 from radard.stream import Gap, Samples
 
 FIRST_SAMPLE_WAIT_S = 10.0
@@ -37,8 +36,7 @@ def run(args: argparse.Namespace) -> None:
         raise RadardError("--seconds must be more than 0")
     if (suffix := args.file.suffix.lower()) in SUFFIXES and suffix not in SIGMF_SUFFIXES:
         raise RadardError(f"recordings are written as SigMF; leave {suffix} off the name")
-    for path in sigmf_paths(args.file):
-        refuse_existing(path, args.force)
+    refuse_replacing(args.file, args.force)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with open_live(args.config, args.sensor, mute=args.mute) as live:
         # Only a sensor that works may replace an earlier recording.

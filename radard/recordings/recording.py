@@ -1,13 +1,22 @@
 """A recording, whatever file it came from."""
 
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
-from itertools import pairwise
-from typing import Protocol
+from bisect import bisect_right
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from itertools import accumulate, pairwise
+from typing import Any, Protocol, Self
 
+import numpy as np
+
+from radard.gaps import append_gap
 from radard.stream import Gap, Samples, StreamFormat
 
 BLOCK_SAMPLES = 1 << 16
+# Reading across a shorter hole harms a gesture less than a break would.
+SHORTEST_BREAK_S = 0.02
+BREAK = "a break in the recording"
+LOSS = "samples are missing from the recording"
 
 
 class SampleStore(Protocol):
@@ -40,6 +49,41 @@ class Recording:
     description: str = ""
     # Circumstances that hold for the whole recording, such as "person" or "distance".
     tags: Mapping[str, str] = field(default_factory=dict)
+    # Each gap that the stream had, in order, with the index of the sample after it.
+    gaps: tuple[tuple[int, Gap], ...] = ()
+
+    @classmethod
+    def from_blocks(
+        cls, name: str, stream_format: StreamFormat, items: Iterable[Samples | Gap], **fields: Any
+    ) -> Self:
+        """Time starts at the first sample, so gaps before it and after the last one are left out."""
+        blocks = [np.empty((0, stream_format.receivers), np.complex64)]
+        gaps, length = [], 0
+        for item in items:
+            if isinstance(item, Gap):
+                gaps.append((length, item))
+            else:
+                blocks.append(item)
+                length += len(item)
+        return cls(name, stream_format, np.concatenate(blocks), **fields).with_gaps(gaps)
+
+    def with_gaps(self, gaps: Iterable[tuple[int, Gap]]) -> Self:
+        """With these gaps as well. Each is also a break, unless it is known to be brief."""
+        joined = self.gaps_by_index()
+        for index, gap in gaps:
+            if 0 < index < len(self.samples):
+                append_gap(joined.setdefault(index, []), gap)
+        pairs = tuple((index, gap) for index in sorted(joined) for gap in joined[index])
+        brief = SHORTEST_BREAK_S * self.format.sample_rate_hz
+        breaks = {index for index, gap in pairs if not 0 < gap.lost_samples <= brief}
+        return replace(self, gaps=pairs, breaks=tuple(sorted(breaks)))
+
+    def gaps_by_index(self) -> dict[int, list[Gap]]:
+        """In order, with a gap of unknown length for each break that has none."""
+        found: dict[int, list[Gap]] = {index: [] for index in self.breaks}
+        for index, gap in self.gaps:
+            found.setdefault(index, []).append(gap)
+        return {index: found[index] or [Gap(BREAK)] for index in sorted(found)}
 
     @property
     def duration_s(self) -> float:
@@ -50,9 +94,49 @@ class Recording:
         return list(pairwise((0, *self.breaks, len(self.samples))))
 
     def blocks(self, block_samples: int = BLOCK_SAMPLES) -> Iterator[Samples | Gap]:
-        """The recording as a stream. Breaks take no stream time, so times match the annotations."""
-        for start, stop in self.takes():
-            if start:
-                yield Gap("a break in the recording")
+        """The recording as the stream that it was."""
+        gaps = self.gaps_by_index()
+        for start, stop in pairwise((0, *gaps, len(self.samples))):
+            yield from gaps.get(start, ())
             for first in range(start, stop, block_samples):
                 yield self.samples[first : min(first + block_samples, stop)]
+
+    def time_s(self, index: int) -> float:
+        """The stream time of a sample, which counts the lost samples before it as well."""
+        indices, positions = self._resumptions
+        run = max(0, bisect_right(indices, index) - 1)
+        return (positions[run] + index - indices[run]) / self.format.sample_rate_hz
+
+    def span_s(self, mark: Annotation) -> tuple[float, float]:
+        """Its start and end in stream time, as findings give theirs."""
+        return self.time_s(mark.start), self.time_s(mark.stop - 1) + 1 / self.format.sample_rate_hz
+
+    def index_at(self, time_s: float) -> int:
+        """The sample at this stream time; within a gap, the next one."""
+        indices, positions = self._resumptions
+        position = round(time_s * self.format.sample_rate_hz)
+        run = max(0, bisect_right(positions, position) - 1)
+        index = indices[run] + position - positions[run]
+        return min(index, indices[run + 1]) if run + 1 < len(indices) else index
+
+    def cut(self, start: int, stop: int) -> Self:
+        """A part, in memory, with the gaps and the annotations that reach into it."""
+        stop = min(stop, len(self.samples))
+        return replace(
+            self,
+            samples=self.samples[start:stop],
+            annotations=tuple(
+                replace(mark, start=max(mark.start, start) - start, stop=min(mark.stop, stop) - start)
+                for mark in self.annotations
+                if mark.stop > start and mark.start < stop
+            ),
+            breaks=tuple(index - start for index in self.breaks if start < index < stop),
+            gaps=tuple((index - start, gap) for index, gap in self.gaps if start < index < stop),
+        )
+
+    @cached_property
+    def _resumptions(self) -> tuple[list[int], list[int]]:
+        """Where samples start, and start again after each gap: in the recording, and in the stream."""
+        indices = [0, *(index for index, _ in self.gaps)]
+        lost = accumulate((gap.lost_samples for _, gap in self.gaps), initial=0)
+        return indices, [index + before for index, before in zip(indices, lost, strict=True)]

@@ -1,10 +1,12 @@
 """Writing SigMF, the format that radard keeps recordings in."""
 
+import fcntl
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import ExitStack, suppress
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Self
+from typing import BinaryIO, Self
 
 import msgspec
 import numpy as np
@@ -12,6 +14,7 @@ import numpy as np
 from radard import __version__
 from radard.errors import RadardError
 from radard.files import refuse_existing, write_atomically
+from radard.gaps import append_gap
 from radard.recordings.recording import Annotation, Recording
 from radard.recordings.sigmf_meta import FORMAT_VERSION, SIGMF_VERSION, Capture, Extension, Global, Meta, Span
 from radard.stream import Gap, Samples, StreamFormat
@@ -28,10 +31,31 @@ def sigmf_paths(path: Path) -> tuple[Path, Path]:
     return path.with_name(stem + META_SUFFIX), path.with_name(stem + DATA_SUFFIX)
 
 
+def refuse_replacing(path: Path, overwrite: bool) -> None:
+    """Raises unless a recording may be written here. One that is still being written is never replaced."""
+    meta_path, data_path = sigmf_paths(path)
+    with suppress(FileNotFoundError), data_path.open("rb") as data:
+        _lock(data, data_path)
+    for each in (meta_path, data_path):
+        refuse_existing(each, overwrite)
+
+
+def _lock(data: BinaryIO, path: Path) -> None:
+    try:
+        fcntl.flock(data, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        raise RadardError(
+            f"{path} is still being recorded; stop that first, or choose another name"
+        ) from None
+
+
 def write_sigmf(path: Path, recording: Recording, *, overwrite: bool = False) -> Path:
     """Write a whole recording, or nothing. Returns the metadata's path."""
     meta_path, data_path = sigmf_paths(path)
-    captures = [Capture(int(start), float(recording.format.carrier_hz)) for start, _ in recording.takes()]
+    refuse_replacing(path, overwrite)
+    captures = [Capture(0, float(recording.format.carrier_hz), 0)]
+    for start, gaps in recording.gaps_by_index().items():
+        captures.append(_capture_after(captures[-1], int(start), gaps))
     facts = _facts(recording.format, recording.description, recording.tags)
     # The metadata appears last, so that whoever finds it finds the samples too.
     with write_atomically(meta_path, overwrite=overwrite) as meta_file:
@@ -59,13 +83,20 @@ class SigmfWriter:
         self.path, self._data_path = sigmf_paths(path)
         self.format = stream_format
         self.samples_written = 0
-        self._lost_samples = 0
-        self._after_gap = False
+        self._gaps: list[Gap] = []
         self._sample_bytes = stream_format.receivers * (8 if stream_format.quadrature else 4)
-        self._meta = Meta(_facts(stream_format, description, tags or {}), [], [self._capture()])
-        refuse_existing(self._data_path, overwrite)
-        self._save_meta(overwrite)
-        self._data = self._data_path.open("wb" if overwrite else "xb", buffering=0)
+        first = Capture(0, float(stream_format.carrier_hz), 0, _now())
+        self._meta = Meta(_facts(stream_format, description, tags or {}), [], [first])
+        refuse_replacing(path, overwrite)
+        with ExitStack() as undo:
+            # Emptied only once it is locked, in case another writer has just started.
+            self._data_path.touch()
+            self._data = undo.enter_context(self._data_path.open("r+b", buffering=0))
+            _lock(self._data, self._data_path)
+            undo.callback(self.close)
+            self._data.truncate(0)
+            self._save_meta(overwrite)
+            undo.pop_all()
 
     @property
     def duration_s(self) -> float:
@@ -75,15 +106,14 @@ class SigmfWriter:
         """Raises RadardError when the disk takes no more; what was written stays readable."""
         if isinstance(item, Gap):
             if self.samples_written:
-                self._after_gap = True
-                self._lost_samples += int(item.lost_samples)
+                append_gap(self._gaps, item)
         elif len(item):
             try:
-                if self._after_gap:
+                if self._gaps:
                     self._append_capture()
                 self._append_samples(item)
             except OSError as error:
-                self._after_gap = bool(self.samples_written)
+                self.write(Gap("the disk took no more"))
                 raise RadardError(
                     f"{self._data_path}: {error.strerror}; the first {self.duration_s:.1f} s are saved"
                 ) from error
@@ -99,9 +129,9 @@ class SigmfWriter:
             return
         with self._data:
             os.fsync(self._data.fileno())
-        if not self.samples_written:
-            self.path.unlink(missing_ok=True)
-            self._data_path.unlink(missing_ok=True)
+            if not self.samples_written:
+                self.path.unlink(missing_ok=True)
+                self._data_path.unlink(missing_ok=True)
 
     def __enter__(self) -> Self:
         return self
@@ -109,18 +139,14 @@ class SigmfWriter:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _capture(self) -> Capture:
-        now = datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ")
-        start = self.samples_written
-        return Capture(start, float(self.format.carrier_hz), start + self._lost_samples, now)
-
     def _save_meta(self, overwrite: bool) -> None:
         with write_atomically(self.path, overwrite=overwrite) as file:
             file.write(msgspec.json.encode(self._meta))
 
     def _append_capture(self) -> None:
         # One small write in place: a lossy link makes too many gaps to rewrite the file for each.
-        capture = self._capture()
+        capture = _capture_after(self._meta.captures[-1], self.samples_written, self._gaps)
+        capture.datetime = _now()
         if capture.start > self._meta.captures[-1].start:
             with self.path.open("r+b", buffering=0) as file:
                 end = self.path.stat().st_size - len(_META_END)
@@ -131,7 +157,7 @@ class SigmfWriter:
                     _write_at(file.fileno(), _META_END, end)
                     raise
             self._meta.captures.append(capture)
-        self._after_gap = False
+        self._gaps.clear()
 
     def _append_samples(self, block: Samples) -> None:
         end = self.samples_written * self._sample_bytes
@@ -141,6 +167,16 @@ class SigmfWriter:
             self._data.truncate(end)
             raise
         self.samples_written += len(block)
+
+
+def _capture_after(last: Capture, start: int, gaps: Sequence[Gap]) -> Capture:
+    lost = [int(gap.lost_samples) for gap in gaps]
+    global_index = (last.global_index or 0) + start - last.start + sum(lost)
+    return Capture(start, last.frequency, global_index, uncounted_gap=any(lost) and not all(lost))
+
+
+def _now() -> str:
+    return datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ")
 
 
 def _write_at(descriptor: int, content: bytes, position: int) -> None:

@@ -41,6 +41,8 @@ class Capture(msgspec.Struct, omit_defaults=True):
     global_index: Count | None = field(name="core:global_index", default=None)
     datetime: str = field(name="core:datetime", default="")
     header_bytes: Count = field(name="core:header_bytes", default=0)
+    # More was lost before this capture than the global index counts.
+    uncounted_gap: bool = field(name="radard:uncounted_gap", default=False)
 
 
 class Span(msgspec.Struct, omit_defaults=True):

@@ -3,7 +3,9 @@
 import re
 import tarfile
 from bisect import bisect_right
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from pathlib import Path
 from typing import IO, Any
 
@@ -14,13 +16,15 @@ from radard.errors import RadardError
 from radard.recordings.channels import assemble, channel_columns
 from radard.recordings.labels import fit_annotation
 from radard.recordings.options import ReadOptions
-from radard.recordings.recording import Annotation, Recording
+from radard.recordings.recording import BREAK, LOSS, Annotation, Recording
 from radard.recordings.sigmf import ARCHIVE_SUFFIX, DATA_SUFFIX, META_SUFFIX, sigmf_paths
-from radard.recordings.sigmf_meta import FORMAT_VERSION, Meta
+from radard.recordings.sigmf_meta import FORMAT_VERSION, Capture, Meta
 from radard.recordings.utf8 import decode
-from radard.stream import Floats
+from radard.stream import Floats, Gap
 
 MAX_META_BYTES = 64 << 20
+# A larger jump is a clock that was set, not a count.
+MAX_LOST_SAMPLES = 1 << 36
 DATATYPE = re.compile(r"([cr])(?:(f32|f64|[iu]16|[iu]32)_([lb]e)|([iu]8)(?:_[lb]e)?)")
 
 
@@ -71,8 +75,7 @@ def read_sigmf(path: Path, options: ReadOptions) -> Recording:
         # Other programs save I and Q as two real channels; radard's real channels are receivers.
         paired=is_complex or not facts.format_version,
     )
-    starts = {capture.start - facts.offset for capture in meta.captures}
-    recording = replace(recording, breaks=tuple(sorted(start for start in starts if 0 < start < length)))
+    recording = recording.with_gaps(_gaps(meta))
     annotations = _annotations(meta, recording)
     return replace(recording, annotations=annotations, description=facts.description, tags=facts.tags)
 
@@ -127,6 +130,19 @@ def _carrier_hz(meta: Meta) -> float | None:
     if stated_hz and max(stated_hz) - min(stated_hz) > 0.01 * abs(stated_hz[0]):
         raise RadardError("its captures have different carriers; split it into one recording for each")
     return stated_hz[0] if stated_hz else None
+
+
+def _gaps(meta: Meta) -> Iterator[tuple[int, Gap]]:
+    """Each capture follows a gap, whose length the global index may give."""
+    captures = sorted(meta.captures, key=lambda capture: capture.start)
+    for last, capture in pairwise([Capture(0), *captures]):
+        index, lost = capture.start - meta.facts.offset, 0
+        if capture.global_index is not None and last.global_index is not None:
+            lost = capture.global_index - last.global_index - (capture.start - last.start)
+        if counted := 0 < lost <= MAX_LOST_SAMPLES:
+            yield index, Gap(LOSS, lost)
+        if capture.uncounted_gap or not counted:
+            yield index, Gap(BREAK)
 
 
 def _annotations(meta: Meta, recording: Recording) -> tuple[Annotation, ...]:

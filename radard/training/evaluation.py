@@ -64,7 +64,7 @@ class Score:
             raise RadardError(
                 f"{recording.name} is labelled only by its folder; scoring needs the time of each gesture"
             )
-        spans_s = np.reshape([(m.start, m.stop) for m in marks], (-1, 2)) / recording.format.sample_rate_hz
+        spans_s = np.reshape([recording.span_s(mark) for mark in marks], (-1, 2))
         waiting = {number: mark.label for number, mark in enumerate(marks) if mark.label}
         for finding in findings:
             if isinstance(finding, Rejection):

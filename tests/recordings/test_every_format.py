@@ -8,7 +8,8 @@ from radard.classify.model import load_model
 from radard.events import Gesture
 from radard.pipeline.recogniser import Recogniser
 from radard.recordings.reader import ReadOptions, open_recording, open_recordings
-from radard.recordings.sigmf import write_sigmf
+from radard.recordings.sigmf import SigmfWriter, write_sigmf
+from radard.stream import Gap
 from radard.training import train
 from tests.rig.needs import data, radard
 from tests.rig.toy_gestures import FORMAT, perform
@@ -69,3 +70,17 @@ def test_folders_of_mono_repetitions_train_a_one_channel_model(tmp_path):
     refusal = radard("replay", take.name, "--carrier", "24e9", "--model", "taps", check=False)
     assert (refusal.returncode, refusal.stdout) == (1, "")
     assert "one channel" in refusal.stderr
+
+
+def test_a_recording_of_a_lossy_link_replays_as_it_ran(tmp_path):
+    model, take = train([perform(["push", "wave"] * 5)]), perform(["push", "wave"] * 3, 3)
+    items = [item for block in take.blocks(300) for item in (block[:-1], Gap("a damaged line", 1))]
+    live = [found for found in Recogniser(model, FORMAT).run(items) if isinstance(found, Gesture)]
+    with SigmfWriter(tmp_path / "lossy", FORMAT) as writer:
+        for item in items:
+            writer.write(item)
+    assert len(live) == 6
+    replayed = gestures(model, open_recording(writer.path))
+    assert [(g.gesture, g.start_s, g.end_s) for g in replayed] == [
+        (g.gesture, g.start_s, g.end_s) for g in live
+    ]

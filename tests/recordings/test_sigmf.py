@@ -80,7 +80,39 @@ def test_gaps_become_captures(tmp_path):
     theirs.validate()
     assert [capture["core:global_index"] for capture in theirs.get_captures()] == [0, 17, 27, 32]
     ours = open_recording(writer.path)
-    assert (ours.breaks, ours.annotations) == ((10, 20, 25), (Annotation(2, 8, "tap"),))
+    assert (ours.breaks, ours.annotations) == ((20, 25), (Annotation(2, 8, "tap"),))
+    assert outline(ours.blocks()) == [10, -7, 10, 0, 5, 0, 5]
+
+
+def outline(items):
+    return [-item.lost_samples if isinstance(item, Gap) else len(item) for item in items]
+
+
+def test_a_recording_gives_back_the_gaps_of_its_stream_and_their_time(tmp_path):
+    items = [noise(10), Gap("a", 1), noise(20), Gap("b", 500), noise(30), Gap("c", 2), Gap("d"), noise(40)]
+    made = Recording.from_blocks("", FORMAT, [Gap("early", 3), *items, Gap("late", 3)])
+    with SigmfWriter(tmp_path / "live", FORMAT) as writer:
+        for item in items:
+            writer.write(item)
+    for recording in (made, open_recording(writer.path), open_recording(write_sigmf(tmp_path / "x", made))):
+        assert outline(recording.blocks()) == outline(items)
+        assert recording.breaks == (30, 60)
+        assert [recording.time_s(index) for index in (9, 10, 30, 99)] == [0.009, 0.011, 0.531, 0.602]
+        assert [recording.index_at(s) for s in (0.009, 0.011, 0.2, 0.531, 0.602)] == [9, 10, 30, 30, 99]
+        assert outline(recording.cut(10, 70).blocks()) == [20, -500, 30, -2, 0, 10]
+
+
+def test_a_recording_that_is_still_being_written_is_never_replaced(tmp_path):
+    with SigmfWriter(tmp_path / "x", FORMAT) as writer:
+        writer.write(noise(10))
+        with pytest.raises(RadardError, match="still being recorded"):
+            SigmfWriter(tmp_path / "x", FORMAT, overwrite=True)
+        with pytest.raises(RadardError, match="still being recorded"):
+            write_sigmf(tmp_path / "x", Recording("", FORMAT, noise(20)), overwrite=True)
+        assert np.array_equal(open_recording(writer.path).samples[:], noise(10))
+    with SigmfWriter(tmp_path / "x", FORMAT, overwrite=True) as writer:
+        writer.write(noise(3))
+    assert len(open_recording(writer.path).samples) == 3
 
 
 def test_a_writer_that_got_nothing_leaves_nothing(tmp_path):
