@@ -2,6 +2,7 @@
 
 import os
 from dataclasses import dataclass
+from typing import Protocol
 from weakref import WeakValueDictionary
 
 from radard.classify.model import Model, load_model
@@ -10,10 +11,33 @@ from radard.pipeline.recogniser import Recogniser
 from radard.settings.loader import SettingsError
 from radard.settings.sensor import SensorSettings
 from radard.settings.tables import suggestion
+from radard.stream import StreamFormat
 
 FileStamp = tuple[int, int, int] | None
 # Sensors with the same model share one copy, and a reload does not read an unchanged one again.
 _loaded: WeakValueDictionary[tuple[str, FileStamp], Model] = WeakValueDictionary()
+
+
+class Source(Protocol):
+    """A sensor's settings, its report or its live stream."""
+
+    @property
+    def driver(self) -> str: ...
+    @property
+    def swap_iq(self) -> bool: ...
+    @property
+    def swap_receivers(self) -> bool: ...
+
+
+def setup_tags(source: Source, stream: StreamFormat) -> dict[str, str]:
+    """A recording's tags for the settings that it was taken under."""
+    return {
+        "driver": source.driver,
+        "swap_iq": str(source.swap_iq).lower(),
+        "swap_receivers": str(source.swap_receivers).lower(),
+        "sample_rate": repr(float(stream.sample_rate_hz)),
+        "carrier_hz": repr(float(stream.carrier_hz)),
+    }
 
 
 def file_stamp(path: os.PathLike[str] | str) -> FileStamp:

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, suppress
+from dataclasses import replace
 from datetime import UTC, datetime
 from functools import cached_property
 
@@ -13,6 +14,7 @@ from radard.control.client import NotRunningError
 from radard.errors import RadardError
 from radard.files import write_atomically
 from radard.recordings.reader import open_recording
+from radard.recordings.recording import Recording
 from radard.recordings.sigmf import sigmf_paths, write_sigmf
 from radard.teaching.build import build_model
 from radard.teaching.catalogue import CATALOGUE_FILE, EXAMPLES_FOLDER, Catalogue, Entry
@@ -34,14 +36,17 @@ class Draft:
         self.names = catalogue.current.base_names(pupil.base)
         # The newest first.
         self.examples: list[Example] = []
+        self._recordings: list[Recording] = []
         self.unreadable: dict[Entry, str] = {}
         for number, entry in enumerate(reversed(catalogue.current.examples)):
             try:
-                motions = self._excerpt(entry).motions(pupil.base)
+                motions = (excerpt := self._excerpt(entry)).motions(pupil.base)
             except RadardError as error:
                 self.unreadable[entry] = f"an example of {spoken(entry.label)} will be left out: {error}"
             else:
                 self.examples += [Example(entry.label, motion, number) for motion in motions]
+                marks = (replace(m, label=m.label and entry.label) for m in excerpt.recording.annotations)
+                self._recordings.append(replace(excerpt.recording, annotations=tuple(marks)))
         readable = tuple(entry for entry in catalogue.current.examples if entry not in self.unreadable)
         self.revision = msgspec.structs.replace(catalogue.current, examples=readable)
         self._catalogue = msgspec.structs.replace(catalogue, current=self.revision)
@@ -51,7 +56,7 @@ class Draft:
         """What the sensor would use."""
         if self.revision.is_blank:
             return self._pupil.base
-        model = build_model(self.examples, self._pupil.base, self.names)
+        model = build_model(self._recordings, self._pupil.base, self.names)
         if not model and self._pupil.base:
             raise RadardError(
                 "that would leave the sensor with no gesture; teach another first, or use `radard pause`"

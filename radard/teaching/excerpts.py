@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import cached_property
 
 from radard.classify.model import Model
+from radard.errors import RadardError
 from radard.events import NO_GESTURE, Finding, Gesture
 from radard.front_end.frames import Frames
 from radard.front_end.stft import Transform
@@ -15,7 +16,8 @@ from radard.recordings.recording import Annotation, Recording
 
 # The pipeline learns the noise and any hum from this, so an example looks as it did live.
 LEAD_IN_S = 4.0
-TAIL_S = 1.0
+# A gesture may stop for a second midway, so only a longer rest shows that it is over.
+TAIL_S = 1.5
 # A mark's label until the user's is known.
 UNNAMED = "?"
 
@@ -91,3 +93,26 @@ class Excerpt:
             if whole.start_s < (start_s + end_s) / 2 < whole.end_s:
                 return whole.start_s, whole.end_s
         return start_s, end_s
+
+
+def labelled_spans_s(recording: Recording, name: str) -> list[tuple[float, float]]:
+    """The marks of a file that are repetitions of `name`. A file of one gesture may call it anything."""
+    marks = [mark for mark in recording.annotations if mark.label]
+    labels = {str(mark.label).casefold() for mark in marks}
+    wanted = name.casefold()
+    if labels and wanted not in labels:
+        gestures = sorted(labels - {NO_GESTURE})
+        if not gestures:
+            raise RadardError(
+                f"{recording.name} is marked only as {NO_GESTURE}, which is motion to ignore;"
+                f" teach it as {NO_GESTURE}, or correct its labels"
+            )
+        if len(gestures) > 1:
+            raise RadardError(
+                f"{recording.name} holds several gestures ({', '.join(gestures)}) and none is"
+                f" {name!r}; teach one under its own name, then rename it"
+            )
+        wanted = gestures[0]
+    rate_hz = recording.format.sample_rate_hz
+    chosen = [mark for mark in marks if str(mark.label).casefold() == wanted and not mark.several]
+    return [(mark.start / rate_hz, mark.stop / rate_hz) for mark in chosen]

@@ -21,7 +21,7 @@ class Sitting:
     def __init__(self, lesson: Lesson, stream: StreamFormat) -> None:
         self.lesson = lesson
         self._listener = Listener(stream)
-        self._heard_s = time.monotonic()
+        self._heard_s = self._fed_s = time.monotonic()
 
     @property
     def timed_out(self) -> bool:
@@ -43,7 +43,10 @@ class Sitting:
     def feed(self, item: Samples | Gap) -> list[Repetition]:
         """The repetitions that have just ended."""
         found = []
-        for excerpt in self._listener.feed(item):
+        if isinstance(item, Gap) or len(item):
+            self._fed_s = time.monotonic()
+        stalled = time.monotonic() - self._fed_s > 1
+        for excerpt in self._listener.finish() if stalled else self._listener.feed(item):
             if not self.lesson.complete:
                 self.lesson.add([excerpt])
                 found.append(self.lesson.repetitions[-1])

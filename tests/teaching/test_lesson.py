@@ -15,7 +15,7 @@ from tests.rig.toy_gestures import FORMAT, perform
 
 def heard(items):
     listener = Listener(FORMAT)
-    return [excerpt for item in items for excerpt in listener.feed(item)]
+    return [excerpt for item in items for excerpt in listener.feed(item)] + listener.finish()
 
 
 def flaws(lesson):
@@ -30,7 +30,7 @@ def test_each_repetition_is_found_once_in_blocks_of_any_size(block):
     for excerpt in found:
         start_s, end_s = excerpt.span_s
         assert end_s - start_s == pytest.approx(0.5, abs=0.15)
-        assert excerpt.recording.duration_s < 6
+        assert excerpt.recording.duration_s < 6.5
 
 
 def test_a_motion_that_a_gap_cuts_is_left_out_but_a_lost_sample_is_bridged():
