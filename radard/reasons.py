@@ -16,10 +16,15 @@ class Reason(StrEnum):
     ONE_CHANNEL = "one_channel"
     I_EQUALS_Q = "i_equals_q"
     DEAD_CHANNEL = "dead_channel"
+    CLIPPING = "clipping"
     # A gesture that the daemon does not pass on.
     STALE = "stale"
     DISABLED = "disabled"
     NOT_ARMED = "not_armed"
+    DUPLICATE = "duplicate"
+    DIAL = "dial"
+    PAUSED = "paused"
+    MUTED = "muted"
 
 
 # These hold whatever the model says, so no example could change them.
@@ -31,15 +36,20 @@ FLAWS: dict[str, str] = {
     Reason.ONE_CHANNEL: "I and Q carry the same signal",
     Reason.I_EQUALS_Q: "I and Q carry the same signal",
     Reason.DEAD_CHANNEL: "a channel is dead",
+    Reason.CLIPPING: "the signal was clipping",
 }
 WORDS: dict[str, str] = {
     Reason.UNKNOWN: "not like any gesture",
     Reason.AMBIGUOUS: "between two gestures",
-    Reason.NO_GESTURE: "like motion that is no gesture",
+    Reason.NO_GESTURE: "like a motion that it has learned to ignore",
     **FLAWS,
     Reason.STALE: "recognised too late",
-    Reason.DISABLED: "not enabled in the settings",
+    Reason.DISABLED: "this gesture is switched off",
     Reason.NOT_ARMED: "no arming gesture came first",
+    Reason.DUPLICATE: "another sensor of its group gave this gesture",
+    Reason.DIAL: "the dial was in use",
+    Reason.PAUSED: "the sensor was paused",
+    Reason.MUTED: "held back during a lesson, a trial or a check",
 }
 
 

@@ -9,15 +9,20 @@ from pathlib import Path
 from typing import TypeVar
 
 import msgspec
+import numpy as np
 
 from radard.control import protocol
 from radard.control.address import find_sockets, service_is_closed_to_us
 from radard.control.protocol import DaemonReport, Refusal, Reply, Request
 from radard.errors import RadardError
+from radard.recordings.recording import Annotation, Recording
 from radard.settings.loader import FILE_NAME, SYSTEM_SETTINGS
+from radard.settings.sensor import check_sensitivity
+from radard.stream import Gap, Samples
 
 ANSWER_TIMEOUT_S = 5.0
 LOADING_TIMEOUT_S = 60.0
+ACTION_TIMEOUT_S = 65.0
 NOT_IN_GROUP = "only the group radard may use the service; run `sudo adduser $USER radard` and log in again"
 
 ReplyT = TypeVar("ReplyT", bound=Reply)
@@ -79,6 +84,34 @@ class Connection:
 
 
 @dataclass(frozen=True)
+class Recent:
+    """After the swaps, and at no higher a rate than a hand needs."""
+
+    recording: Recording
+    # The stream time of the first sample, and the UTC time of the last.
+    start_s: float
+    time: str
+
+
+@dataclass(frozen=True)
+class RoomMoments:
+    """The moments that were most like a gesture, the hardest first. Each one's annotation marks it."""
+
+    recordings: list[Recording]
+    watched_s: float
+
+
+def _as_recording(name: str, excerpt: protocol.Excerpt) -> Recording:
+    samples = np.frombuffer(excerpt.data, protocol.SAMPLE_TYPE).reshape(-1, excerpt.format.receivers)
+    parts = np.split(samples.astype(np.complex64), [index for index, _ in excerpt.gaps])
+    items: list[Samples | Gap] = [parts[0]]
+    for (_, gap), part in zip(excerpt.gaps, parts[1:], strict=True):
+        items += [gap, part]
+    marks = tuple(Annotation(*mark) for mark in excerpt.marks)
+    return Recording.from_blocks(name, excerpt.format, items, annotations=marks)
+
+
+@dataclass(frozen=True)
 class ControlClient:
     """Each command returns the daemon's state after it. `sensor=None` means every sensor."""
 
@@ -95,6 +128,32 @@ class ControlClient:
 
     def keep_clips(self, keep: bool, sensor: str | None = None) -> DaemonReport:
         return self._ask(protocol.KeepClips(sensor, keep))
+
+    def set_sensitivity(self, value: float | None, sensor: str | None = None) -> DaemonReport:
+        """None goes back to the value in the settings."""
+        if value is not None:
+            # JSON would carry nan as null.
+            check_sensitivity(value)
+        return self._ask(protocol.SetSensitivity(sensor, value))
+
+    def switch_gesture(self, gesture: str, on: bool | None, sensor: str | None = None) -> DaemonReport:
+        """None goes back to what the settings say."""
+        return self._ask(protocol.SwitchGesture(sensor, gesture=gesture, on=on))
+
+    def try_action(self, name: str) -> DaemonReport:
+        """Returns once the action has run, or raises with its failure."""
+        return self._ask(protocol.TryAction(name=name), ACTION_TIMEOUT_S)
+
+    def recent(self, sensor: str | None = None, seconds: float = 120.0) -> Recent:
+        """The sensor's last samples: as many of these seconds as the daemon holds."""
+        with closing(Connection(self.socket_path)) as connection:
+            reply = connection.ask(protocol.GetRecent(sensor, seconds), protocol.RecentSamples)
+        return Recent(_as_recording("recent samples", reply.excerpt), reply.start_s, reply.time)
+
+    def room_moments(self, sensor: str | None = None, seconds: float = 3600.0) -> RoomMoments:
+        with closing(Connection(self.socket_path)) as connection:
+            reply = connection.ask(protocol.GetRoomMoments(sensor, seconds), protocol.RoomExcerpts)
+        return RoomMoments([_as_recording("the room", each) for each in reply.excerpts], reply.watched_s)
 
     def reload(self) -> DaemonReport:
         return self._ask(protocol.Reload(), LOADING_TIMEOUT_S)

@@ -10,9 +10,9 @@ import numpy as np
 
 from radard.control import protocol
 from radard.control.client import Connection, ControlClient, NotRunningError, find_daemon
-from radard.driver import READ_TIMEOUT_S, Driver
+from radard.driver import READ_TIMEOUT_S, Driver, Remark
 from radard.events import Finding, Gesture, Rejection
-from radard.publish.messages import StatusMessage
+from radard.publish.messages import DialMessage, StatusMessage
 from radard.settings import SensorSettings, load_settings
 from radard.settings.models import choose_model
 from radard.stream import Gap, Samples, StreamFormat
@@ -31,14 +31,23 @@ class LiveStream(ABC):
     now_s: float = 0.0
     # Where the stream is borrowed: the daemon, and its latest word on the sensor.
     daemon: ControlClient | None = None
-    status: StatusMessage | None = None
+    report: protocol.SensorReport | None = None
+
+    @property
+    def status(self) -> StatusMessage | None:
+        return self.report.status if self.report else None
+
+    @property
+    def remarks(self) -> tuple[Remark, ...]:
+        """What the driver has learnt about its device."""
+        return self.report.remarks if self.report else ()
 
     @abstractmethod
-    def __iter__(self) -> Iterator[Samples | Gap | Finding]:
+    def __iter__(self) -> Iterator[Samples | Gap | Finding | DialMessage]:
         """Yields at least every READ_TIMEOUT_S or so: an empty block, if nothing came."""
 
     def blocks(self) -> Iterator[Samples | Gap]:
-        return (item for item in self if not isinstance(item, Finding))
+        return (item for item in self if not isinstance(item, Finding | DialMessage))
 
 
 class _Borrowed(LiveStream):
@@ -49,10 +58,10 @@ class _Borrowed(LiveStream):
         self.name, self.driver, self.format = report.name, report.driver, report.format
         self.swap_iq, self.swap_receivers = report.swap_iq, report.swap_receivers
         self.folder = Path(report.folder)
-        self.status = report.status
+        self.report = report
         self.now_s = report.status.stream_s
 
-    def __iter__(self) -> Iterator[Samples | Gap | Finding]:
+    def __iter__(self) -> Iterator[Samples | Gap | Finding | DialMessage]:
         rate_hz = self.format.sample_rate_hz
         while True:
             match self._connection.receive(READ_TIMEOUT_S):
@@ -64,11 +73,17 @@ class _Borrowed(LiveStream):
                     yield samples.astype(np.complex64)
                 case protocol.LentGap(position, reason):
                     yield self._gap_until(position, reason)
-                case protocol.LentFinding(gesture, confidence, start_s, end_s, emitted_s, reason):
+                case protocol.LentFinding(gesture, confidence, start_s, end_s, emitted_s, reason, db):
                     found = (gesture, confidence, start_s, end_s, emitted_s)
-                    yield Gesture(*found) if reason is None else Rejection(*found, reason)
+                    yield (
+                        Rejection(*found, reason, strength_db=db)
+                        if reason
+                        else Gesture(*found, strength_db=db)
+                    )
+                case protocol.LentDial(message):
+                    yield message
                 case protocol.SensorReport() as report:
-                    self.status = report.status
+                    self.report = report
                     self.swap_iq, self.swap_receivers = report.swap_iq, report.swap_receivers
                 case _:
                     yield np.empty((0, self.format.receivers), np.complex64)
@@ -89,7 +104,11 @@ class _Direct(LiveStream):
         self._position = 0
         self._recogniser = choose_model(settings).recogniser(settings) if findings else None
 
-    def __iter__(self) -> Iterator[Samples | Gap | Finding]:
+    @property
+    def remarks(self) -> tuple[Remark, ...]:
+        return self._source.remarks()
+
+    def __iter__(self) -> Iterator[Samples | Gap | Finding | DialMessage]:
         while True:
             try:
                 block = self._source.read()
@@ -112,9 +131,11 @@ def open_live(
     *,
     findings: bool = False,
     mute: bool = False,
+    dial: bool = False,
     direct: bool = True,
 ) -> Iterator[LiveStream]:
     """`findings` adds gestures and rejections. `mute` keeps the daemon from publishing them meanwhile.
+    `dial` adds the daemon's dial messages.
 
     A borrowed stream outlives the device's faults, which show in `status`; a direct one raises
     DeviceError, and ends where a recording does. With `direct=False`, no daemon is a NotRunningError.
@@ -127,7 +148,7 @@ def open_live(
         daemon = None
     if daemon:
         with closing(Connection(daemon.socket_path)) as connection:
-            yield _Borrowed(daemon, connection, protocol.Borrow(sensor, findings, mute))
+            yield _Borrowed(daemon, connection, protocol.Borrow(sensor, findings, mute, dial))
     else:
         settings = load_settings(settings_path).sensor(sensor)
         driver = settings.create_driver()

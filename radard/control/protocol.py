@@ -2,9 +2,10 @@
 
 import msgspec
 
-from radard.publish.messages import StatusMessage
-from radard.publish.publisher import PublisherStatus
-from radard.stream import StreamFormat
+from radard.driver import Remark
+from radard.publish.messages import DialMessage, StatusMessage
+from radard.publish.output import OutputStatus
+from radard.stream import Gap, StreamFormat
 
 MAX_REQUEST_BYTES = 4096
 SAMPLE_TYPE = "<c8"
@@ -36,13 +37,39 @@ class KeepClips(_Request, frozen=True, tag="keep_clips"):
     keep: bool = True
 
 
+class SetSensitivity(_Request, frozen=True, tag="set_sensitivity"):
+    # None goes back to the settings, here and in SwitchGesture.
+    value: float | None = None
+
+
+class SwitchGesture(_Request, frozen=True, kw_only=True, tag="switch_gesture"):
+    gesture: str
+    on: bool | None = None
+
+
+class TryAction(_Request, frozen=True, kw_only=True, tag="try_action"):
+    """The reply comes when the action has ended."""
+
+    name: str
+
+
+class GetRecent(_Request, frozen=True, tag="recent"):
+    seconds: float = 120.0
+
+
+class GetRoomMoments(_Request, frozen=True, tag="room_moments"):
+    seconds: float = 3600.0
+
+
 class Borrow(_Request, frozen=True, tag="borrow"):
     findings: bool = False
     # Publish none of the sensor's gestures while the loan lasts.
     mute: bool = False
+    dial: bool = False
 
 
-Request = Status | Pause | Resume | Reload | LoadModel | KeepClips | Borrow
+Switch = Pause | Resume | KeepClips | SetSensitivity | SwitchGesture
+Request = Switch | Status | Reload | LoadModel | TryAction | GetRecent | GetRoomMoments | Borrow
 
 
 class _Reply(msgspec.Struct, frozen=True, tag_field="type"): ...
@@ -56,16 +83,19 @@ class SensorReport(_Reply, frozen=True, tag="sensor"):
     # The model in use, as a file or a shipped name; `configured_model` is the one in the settings.
     model: str | None
     configured_model: str | None
+    # The one in force.
     sensitivity: float
     swap_iq: bool
     swap_receivers: bool
     # As in the settings.
     gestures: tuple[str, ...] | None
     arming_gesture: str | None
-    # The model's gestures, and those of them that count.
+    # The model's gestures, and those of them that count now.
     labels: tuple[str, ...]
     enabled: tuple[str, ...]
     status: StatusMessage
+    dial_gesture: str | None = None
+    remarks: tuple[Remark, ...] = ()
 
 
 class DaemonReport(_Reply, frozen=True, tag="daemon"):
@@ -76,7 +106,10 @@ class DaemonReport(_Reply, frozen=True, tag="daemon"):
     # Why the settings file, as it stood at the last reload, is not in use.
     reload_problem: str | None
     sensors: list[SensorReport]
-    publishers: list[PublisherStatus]
+    publishers: list[OutputStatus]
+    state_folder: str = ""
+    # Folders in it that hold teaching or clips, and belong to no sensor.
+    unused_folders: tuple[str, ...] = ()
 
 
 class Refusal(_Reply, frozen=True, tag="error"):
@@ -103,9 +136,36 @@ class LentFinding(_Reply, frozen=True, tag="finding"):
     emitted_s: float
     # None for a gesture that was accepted.
     reason: str | None = None
+    strength_db: float = 0.0
 
 
-Reply = DaemonReport | SensorReport | Refusal | LentSamples | LentGap | LentFinding
+class LentDial(_Reply, frozen=True, tag="dial"):
+    message: DialMessage
+
+
+class Excerpt(msgspec.Struct, frozen=True):
+    format: StreamFormat
+    data: bytes
+    # Each with the index of the sample after it.
+    gaps: tuple[tuple[int, Gap], ...] = ()
+    # The first and the end index of each motion that is marked.
+    marks: tuple[tuple[int, int], ...] = ()
+
+
+class RecentSamples(_Reply, frozen=True, tag="recent"):
+    excerpt: Excerpt
+    # The stream time of the first sample, and the UTC time of the last.
+    start_s: float
+    time: str
+
+
+class RoomExcerpts(_Reply, frozen=True, tag="room_moments"):
+    excerpts: list[Excerpt]
+    watched_s: float
+
+
+Lent = LentSamples | LentGap | LentFinding | LentDial
+Reply = DaemonReport | SensorReport | Refusal | Lent | RecentSamples | RoomExcerpts
 
 
 def encode_line(item: Request | Reply) -> bytes:

@@ -1,16 +1,20 @@
 """The payloads that outside programs rely on, and their topics."""
 
 import os
+import time
 from collections import Counter
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from enum import StrEnum
-from typing import ClassVar
+from typing import Any, ClassVar, TypeVar
 
 import msgspec
 
 from radard.events import Finding, Rejection, WindowVerdict
+from radard.reasons import Reason
 
 SCHEMA_VERSION = 1
+# Where it can, a clock that also runs while the machine sleeps.
+STEADY_CLOCK = getattr(time, "CLOCK_BOOTTIME", time.CLOCK_MONOTONIC)
 
 
 class State(StrEnum):
@@ -19,6 +23,7 @@ class State(StrEnum):
     OK = "ok"
     STARTING = "starting"
     UNAVAILABLE = "unavailable"
+    BEHIND = "behind"
     NO_MODEL = "no_model"
     FAILED = "failed"
     ENDED = "ended"
@@ -27,12 +32,16 @@ class State(StrEnum):
 
 class Message(msgspec.Struct, frozen=True, kw_only=True):
     kind: ClassVar[str]
+    # False for what is meant for the daemon's own outputs, such as the history, and is never sent.
+    public: ClassVar[bool] = True
     sensor: str
     time: str
     # Counts this kind of message, over all sensors, from 1.
     seq: int
     run: str
     v: int = SCHEMA_VERSION
+    # Since the run began, on a clock that is never set. From it a subscriber can tell a late message.
+    uptime_s: float | None = None
 
     @property
     def topic(self) -> str:
@@ -48,6 +57,9 @@ class FindingMessage(Message, frozen=True, kw_only=True):
     start_s: float
     end_s: float
     emitted_s: float
+    # The echo over the noise.
+    strength_db: float = 0.0
+    group: str | None = None
 
 
 class GestureMessage(FindingMessage, frozen=True, kw_only=True):
@@ -65,6 +77,33 @@ class WindowMessage(FindingMessage, frozen=True, kw_only=True):
 class RejectedMessage(FindingMessage, frozen=True, kw_only=True):
     kind = "rejected"
     reason: str
+
+
+class WithheldMessage(RejectedMessage, frozen=True, kw_only=True):
+    """A gesture made while the sensor was paused or muted."""
+
+    kind = "withheld"
+    public = False
+
+
+class DialMessage(Message, frozen=True, kw_only=True):
+    kind = "dial"
+    # "start", "move" or "stop".
+    phase: str
+    # Since the start, and since the last message. Toward the sensor is positive.
+    travel_m: float
+    step_m: float = 0.0
+    emitted_s: float
+    # Why it stopped.
+    reason: str | None = None
+
+
+class ChangeMessage(Message, frozen=True, kw_only=True):
+    """A change that the status does not show, such as a reload. `sensor` is empty for the whole daemon."""
+
+    kind = "change"
+    public = False
+    words: str
 
 
 class Counters(msgspec.Struct, kw_only=True):
@@ -93,14 +132,29 @@ class StatusMessage(Message, frozen=True, kw_only=True):
     armed: bool | None = None
     model: str | None = None
     taught: bool = False
+    # True while the taught model is being built again from its examples.
+    rebuilding: bool = False
+    # The values in force, and beside each the one in the settings.
+    sensitivity: float = 0.5
+    configured_sensitivity: float = 0.5
+    gestures_off: tuple[str, ...] = ()
+    configured_off: tuple[str, ...] = ()
+    # The model's gestures that cannot be told from a room at this wavelength.
+    unusable_gestures: tuple[str, ...] = ()
+    motion: bool = False
+    last_motion: str | None = None
+    has_dial: bool = False
+    dialling: bool = False
+    group: str | None = None
     keeping_clips: bool = False
     stream_s: float = 0.0
     counters: Counters = msgspec.field(default_factory=Counters)
 
 
 MESSAGE_TYPES: dict[str, type[Message]] = {
-    each.kind: each for each in (GestureMessage, WindowMessage, RejectedMessage, StatusMessage)
+    each.kind: each for each in (GestureMessage, WindowMessage, RejectedMessage, DialMessage, StatusMessage)
 }
+MessageT = TypeVar("MessageT", bound=Message)
 
 
 def topic_of(*parts: str) -> str:
@@ -119,26 +173,39 @@ class Stamper:
 
     def __init__(self) -> None:
         self.run = os.urandom(8).hex()
+        self._began_s = steady_now_s()
         self._sent: Counter[str] = Counter()
 
-    def message(self, sensor: str, finding: Finding) -> FindingMessage:
-        message_type: type[FindingMessage] = GestureMessage
-        extra = {}
-        if isinstance(finding, Rejection):
-            message_type, extra = RejectedMessage, {"reason": finding.reason}
-        elif isinstance(finding, WindowVerdict):
-            message_type = WindowMessage
+    def stamp(self, message_type: type[MessageT], sensor: str, **fields: Any) -> MessageT:
+        self._sent[message_type.kind] += 1
         return message_type(
             sensor=sensor,
             time=utc_now(),
-            seq=self.next_seq(message_type),
+            seq=self._sent[message_type.kind],
             run=self.run,
-            v=SCHEMA_VERSION,
+            uptime_s=round(steady_now_s() - self._began_s, 3),
+            **fields,
+        )
+
+    def message(self, sensor: str, finding: Finding, group: str | None = None) -> FindingMessage:
+        message_type: type[FindingMessage] = GestureMessage
+        extra = {}
+        if isinstance(finding, Rejection):
+            withheld = finding.reason in (Reason.PAUSED, Reason.MUTED)
+            message_type = WithheldMessage if withheld else RejectedMessage
+            extra = {"reason": finding.reason}
+        elif isinstance(finding, WindowVerdict):
+            message_type = WindowMessage
+        return self.stamp(
+            message_type,
+            sensor,
             gesture=finding.gesture,
             confidence=round(float(finding.confidence), 4),
             start_s=round(float(finding.start_s), 4),
             end_s=round(float(finding.end_s), 4),
             emitted_s=round(float(finding.emitted_s), 4),
+            strength_db=round(float(finding.strength_db), 1),
+            group=group,
             **extra,
         )
 
@@ -147,5 +214,10 @@ class Stamper:
         return self._sent[message_type.kind]
 
 
-def utc_now() -> str:
-    return datetime.now(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
+def steady_now_s() -> float:
+    return time.clock_gettime(STEADY_CLOCK)
+
+
+def utc_now(ago_s: float = 0.0) -> str:
+    moment = datetime.now(UTC) - timedelta(seconds=ago_s)
+    return moment.isoformat(timespec="milliseconds").replace("+00:00", "Z")

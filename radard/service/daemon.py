@@ -46,7 +46,7 @@ class Daemon:
             stack.callback(self._control.close)
             # Under systemd, giving up on a taken port would only mean a restart every few seconds.
             self._publishers = Publishers(
-                plan, self._loop.selector, self._pause_soon, self._greet_subscriber, self._notifier.supervised
+                plan, self._loop.selector, self, self._greet_subscriber, self._notifier.supervised
             )
             stack.callback(self._publishers.close)
             for worker in (self._loader.worker, clip_writer):
@@ -101,8 +101,14 @@ class Daemon:
         """The status shows it that it is connected; and it may have asked for verdicts."""
         self._sensors.tick()
 
-    def _pause_soon(self, name: str, paused: bool) -> None:
-        self._loop.call_soon(lambda: self._sensors.set_paused(name, paused))
+    def set_paused(self, sensor: str, paused: bool) -> None:
+        self._loop.call_soon(lambda: self._sensors.set_paused(sensor, paused))
+
+    def set_sensitivity(self, sensor: str, value: float | None) -> None:
+        raise NotImplementedError
+
+    def switch_gesture(self, sensor: str, gesture: str, on: bool) -> None:
+        raise NotImplementedError
 
     def _reload(self, done: Done) -> None:
         def use(plan: Plan) -> None:

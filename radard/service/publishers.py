@@ -2,11 +2,11 @@
 
 import logging
 import selectors
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 
 from radard.errors import RadardError
 from radard.publish.messages import Message
-from radard.publish.publisher import Publisher, PublisherStatus, SetPaused
+from radard.publish.output import Controls, Output, OutputStatus, SensorInfo
 from radard.publish.zeromq.publisher import ZmqPublisher
 from radard.service.plan import Plan
 from radard.settings import SettingsError
@@ -19,7 +19,7 @@ class Publishers:
         self,
         plan: Plan,
         selector: selectors.BaseSelector,
-        set_paused: SetPaused,
+        set_paused: Controls,
         on_subscribe: Callable[[], None],
         patient: bool,
     ) -> None:
@@ -30,7 +30,7 @@ class Publishers:
         self._use_zmq(ZmqPublisher(plan.settings.zmq, plan.access, patient))
 
     @property
-    def _all(self) -> list[Publisher]:
+    def _all(self) -> list[Output]:
         return [self._zmq, self._mqtt] if self._mqtt else [self._zmq]
 
     def reconfigure(self, plan: Plan) -> None:
@@ -46,7 +46,7 @@ class Publishers:
             self._mqtt.close()
         self._mqtt, self._mqtt_settings = mqtt, plan.settings.mqtt
 
-    def _create_mqtt(self, plan: Plan) -> Publisher | None:
+    def _create_mqtt(self, plan: Plan) -> Output | None:
         if not plan.settings.mqtt:
             return None
         from radard.publish.mqtt.publisher import MqttPublisher
@@ -103,16 +103,16 @@ class Publishers:
     def wants_windows(self, sensor: str) -> bool:
         return self._zmq.wants_windows(sensor)
 
-    def announce(self, gestures_by_sensor: Mapping[str, Sequence[str]]) -> None:
+    def announce(self, sensors: Sequence[SensorInfo]) -> None:
         for publisher in self._all:
-            publisher.announce(gestures_by_sensor)
+            publisher.announce(sensors)
 
     def publish(self, message: Message) -> None:
         self._unchecked = True
         for publisher in self._all:
             publisher.publish(message)
 
-    def statuses(self) -> list[PublisherStatus]:
+    def statuses(self) -> list[OutputStatus]:
         return [publisher.status() for publisher in self._all]
 
     def close(self) -> None:

@@ -189,4 +189,6 @@ class Sensor:
             labels=self.choice.labels,
             enabled=self.choice.enabled(self.settings),
             status=self._status(),
+            dial_gesture=common.dial_gesture,
+            remarks=self.feed._driver.remarks(),
         )

@@ -7,6 +7,7 @@ from functools import partial
 import msgspec
 
 from radard.errors import RadardError
+from radard.publish.output import SensorInfo
 from radard.service.delivery import Outlets
 from radard.service.loader import Done, Loader
 from radard.service.loop import Loop
@@ -86,7 +87,10 @@ class Sensors:
             sensor.log.info("now using the model %s", choice.source)
 
     def _announce(self) -> None:
-        gestures = {name: each.choice.enabled(each.settings) for name, each in self._by_name.items()}
+        gestures = [
+            SensorInfo(name, each.choice.labels, each.choice.enabled(each.settings))
+            for name, each in self._by_name.items()
+        ]
         self._outlets.publishers.announce(gestures)
 
     def set_paused(self, name: str, paused: bool) -> None:

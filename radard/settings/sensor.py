@@ -49,6 +49,8 @@ class CommonSettings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_f
     gestures: tuple[str, ...] | None = None
     arming_gesture: str | None = None
     armed_s: Annotated[float, msgspec.Meta(gt=0, le=3600)] = 5.0
+    dial_gesture: str | None = None
+    group: Annotated[str, msgspec.Meta(min_length=1, max_length=MAX_NAME_CHARACTERS)] | None = None
     keep_clips: bool = False
     clips_max_mb: Annotated[float, msgspec.Meta(gt=0, le=10_000)] = 50.0
 
@@ -92,9 +94,16 @@ class SensorSettings:
         return samples[:, ::-1].copy() if self.common.swap_receivers else samples
 
 
+def check_sensitivity(value: float) -> None:
+    if not 0 <= value <= 1:
+        raise RadardError(f"sensitivity goes from 0 to 1, and is not {value:g}; the usual value is 0.5")
+
+
 def read_sensor(table: Mapping[str, Any], settings_folder: Path, state_folder: Path) -> SensorSettings:
     defaults = _profile_defaults(table)
     driver_type = _driver_type({**defaults, **table})
+    if driver_type.default_model:
+        defaults = {"model": driver_type.default_model, **defaults}
     common_keys, driver_keys = keys_of(CommonSettings), keys_of(driver_type.settings_type)
     # A profile's keys for its usual driver do not apply when another is chosen.
     keys = {key: value for key, value in defaults.items() if key in common_keys | driver_keys} | dict(table)

@@ -15,7 +15,8 @@ def test_a_gesture_has_the_documented_fields():
     payload = json.loads(message.to_json())
     assert message.topic == "gesture/desk/tap/"
     assert datetime.fromisoformat(payload.pop("time")).tzinfo == UTC
-    times = {"start_s": 1.0, "end_s": 1.5, "emitted_s": 1.75}
+    assert 0 <= payload.pop("uptime_s") < 60
+    times = {"start_s": 1.0, "end_s": 1.5, "emitted_s": 1.75, "strength_db": 0.0, "group": None}
     assert (
         payload
         == {"sensor": "desk", "gesture": "tap", "confidence": 0.5, "seq": 1, "run": stamper.run, "v": 1}

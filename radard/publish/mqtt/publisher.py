@@ -5,7 +5,7 @@ import select
 import ssl
 import threading
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 import msgspec
 
@@ -18,7 +18,7 @@ from radard.publish.mqtt.session import Session
 from radard.publish.mqtt.settings import MqttSettings
 from radard.publish.mqtt.throttle import StatusThrottle
 from radard.publish.mqtt.topics import PAUSED_BY_COMMAND, Topics
-from radard.publish.publisher import Publisher, PublisherStatus, SetPaused
+from radard.publish.output import Controls, Output, OutputStatus, SensorInfo
 
 log = logging.getLogger(__name__)
 
@@ -29,12 +29,12 @@ LOSSES_THAT_SUGGEST_A_TWIN = 3
 CLOSE_S = 0.45
 
 
-class MqttPublisher(Publisher):
-    def __init__(self, settings: MqttSettings, set_paused: SetPaused) -> None:
+class MqttPublisher(Output):
+    def __init__(self, settings: MqttSettings, controls: Controls) -> None:
         """Read the credentials, or raise RadardError. The first `announce` starts connecting."""
         self.settings = settings
         self._credentials = read_credentials(settings)
-        self._set_paused = set_paused
+        self._controls = controls
         self._topics = Topics(settings.node)
         self._discovery = Discovery(settings.discovery_prefix, self._topics)
         self._address = f"{settings.host}:{settings.broker_port}"
@@ -46,7 +46,8 @@ class MqttPublisher(Publisher):
         self._owes_good_news = True
         self._thread = threading.Thread(target=self._stay_connected, name="mqtt", daemon=True)
 
-    def announce(self, gestures_by_sensor: Mapping[str, Sequence[str]]) -> None:
+    def announce(self, sensors: Sequence[SensorInfo]) -> None:
+        gestures_by_sensor = {sensor.name: sensor.enabled for sensor in sensors}
         retained: dict[str, bytes | None] = {}
         for sensor, gestures in gestures_by_sensor.items():
             status_topic = self._topics.status(sensor)
@@ -68,8 +69,8 @@ class MqttPublisher(Publisher):
                 topic = self._topics.status(message.sensor)
                 self._outbox.retain({**self._outbox.retained, topic: message.to_json()})
 
-    def status(self) -> PublisherStatus:
-        return PublisherStatus(
+    def status(self) -> OutputStatus:
+        return OutputStatus(
             name="mqtt", address=self._address, problem=self._problem, dropped=self._outbox.dropped()
         )
 
@@ -132,7 +133,7 @@ class MqttPublisher(Publisher):
         paused = PAUSED_BY_COMMAND.get(command.strip().upper())
         for sensor in self._throttles:
             if paused is not None and topic == self._topics.pause(sensor):
-                self._set_paused(sensor, paused)
+                self._controls.set_paused(sensor, paused)
 
 
 def _explain(error: Exception) -> str:

@@ -11,7 +11,7 @@ import zmq
 from radard.errors import RadardError
 from radard.lock import take_lock
 from radard.publish.messages import Message, WindowMessage, topic_of
-from radard.publish.publisher import Publisher, PublisherStatus
+from radard.publish.output import Output, OutputStatus
 from radard.publish.zeromq.settings import IPC, ZmqSettings
 
 if TYPE_CHECKING:
@@ -35,7 +35,7 @@ def read_access(settings: ZmqSettings) -> "Access | None":
     return Access(settings.secret_key_file, settings.allowed_clients)
 
 
-class ZmqPublisher(Publisher):
+class ZmqPublisher(Output):
     def __init__(self, settings: ZmqSettings, access: "Access | None" = None, patient: bool = False) -> None:
         """`access` stands in for the key files of the settings, where they have been read already.
 
@@ -97,8 +97,9 @@ class ZmqPublisher(Publisher):
             path.chmod(0o660)
 
     def publish(self, message: Message) -> None:
-        self._socket.send(message.topic.encode(), zmq.SNDMORE)
-        self._socket.send(message.to_json())
+        if message.public:
+            self._socket.send(message.topic.encode(), zmq.SNDMORE)
+            self._socket.send(message.to_json())
 
     def fileno(self) -> int:
         """Readable when `take_subscriptions` may have news. Publishing can swallow that signal."""
@@ -132,8 +133,8 @@ class ZmqPublisher(Publisher):
                 return False
         return True
 
-    def status(self) -> PublisherStatus:
-        return PublisherStatus(name="zmq", address=self.settings.bind, problem=self.problem)
+    def status(self) -> OutputStatus:
+        return OutputStatus(name="zmq", address=self.settings.bind, problem=self.problem)
 
     def close(self) -> None:
         self._resources.close()

@@ -6,6 +6,7 @@ from radard.events import Gesture
 from radard.publish.messages import Stamper, StatusMessage, utc_now
 from radard.publish.mqtt.publisher import MqttPublisher
 from radard.publish.mqtt.settings import MqttSettings
+from radard.publish.output import SensorInfo
 from tests.rig.broker import HOST, Broker
 from tests.rig.waiting import wait_until
 
@@ -17,10 +18,16 @@ class Room:
         self.commands = []
         self.publisher = MqttPublisher(
             MqttSettings(host=HOST, port=port, node=node, **settings),
-            lambda *command: self.commands.append(command),
+            self,
         )
-        self.publisher.announce(sensors or {"desk": ["push", "pull"]})
+        self.announce(sensors or {"desk": ["push", "pull"]})
         self._stamper = Stamper()
+
+    def announce(self, sensors):
+        self.publisher.announce([SensorInfo(name, (*each,), (*each,)) for name, each in sensors.items()])
+
+    def set_paused(self, *command):
+        self.commands.append(command)
 
     def gesture(self, name="push", sensor="desk"):
         self.publisher.publish(self._stamper.message(sensor, Gesture(name, 0.9, 1.0, 1.5, 1.7)))

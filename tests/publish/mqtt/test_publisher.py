@@ -156,7 +156,7 @@ def test_discovery_follows_the_gestures_and_clears_what_an_earlier_run_left(brok
 
     room = open_room(broker.port, {"table": ["push"]})
     wait_until(lambda: triggers(watcher) == ["push", "wave"] and not watcher.latest("radard/+/desk/status"))
-    room.publisher.announce({"table": ["push", "new"]})
+    room.announce({"table": ["push", "new"]})
     wait_until(lambda: triggers(watcher) == ["new", "push", "wave"])
     kept = broker.watch().objects(CONFIGS)
     assert {config["device"]["name"] for config in kept} == {"kitchen table", "hall door"}
@@ -168,7 +168,7 @@ def test_discovery_follows_the_gestures_and_clears_what_an_earlier_run_left(brok
 
 def test_discovery_is_sent_again_when_home_assistant_starts(broker, open_room):
     watcher = broker.watch()
-    open_room(broker.port, discovery_prefix="my/ha").online().publisher.announce({"desk": ["push"]})
+    open_room(broker.port, discovery_prefix="my/ha").online().announce({"desk": ["push"]})
     wait_until(lambda: len(watcher.payloads("my/ha/event/#")) == 2)
     watcher.send("my/ha/status", "online")
     wait_until(lambda: len(watcher.payloads("my/ha/event/#")) == 3)
