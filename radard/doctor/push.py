@@ -11,7 +11,8 @@ from radard.doctor.listening import Hearing
 from radard.front_end.activity import evidence
 from radard.front_end.chain import FrontEnd
 from radard.front_end.frames import Frames, join
-from radard.health.signal_faults import find_fault
+from radard.health.clipping import is_overdriven
+from radard.health.signal_faults import CLIPPING, find_fault
 from radard.motion.segment import LEAST_PEAK
 from radard.stream import Gap, Samples
 
@@ -33,6 +34,8 @@ def check_push(items: Iterator[Samples | Gap], still: Hearing, wait_s: float, sw
     frames, samples = push
     if problem := find_fault(samples, still.format.quadrature):
         return [fault(problem)]
+    if is_overdriven(samples, still.format):
+        return [fault(CLIPPING)]
     return [_strength(frames), _direction(frames, swap_iq)]
 
 

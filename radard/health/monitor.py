@@ -2,9 +2,10 @@
 
 import numpy as np
 
+from radard.health.clipping import ClippingAlarm
 from radard.health.problem import Problem
 from radard.health.rate_meter import RateMeter
-from radard.health.signal_faults import find_fault
+from radard.health.signal_faults import CLIPPING, find_fault
 from radard.reasons import Reason
 from radard.stream import Gap, Samples, StreamFormat
 
@@ -28,6 +29,7 @@ class HealthMonitor:
         self._rate_hz = stream_format.sample_rate_hz
         self._window_samples = round(WINDOW_S * stream_format.sample_rate_hz)
         self._rate = RateMeter(stream_format.sample_rate_hz) if paced else None
+        self._clipping = ClippingAlarm(stream_format)
         self._heard_s = self._window_start_s = now_s
         self._blocks: list[Samples] = []
         self._block_samples = 0
@@ -55,13 +57,16 @@ class HealthMonitor:
         # By the samples for a file that is read flat out, and by the clock where they are scarce.
         window_s = max(self._block_samples / self._rate_hz, now_s - self._window_start_s)
         if window_s >= WINDOW_S - WINDOW_SLACK_S:
-            self._weigh(self._close_window(now_s), window_s)
+            verdict = self._close_window(now_s)
+            self._weigh(verdict, window_s)
+            self._clipping.feed(self._last_window if verdict in (None, CLIPPING) else None, window_s)
 
     def problem(self, now_s: float) -> Problem | None:
         """What the status should say. Its words do not change while the fault lasts."""
         if now_s - self._heard_s > NO_DATA_S:
             return NO_DATA
-        return self._fault or (self._rate.problem if self._rate else None)
+        clipping = CLIPPING if self._clipping.raised else None
+        return self._fault or clipping or (self._rate.problem if self._rate else None)
 
     def veto(self) -> Problem | None:
         """Why a gesture that has just ended cannot be trusted: the signal had no direction.

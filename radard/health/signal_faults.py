@@ -26,7 +26,11 @@ ZEROS = Problem(
     "the signal is all zeros, or stuck at one value",
     "check that the sensor has power, its cable is in, and the input is not muted",
 )
-CLIPPING = Problem("clipping", "the signal is clipping", "lower the gain, or move the sensor further away")
+CLIPPING = Problem(
+    "clipping",
+    "the signal is clipping",
+    "lower the gain of the amplifier or of the input, or gesture further from the sensor",
+)
 
 
 def smallest_step(channel: Floats) -> float:

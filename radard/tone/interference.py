@@ -47,7 +47,7 @@ class InterferenceFilter:
     def __init__(self) -> None:
         self._held = np.zeros(HOP, np.complex128)
         self._tail: Signal | None = None
-        self._past = np.zeros((MIRROR_FRAMES - 1, 2, BINS), np.complex128)
+        self._past: NDArray[Any] = np.zeros((MIRROR_FRAMES - 1, 2, BINS), np.complex128)
         self._log_level: float | None = None
         self._log_floor = math.log(SILENCE)
 

@@ -19,7 +19,7 @@ class Spectrum:
     def __init__(self, audio: Floats, rate_hz: float) -> None:
         window = np.blackman(len(audio))
         # A sine's peak is the square of its amplitude.
-        self._power = np.abs(np.fft.rfft(audio * window) * (2 / window.sum())) ** 2 + LEAST_POWER
+        self._power: Floats = np.abs(np.fft.rfft(audio * window) * (2 / window.sum())) ** 2 + LEAST_POWER
         self.bin_hz = rate_hz / len(audio)
         self._noise_width_hz = rate_hz * float(window @ window / window.sum() ** 2)
 
