@@ -9,7 +9,7 @@ from cobs import cobs
 from radard.stream import Gap
 
 from .counter import missing_samples
-from .parser import Rows
+from .parser import PATIENCE_BYTES, Rows
 
 VERSION = 1
 HEADER = struct.Struct("<BBI")
@@ -22,6 +22,7 @@ class CheckedFrameParser:
         self._channels = channels
         self._unfinished = b""
         self._next_number: int | None = None
+        self._bytes_since_rows = PATIENCE_BYTES
 
     def feed(self, received: bytes) -> list[Rows | Gap]:
         *frames, self._unfinished = (self._unfinished + received).split(b"\0")
@@ -43,8 +44,9 @@ class CheckedFrameParser:
                 run = bytearray()
             self._next_number = (number + len(samples) // (2 * self._channels)) % 2**32
             run += samples
-        # While good frames come, their numbers say whether the damage cost any samples.
-        return [*items, *self._rows(run)] or ([Gap(fault)] if fault else [])
+        items += self._rows(run)
+        self._bytes_since_rows = 0 if items else self._bytes_since_rows + len(received)
+        return [Gap(fault)] if fault and self._bytes_since_rows > PATIENCE_BYTES else items
 
     def _unpack(self, frame: bytes) -> tuple[int, bytes]:
         try:

@@ -4,7 +4,7 @@ import numpy as np
 
 from radard.stream import Gap
 
-from .parser import Parser, Rows
+from .parser import PATIENCE_BYTES, Parser, Rows
 
 # A longer jump is more likely a damaged counter or a restart, and must not move stream time.
 MAX_COUNTED_LOSS = 4096
@@ -21,12 +21,15 @@ class CounterCheck:
         self._parser = parser
         self._column = column
         self._last: float | None = None
+        self._bytes_since_rows = PATIENCE_BYTES
 
     def feed(self, received: bytes) -> list[Rows | Gap]:
         parsed = self._parser.feed(received)
         runs = [item for item in parsed if not isinstance(item, Gap)]
+        self._bytes_since_rows = 0 if runs else self._bytes_since_rows + len(received)
         if not runs:
-            return [Gap(item.reason) for item in parsed if isinstance(item, Gap)]
+            overdue = self._bytes_since_rows > PATIENCE_BYTES
+            return [Gap(item.reason) for item in parsed if isinstance(item, Gap) and overdue]
         rows = np.concatenate(runs)
         counts = np.nan_to_num(rows[:, self._column], posinf=0, neginf=0)
         steps = np.diff(counts, prepend=counts[0] - 1 if self._last is None else self._last)

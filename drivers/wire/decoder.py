@@ -30,7 +30,7 @@ class WireSettings(DriverSettings, frozen=True, kw_only=True):
     sync: str = ""
     sample_type: Literal["int8", "uint8", "int16", "uint16", "int32", "uint32", "float32"] = "int16"
     byte_order: Literal["little", "big"] = "little"
-    samples_per_frame: Annotated[int, msgspec.Meta(ge=1, le=1024)] = 1
+    samples_per_frame: Annotated[int, msgspec.Meta(ge=1, le=16384)] = 1
     header_bytes: UpTo256 = 0
     trailer_bytes: UpTo256 = 0
 
@@ -45,7 +45,7 @@ class Decoder:
         self._picked = [columns.index(name) for name in wanted]
         self._parser = _make_parser(settings, columns)
         self._floats = settings.sample_type == "float32"
-        self._spikes = None if settings.format == "framed" else SpikeFilter(len(wanted), not self._floats)
+        self._spikes = None if settings.format == "framed" else SpikeFilter(len(wanted))
         self._zero, self._full_scale = 0.0, 1.0 if self._floats else FULL_SCALE_16_BIT
         if settings.format == "binary" and not self._floats:
             limits = np.iinfo(settings.sample_type)
@@ -93,7 +93,7 @@ def _make_parser(settings: WireSettings, columns: list[str]) -> Parser:
         case "framed":
             parser = CheckedFrameParser(len(columns))
         case "csv":
-            parser = CsvParser(len(columns))
+            parser = CsvParser(len(columns), by_name=not settings.columns)
         case "binary":
             parser = FixedFrameParser(_frame_layout(settings, len(columns)))
     return CounterCheck(parser, columns.index("counter")) if "counter" in columns else parser

@@ -25,8 +25,8 @@ class SpikeFilter:
     a gap would cost a gesture. Rows wait only at the start, and while a jump awaits the next few.
     """
 
-    def __init__(self, channels: int, whole_counts: bool) -> None:
-        self._flicker = FLICKER_COUNTS if whole_counts else 0.0
+    def __init__(self, channels: int) -> None:
+        self._flicker = FLICKER_COUNTS
         self._history: Rows = np.empty((0, channels))
         self._held: Rows = np.empty((0, channels))
 
@@ -40,11 +40,20 @@ class SpikeFilter:
             if len(self._held) < HISTORY:
                 return []
             self._history, item = _stand_in_history(self._held[:HISTORY]), item[:0]
+            self._flicker = FLICKER_COUNTS * _count_size(self._held[:HISTORY])
         rows = np.concatenate([self._history, self._held, item])
         first = HISTORY + 1
         end = _mend(rows, first, self._flicker)
         self._history, self._held = rows[end - first : end], rows[end:]
         return [rows[first:end]] if end > first else []
+
+
+def _count_size(first_rows: Rows) -> float:
+    """The converter's step, where it prints volts or sends fractions."""
+    if (first_rows % 1 == 0).all():
+        return 1.0
+    steps = np.diff(np.sort(first_rows, axis=0), axis=0)
+    return float(steps.min(where=steps > 0, initial=0.01))
 
 
 def _stand_in_history(first_rows: Rows) -> Rows:

@@ -1,5 +1,6 @@
 """From a file's columns of real numbers to complex receivers."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -10,12 +11,18 @@ from numpy.typing import NDArray
 from radard.errors import RadardError
 from radard.recordings.options import ReadOptions, settle_carrier_hz, settle_rate_hz
 from radard.recordings.recording import BLOCK_SAMPLES, Recording
-from radard.stream import Floats, Samples, StreamFormat
+from radard.stream import SAMPLE_RATE_LIMITS_HZ, Floats, Samples, StreamFormat
 
 COLUMN_COUNTS = (1, 2, 4)
 COLUMNS_HELP = "one channel, I,Q or I1,Q1,I2,Q2"
 # Above any converter's counts, and low enough that a spectrum's power fits in 32 bits.
 LARGEST_VALUE = 1e12
+# The search for motion in both I and Q looks at this many stretches of so many frames.
+STRETCHES, STRETCH_FRAMES, FRAME_S = 24, 64, 0.1
+MOTION_SNR = 100.0
+# How round the path of I + jQ is: 1 for a circle, 0 for a line. Real sensors stay over twice this.
+LEAST_ROUNDNESS = 0.1
+IDLE_POWER_RATIO = 0.01
 
 # Rows `start` to `stop` of a file, with shape (rows, columns).
 RowReader = Callable[[int, int], Floats]
@@ -109,19 +116,25 @@ def assemble(
     rate_hz: float | None = None,
     carrier_hz: float | None = None,
     paired: bool = True,
+    is_complex: bool = False,
 ) -> Recording:
-    """`rate_hz` and `carrier_hz` are what the file states; `paired` columns alternate I and Q."""
+    """`rate_hz` and `carrier_hz` are what the file states; `paired` columns alternate I and Q.
+
+    Unless the file says that it `is_complex`, a pair may be one channel and an input with nothing on it.
+    """
     if not length:
         raise RadardError("it is empty: it holds no samples")
     rate_hz, carrier_hz = settle_rate_hz(rate_hz, options), settle_carrier_hz(carrier_hz, options)
     store = ChannelStore(name, read_rows, length, columns, quadrature=paired and len(columns) > 1)
     if store.quadrature:
-        store = _drop_idle_channel(store)
+        store = _drop_flat_channel(store)
+    if store.quadrature and not is_complex:
+        store = _drop_idle_channel(store, rate_hz)
     receivers = len(store.columns) // (2 if store.quadrature else 1)
     return Recording(name, StreamFormat(rate_hz, carrier_hz, receivers, store.quadrature), store)
 
 
-def _drop_idle_channel(store: ChannelStore) -> ChannelStore:
+def _drop_flat_channel(store: ChannelStore) -> ChannelStore:
     """A one-channel sensor saved in stereo has a flat channel, or the same one twice."""
     first = store.values(0, 1)
     i_moves = q_moves = differ = False
@@ -135,3 +148,33 @@ def _drop_idle_channel(store: ChannelStore) -> ChannelStore:
     if not (i_moves or q_moves):
         return store
     return replace(store, columns=store.columns[0 if i_moves else 1 :: 2], quadrature=False)
+
+
+def _drop_idle_channel(store: ChannelStore, rate_hz: float) -> ChannelStore:
+    """An unused input has noise, hum and some crosstalk. But only I and Q move a quarter of a turn apart."""
+    frame = min(len(store), max(16, round(FRAME_S * min(rate_hz, SAMPLE_RATE_LIMITS_HZ[1]))))
+    size = frame * min(STRETCH_FRAMES, len(store) // frame)
+    starts = np.linspace(0, len(store) - size, min(STRETCHES, math.ceil(len(store) / size)), dtype=int)
+    # Of I and of Q: all the power, and that of motion. Each receiver adds its share.
+    power, motion, turning = np.zeros(2), np.zeros(2), 0.0
+    for start in starts.tolist():
+        frames = store.values(start, start + size).reshape(-1, frame, len(store.columns) // 2, 2)
+        frames = (frames - frames.mean(axis=1, keepdims=True)) * np.hanning(frame)[:, None, None]
+        spectra = np.fft.rfft(frames, axis=1)
+        cells = np.abs(spectra) ** 2
+        both = cells.sum(axis=-1)
+        moving = both > MOTION_SNR * np.median(both, axis=0)
+        # A click is the same in both channels, and is over within a frame.
+        moving[1:] &= moving[:-1].any(axis=(1, 2), keepdims=True)
+        moving[0] = False
+        power += cells.sum(axis=(0, 1, 2))
+        motion += cells[moving].sum(axis=0)
+        turned = 2 * np.abs((spectra[moving][:, 0] * spectra[moving][:, 1].conj()).imag).sum()
+        if turned > 3 * LEAST_ROUNDNESS * both[moving].sum():
+            return store
+        turning += turned
+    if motion.any():
+        idle, louder = turning < LEAST_ROUNDNESS * motion.sum(), motion.argmax()
+    else:
+        idle, louder = power.min() < IDLE_POWER_RATIO * power.max(), power.argmax()
+    return replace(store, columns=store.columns[int(louder) :: 2], quadrature=False) if idle else store

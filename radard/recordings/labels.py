@@ -38,7 +38,7 @@ def fit_annotation(annotation: Annotation, recording: Recording, where: str) -> 
 
 def label_file_beside(path: Path) -> Path | None:
     for suffix in LABEL_SUFFIXES:
-        beside = path.with_name(path.stem + suffix)
+        beside = path.with_name(re.sub(r"(?i)\.sigmf$", "", path.stem) + suffix)
         if beside.is_file() and not beside.samefile(path) and not _holds_samples(beside):
             return beside
     return None

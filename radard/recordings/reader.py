@@ -22,7 +22,8 @@ __all__ = ["ReadOptions", "open_recording", "open_recordings"]
 
 log = logging.getLogger(__name__)
 
-SIGMF_SUFFIXES = (META_SUFFIX, DATA_SUFFIX, ARCHIVE_SUFFIX)
+PACKED_SUFFIXES = (".sigmf.gz", ".sigmf.xz", ".sigmf.zip")
+SIGMF_SUFFIXES = (META_SUFFIX, DATA_SUFFIX, ARCHIVE_SUFFIX, *PACKED_SUFFIXES)
 AUDIO_SUFFIXES = (".wav", ".flac")
 TABLE_READERS = {
     ".npy": read_numpy,
@@ -70,8 +71,12 @@ def open_recordings(
     return _unify_spelling(_label_by_folder(recordings, options.folder_labels, need_labels))
 
 
+def _suffix(path: Path) -> str:
+    return next(filter(path.name.lower().endswith, PACKED_SUFFIXES), path.suffix.lower())
+
+
 def _read(path: Path, options: ReadOptions) -> Recording:
-    suffix = path.suffix.lower()
+    suffix = _suffix(path)
     if path.is_dir():
         raise RadardError("it is a folder; name one recording in it")
     if not path.is_file():
@@ -87,8 +92,8 @@ def _read(path: Path, options: ReadOptions) -> Recording:
         from radard.recordings.audio import read_audio
 
         return read_audio(path, options)
-    if size > MAX_TABLE_BYTES:
-        raise RadardError(f"it is over the limit of {MAX_TABLE_BYTES >> 20} MB; save it as WAV or SigMF")
+    if size > MAX_TABLE_BYTES and suffix != ".npy":
+        raise RadardError(f"it is over the limit of {MAX_TABLE_BYTES >> 20} MB; save it as NPY or WAV")
     return TABLE_READERS[suffix](path, options)
 
 
@@ -96,7 +101,7 @@ def _find(folder: Path) -> list[Path]:
     files = [
         file
         for file in sorted(folder.rglob("*"))
-        if file.suffix.lower() in SUFFIXES
+        if _suffix(file) in SUFFIXES
         and file.is_file()
         and not any(part.startswith((".", "~$")) for part in file.relative_to(folder).parts)
     ]

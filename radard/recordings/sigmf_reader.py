@@ -1,13 +1,16 @@
 """Reading SigMF pairs and archives, in any of the standard's sample types."""
 
+import lzma
 import re
 import tarfile
+import zipfile
+import zlib
 from bisect import bisect_right
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from itertools import pairwise
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, TypeVar
 
 import msgspec
 import numpy as np
@@ -19,8 +22,11 @@ from radard.recordings.options import ReadOptions
 from radard.recordings.recording import BREAK, LOSS, Annotation, Recording
 from radard.recordings.sigmf import ARCHIVE_SUFFIX, DATA_SUFFIX, META_SUFFIX, sigmf_paths
 from radard.recordings.sigmf_meta import FORMAT_VERSION, Capture, Meta
+from radard.recordings.table import MAX_TABLE_BYTES
 from radard.recordings.utf8 import decode
 from radard.stream import Floats, Gap
+
+T = TypeVar("T")
 
 MAX_META_BYTES = 64 << 20
 # A larger jump is a clock that was set, not a count.
@@ -30,7 +36,8 @@ DATATYPE = re.compile(r"([cr])(?:(f32|f64|[iu]16|[iu]32)_([lb]e)|([iu]8)(?:_[lb]
 
 @dataclass(frozen=True)
 class _RawRows:
-    path: Path
+    # A file, or what was unpacked from one.
+    source: Path | bytes
     first_byte: int
     value_type: np.dtype[Any]
     width: int
@@ -41,7 +48,12 @@ class _RawRows:
 
     def __call__(self, start: int, stop: int) -> Floats:
         offset = self.first_byte + start * self.row_bytes
-        raw = np.fromfile(self.path, self.value_type, (stop - start) * self.width, offset=offset)
+        if isinstance(self.source, Path):
+            raw = np.fromfile(self.source, self.value_type, (stop - start) * self.width, offset=offset)
+        else:
+            raw = np.frombuffer(
+                self.source[offset : offset + (stop - start) * self.row_bytes], self.value_type
+            )
         rows = raw[: len(raw) // self.width * self.width].reshape(-1, self.width)
         if self.value_type.kind != "f":
             full_scale = 2.0 ** (8 * self.value_type.itemsize - 1)
@@ -51,19 +63,19 @@ class _RawRows:
 
 
 def read_sigmf(path: Path, options: ReadOptions) -> Recording:
-    locate = _open_archive if path.suffix.lower() == ARCHIVE_SUFFIX and path.exists() else _open_pair
-    meta, data_path, first_byte, size = locate(path)
+    locate = _open_pair if path.suffix.lower() in (META_SUFFIX, DATA_SUFFIX) else _open_archive
+    meta, source, first_byte, size = locate(path)
     facts = meta.facts
     is_complex, value_type = _value_type(facts.datatype)
     if any(capture.header_bytes for capture in meta.captures[1:]):
         raise RadardError("it has headers between its samples (core:header_bytes); save it without them")
     header_bytes = meta.captures[0].header_bytes if meta.captures else 0
     rows = _RawRows(
-        data_path, first_byte + header_bytes, value_type, (facts.num_channels or 1) * (1 + is_complex)
+        source, first_byte + header_bytes, value_type, (facts.num_channels or 1) * (1 + is_complex)
     )
     length, spare_bytes = divmod(max(size - header_bytes - facts.trailing_bytes, 0), rows.row_bytes)
     if spare_bytes:
-        raise RadardError(f"it is truncated: {data_path.name} ends in the middle of a sample; copy it again")
+        raise RadardError("it is truncated: its data end in the middle of a sample; copy it again")
     recording = assemble(
         str(path),
         rows,
@@ -74,6 +86,7 @@ def read_sigmf(path: Path, options: ReadOptions) -> Recording:
         carrier_hz=_carrier_hz(meta),
         # Other programs save I and Q as two real channels; radard's real channels are receivers.
         paired=is_complex or not facts.format_version,
+        is_complex=is_complex,
     )
     recording = recording.with_gaps(_gaps(meta))
     annotations = _annotations(meta, recording)
@@ -93,16 +106,53 @@ def _open_pair(path: Path) -> tuple[Meta, Path, int, int]:
     return meta, data_path, 0, data_path.stat().st_size
 
 
-def _open_archive(path: Path) -> tuple[Meta, Path, int, int]:
+def _open_archive(path: Path) -> tuple[Meta, Path | bytes, int, int]:
+    """A compressed archive cannot be read a slice at a time, so its samples are unpacked into memory."""
     try:
-        with tarfile.open(path, "r:") as archive:
-            files = [member for member in archive if member.isfile()]
-            metas, datas = ([f for f in files if f.name.endswith(end)] for end in (META_SUFFIX, DATA_SUFFIX))
-            if len(metas) != 1 or len(datas) != 1 or not (file := archive.extractfile(metas[0])):
-                raise RadardError("the archive does not hold exactly one recording; unpack it with tar")
-            return _parse(file, metas[0].size), path, datas[0].offset_data, datas[0].size
-    except tarfile.TarError as error:
-        raise RadardError(f"it is truncated, or no SigMF archive ({error})") from None
+        if path.suffix.lower() == ".zip":
+            with zipfile.ZipFile(path) as packed:
+                _check_unpacked(sum(info.file_size for info in packed.infolist()))
+                facts, samples = _halves({info.filename: info for info in packed.infolist()})
+                return _parse(packed.open(facts), facts.file_size), packed.read(samples), 0, samples.file_size
+        compressed = path.suffix.lower() != ARCHIVE_SUFFIX
+        with tarfile.open(path, "r:*" if compressed else "r:") as archive:
+            files = {}
+            for member in archive:
+                if compressed:
+                    _check_unpacked(member.offset_data + member.size)
+                if member.isfile() and member.name.endswith((META_SUFFIX, DATA_SUFFIX)):
+                    files[member.name] = member
+            meta, data = _halves(files)
+            meta_file, data_file = archive.extractfile(meta), archive.extractfile(data)
+            assert meta_file
+            assert data_file
+            if compressed:
+                return _parse(meta_file, meta.size), data_file.read(), 0, data.size
+            return _parse(meta_file, meta.size), path, data.offset_data, data.size
+    except (
+        tarfile.TarError,
+        zipfile.BadZipFile,
+        EOFError,
+        OSError,
+        RuntimeError,
+        zlib.error,
+        lzma.LZMAError,
+    ) as error:
+        raise RadardError(f"it is truncated, or no SigMF archive ({str(error).splitlines()[0]})") from None
+
+
+def _check_unpacked(size: int) -> None:
+    if size > MAX_TABLE_BYTES:
+        raise RadardError(f"it holds over {MAX_TABLE_BYTES >> 20} MB; unpack it first")
+
+
+def _halves(files: Mapping[str, T]) -> tuple[T, T]:
+    """The metadata and the samples. macOS adds a hidden twin of each."""
+    names = [name for name in files if not Path(name).name.startswith("._")]
+    metas, datas = ([name for name in names if name.endswith(end)] for end in (META_SUFFIX, DATA_SUFFIX))
+    if len(metas) != 1 or len(datas) != 1:
+        raise RadardError("the archive does not hold exactly one recording; unpack it first")
+    return files[metas[0]], files[datas[0]]
 
 
 def _parse(file: IO[bytes], size: int) -> Meta:

@@ -1,90 +1,145 @@
 """Finds the signal, and the time, among the columns of a text, NumPy or MATLAB file."""
 
 import math
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from typing import Any, Protocol
 
 import numpy as np
+from numpy.typing import NDArray
 
 from radard.errors import RadardError
 from radard.recordings import timing
-from radard.recordings.channels import COLUMN_COUNTS, ambiguous_columns, assemble, check_values, find_columns
+from radard.recordings.channels import (
+    COLUMN_COUNTS,
+    RowReader,
+    ambiguous_columns,
+    assemble,
+    check_values,
+    find_columns,
+)
 from radard.recordings.options import ReadOptions
-from radard.recordings.recording import Recording
-from radard.recordings.timing import Column, name_words
-from radard.stream import Floats
+from radard.recordings.recording import BREAK, Recording
+from radard.recordings.timing import Column
+from radard.rows import name_words, named_pairs
+from radard.stream import Floats, Gap
 
-# These formats are loaded whole.
+# Of what is loaded whole, as it lies in memory.
 MAX_TABLE_BYTES = 1 << 30
 MAX_COLUMNS = 64
-I_WORDS = {"i", "in", "inphase", "re", "real", "left"}
-Q_WORDS = {"q", "quadrature", "im", "imag", "imaginary", "right"}
+# A time column is loaded whole, and worked on in copies.
+MAX_TIMED_ROWS = 30_000_000
+CHUNK_ROWS = 1 << 20
+
+
+class Series(Protocol):
+    """A column of any type of number, in memory or in its file."""
+
+    def __len__(self) -> int: ...
+
+    def __getitem__(self, span: slice, /) -> NDArray[Any]: ...
 
 
 @dataclass
 class Table:
     # A name is empty where the file has none, and a column is None where it holds text.
     names: list[str] = field(default_factory=list)
-    columns: list[Column | None] = field(default_factory=list)
+    columns: list[Series | None] = field(default_factory=list)
     # Some text looks like measurements, so the signal may be in a column that could not be read.
     doubtful: bool = False
     rate_hz: float | None = None
     carrier_hz: float | None = None
+    # The file itself says that the columns are I and Q.
+    is_complex: bool = False
 
 
 def table_recording(name: str, table: Table, options: ReadOptions) -> Recording:
     numbers = {index: column for index, column in enumerate(table.columns) if column is not None}
-    if not any(len(column) for column in numbers.values()):
+    if not (length := max(map(len, numbers.values()), default=0)):
         raise RadardError("it is empty: it holds no samples")
-    with np.errstate(invalid="ignore", over="ignore"):
-        ramps = [i for i, column in numbers.items() if np.isfinite(column).all() and timing.is_ramp(column)]
+    ramps = [index for index, column in numbers.items() if _is_ramp(_floats(column, 0, CHUNK_ROWS))]
     chosen = find_columns(options.columns, table.names) if options.columns else _signal(table, numbers, ramps)
     if text := [index for index in chosen if index not in numbers]:
         raise RadardError(f"column {text[0] + 1} does not hold plain numbers; choose others with --columns")
-    values = np.column_stack([numbers[index] for index in chosen])
-    check_values(name, values)
-    rows = _within_full_scale(values)
-
-    clocks = [
-        (numbers[i], timing.seconds_per_unit(table.names[i], numbers[i])) for i in ramps if i not in chosen
-    ]
-    clock, unit_s = min(clocks, key=lambda pair: pair[1] is None, default=(None, None))
-    if clock is not None and unit_s and not (table.rate_hz or options.rate_hz):
-        options = replace(options, rate_hz=timing.measure_rate_hz(clock * unit_s))
+    read_rows = _within_full_scale(name, [numbers[index] for index in chosen])
+    clocks = [(table.names[index], numbers[index]) for index in ramps if index not in chosen]
+    measured_hz, breaks = _read_best_clock(clocks, table.rate_hz or options.rate_hz)
     recording = assemble(
         name,
-        lambda start, stop: rows[start:stop],
-        len(rows),
+        read_rows,
+        length,
         tuple(range(len(chosen))),
-        options,
+        options if table.rate_hz or options.rate_hz else replace(options, rate_hz=measured_hz),
         rate_hz=table.rate_hz,
         carrier_hz=table.carrier_hz,
+        is_complex=table.is_complex,
     )
-    if clock is None:
-        return recording
-    return replace(recording, breaks=timing.find_breaks(clock, unit_s, recording.format.sample_rate_hz))
+    return recording.with_gaps((index, Gap(BREAK)) for index in breaks)
 
 
-def _signal(table: Table, numbers: dict[int, Column], ramps: list[int]) -> tuple[int, ...]:
-    words = [name_words(name) for name in table.names]
-    for index, column in numbers.items():
-        if words[index] & timing.TIME_WORDS and column[-1] < column[0] and timing.is_ramp(-column):
+def _floats(column: Series, start: int, stop: int) -> Column:
+    with np.errstate(invalid="ignore", over="ignore"):
+        return np.asarray(column[start:stop], np.float64)
+
+
+def _chunks(column: Series) -> Iterator[Column]:
+    return (_floats(column, start, start + CHUNK_ROWS) for start in range(0, len(column), CHUNK_ROWS))
+
+
+def _is_ramp(values: Column) -> bool:
+    return bool(np.abs(values).max() < 1e30) and timing.is_ramp(values)
+
+
+def _signal(table: Table, numbers: dict[int, Series], ramps: list[int]) -> tuple[int, ...]:
+    times = [index for index in numbers if name_words(table.names[index]) & timing.TIME_WORDS]
+    for index in times:
+        if _is_ramp(-_floats(numbers[index], 0, CHUNK_ROWS)):
             raise RadardError(f"its times in column {index + 1} run backwards; sort the oldest row first")
-    by_name = sorted(range(len(words)), key=lambda index: table.names[index].casefold())
-    i_columns = [index for index in by_name if words[index] & I_WORDS and not words[index] & Q_WORDS]
-    q_columns = [index for index in by_name if words[index] & Q_WORDS]
-    if len(i_columns) == len(q_columns) and 2 * len(i_columns) in COLUMN_COUNTS:
-        return tuple(index for pair in zip(i_columns, q_columns, strict=True) for index in pair)
-    rest = [index for index in numbers if index not in ramps and not words[index] & timing.TIME_WORDS]
+    if len(pairs := named_pairs(table.names)) in COLUMN_COUNTS:
+        return pairs
+    rest = [index for index in numbers if index not in ramps and index not in times]
     # A column that never changes is a setting, not a channel.
-    rest = [index for index in rest if (numbers[index] != numbers[index][0]).any()] or rest
+    rest = [i for i in rest if any((part != numbers[i][:1]).any() for part in _chunks(numbers[i]))] or rest
     if table.doubtful or len(rest) not in COLUMN_COUNTS:
         raise ambiguous_columns(table.names)
     return tuple(rest)
 
 
-def _within_full_scale(values: Column) -> Floats:
+def _read_best_clock(
+    clocks: Sequence[tuple[str, Series]], given_hz: float | None
+) -> tuple[float | None, tuple[int, ...]]:
+    """Of those whose unit is known, if any is, a board's clock before a computer's."""
+    if not clocks:
+        return None, ()
+    units_s = [timing.seconds_per_unit(name, _floats(column, 0, CHUNK_ROWS)) for name, column in clocks]
+    (name, column), unit_s = min(
+        zip(clocks, units_s, strict=True),
+        key=lambda pair: (pair[1] is None, not name_words(pair[0][0]) & timing.BOARD_WORDS),
+    )
+    if len(column) > MAX_TIMED_ROWS:
+        raise RadardError(
+            f"it has over {MAX_TIMED_ROWS // 10**6} million rows with times; split it, or leave them out"
+        )
+    times = _floats(column, 0, len(column))
+    return timing.read_clock(name, times, unit_s, given_hz) if np.isfinite(times).all() else (None, ())
+
+
+def _within_full_scale(name: str, columns: Sequence[Series]) -> RowReader:
     """Counts, signed or not, are centred and brought under 1, as a sound card's samples are."""
-    if np.abs(values).max() > 1:
-        values = values - np.median(values, axis=0)
-        values /= 2.0 ** (math.frexp(np.abs(values).max())[1] + 1)
-    return values.astype(np.float32)
+
+    def values(start: int, stop: int) -> Column:
+        return np.column_stack([_floats(column, start, stop) for column in columns])
+
+    extremes = []
+    for start in range(0, len(columns[0]), CHUNK_ROWS):
+        check_values(name, rows := values(start, start + CHUNK_ROWS), start)
+        extremes += [[column.min() for column in rows.T], [column.max() for column in rows.T]]
+    middle, scale = np.zeros(len(columns)), 1.0
+    if np.abs(extremes).max() > 1:
+        middle = np.median(values(0, CHUNK_ROWS), axis=0)
+        scale = 2.0 ** (math.frexp(np.abs(extremes - middle).max())[1] + 1)
+
+    def read_rows(start: int, stop: int) -> Floats:
+        return ((values(start, stop) - middle) / scale).astype(np.float32)
+
+    return read_rows

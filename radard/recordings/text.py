@@ -3,7 +3,8 @@
 import logging
 import math
 from collections.abc import Iterator, Sequence
-from itertools import islice
+from functools import partial
+from itertools import chain, islice
 from pathlib import Path
 
 import numpy as np
@@ -11,40 +12,72 @@ import numpy as np
 from radard.errors import RadardError
 from radard.recordings.cells import is_number, to_number
 from radard.recordings.options import ReadOptions
-from radard.recordings.recording import Recording
-from radard.recordings.table import Q_WORDS, Table, table_recording
-from radard.recordings.text_layout import Kind, Layout, clock_seconds, find_layout
-from radard.recordings.timing import Column, name_words
-from radard.recordings.utf8 import read_lines
+from radard.recordings.recording import LOSS, Recording
+from radard.recordings.table import MAX_TABLE_BYTES, Table, table_recording
+from radard.recordings.text_layout import Kind, Layout, NoTableError, clock_seconds, find_layout
+from radard.recordings.timing import Column
+from radard.rows import Q_WORDS, name_words
+from radard.stream import Gap
 
 log = logging.getLogger(__name__)
 
 SAMPLE_BYTES = 50_000
 CHUNK_ROWS = 5_000
-# A half-written last line, totals or a logger's farewell.
-MAX_FOOTER_ROWS = 20
+MAX_LINE_CHARACTERS = 1 << 16
+# Eight bytes each, in memory twice for a moment.
+MAX_VALUES = MAX_TABLE_BYTES // 16
+# A serial log has a broken line now and then. With more, the table itself was misunderstood.
+MOST_DAMAGED_SHARE = 0.02
 COMMENT_MARKS = ("#", "%", "//")
 DAY_S = 86_400
+NOT_TEXT = (
+    "it holds bytes that are not UTF-8 text, and no rows of numbers. If they are binary samples,"
+    " save them as WAV, NPY or SigMF, which state their type; if they are other text, save it as UTF-8"
+)
 
 Row = tuple[int, list[str]]
 
 
 def read_text(path: Path, options: ReadOptions) -> Recording:
-    stride = max(1, path.stat().st_size // SAMPLE_BYTES)
-    layout = find_layout(list(islice(filter(str.strip, read_lines(path)), 0, None, stride)), options.decimal)
-    rows = (row for row in enumerate(layout.dialect.rows(read_lines(path)), 1) if row[1])
+    layout = _find_layout(path, options)
+    rows = (row for row in enumerate(layout.dialect.rows(_lines(path)), 1) if row[1])
     titles, first = _skip_titles(rows, layout)
     if titles and len(titles[-1]) == len(layout.kinds) and any(map(is_number, titles[-1])):
         log.warning("%s: the samples are read from line %d; the row above is not all numbers", path, first[0])
-    values = np.concatenate(list(_convert_body(first, rows, titles, layout)))
+    body = _Body(layout, titles)
+    rest = chain([first], rows)
+    while chunk := list(islice(rest, CHUNK_ROWS)):
+        body.add(chunk)
+    lost = body.lost(path)
     table = Table(_names(titles, layout), doubtful=layout.doubtful)
+    values = body.values()
     for index, kind in enumerate(layout.kinds):
-        column = values[:, index]
         if kind is Kind.CLOCK:
-            column = np.unwrap(column, period=DAY_S)
+            values[1:, index] += DAY_S * np.cumsum(np.diff(values[:, index]) < -DAY_S / 2)
             table.names[index] = f"{table.names[index] or 'time'} (time, s)"
-        table.columns.append(None if kind is Kind.TEXT else column)
-    return table_recording(str(path), table, options)
+        table.columns.append(None if kind is Kind.TEXT else values[:, index])
+    return table_recording(str(path), table, options).with_gaps((index, Gap(LOSS, 1)) for index in lost)
+
+
+def _lines(path: Path) -> Iterator[str]:
+    """A board's boot messages are often no text at all, and must not condemn the rows."""
+    with path.open(encoding="utf-8-sig", errors="replace") as file:
+        yield from iter(partial(file.readline, MAX_LINE_CHARACTERS), "")
+
+
+def _find_layout(path: Path, options: ReadOptions) -> Layout:
+    stride = max(1, path.stat().st_size // SAMPLE_BYTES)
+    lines = list(islice(filter(str.strip, _lines(path)), 0, SAMPLE_BYTES * stride, stride))
+    text = [line for line in lines if "\0" not in line and "\N{REPLACEMENT CHARACTER}" not in line]
+    try:
+        # Among random bytes, a few lines are a digit by chance.
+        if 4 * len(text) < len(lines):
+            raise NoTableError
+        return find_layout(text, options.decimal)
+    except NoTableError:
+        if len(text) < len(lines):
+            raise NoTableError(NOT_TEXT) from None
+        raise
 
 
 def _skip_titles(rows: Iterator[Row], layout: Layout) -> tuple[list[list[str]], Row]:
@@ -59,8 +92,9 @@ def _skip_titles(rows: Iterator[Row], layout: Layout) -> tuple[list[list[str]], 
 
 def _names(titles: list[list[str]], layout: Layout) -> list[str]:
     width = len(layout.kinds)
-    if 0 < len(layout.value_names) <= width:
-        return [""] * (width - len(layout.value_names)) + layout.value_names
+    style = layout.dialect.style
+    if 0 < len(style.names) <= width:
+        return [""] * (width - len(style.names)) + list(style.names)
     rows = [[cell.strip().lstrip("#%/ ") for cell in row] for row in titles[-3:]]
     # In a file that spaces divide, the comment mark before a header is a cell of its own.
     rows = [row[1:] if len(row) > width and not row[0] else row for row in rows]
@@ -68,6 +102,10 @@ def _names(titles: list[list[str]], layout: Layout) -> list[str]:
     headers = [row[:width] for row in rows if len(row) >= width and not any(map(is_number, row))]
     if layout.dialect.separator.isspace() and layout.dialect.separator != "\t":
         headers = [row for row in headers if row in rows]
+    if style.stamped:
+        # The header has a stamp too, or else no name for the stamps.
+        named = [row for row in rows if len(row) >= width - 1 and not any(map(is_number, row[1 - width :]))]
+        headers = [["", *row[1 - width :]] for row in named if len(row) <= width]
     if len(headers) > 1 and all(_is_unit(cell) for cell in headers[-1]):
         return [f"{name} {unit}".strip() for name, unit in zip(*headers[-2:], strict=True)]
     return headers[-1] if headers else [""] * width
@@ -79,59 +117,92 @@ def _is_unit(cell: str) -> bool:
     return not words & Q_WORDS and words <= {"s", "ms", "us", "ns", "second", "v", "m", "volt", "counts"}
 
 
-def _convert_body(
-    first: Row, rows: Iterator[Row], titles: list[list[str]], layout: Layout
-) -> Iterator[Column]:
-    chunk = [first, *islice(rows, CHUNK_ROWS + MAX_FOOTER_ROWS)]
-    while more := list(islice(rows, CHUNK_ROWS)):
-        yield _convert(chunk[:CHUNK_ROWS], titles, layout)
-        chunk = chunk[CHUNK_ROWS:] + more
-    for _ in range(MAX_FOOTER_ROWS):
-        if not layout.fits(chunk[-1][1]):
-            chunk.pop()
-    yield _convert(chunk, titles, layout)
+class _Body:
+    """The rows of samples. Other text among them is passed over, and a damaged row is a lost sample."""
+
+    def __init__(self, layout: Layout, titles: list[list[str]]) -> None:
+        self._layout, self._titles = layout, titles
+        self._parts: list[Column] = []
+        self._count = 0
+        # For each damaged row, the number of good ones before it.
+        self._damaged: list[int] = []
+        self._first_fault = ""
+
+    def add(self, chunk: Sequence[Row]) -> None:
+        try:
+            values = _convert_columns(chunk, self._layout)
+        except ValueError:
+            values = np.array(self._convert_rows(chunk)).reshape(-1, len(self._layout.kinds))
+        self._parts.append(values)
+        self._count += len(values)
+        if (self._count + len(self._damaged)) * len(self._layout.kinds) > MAX_VALUES:
+            raise RadardError(f"it holds over {MAX_VALUES // 10**6} million values; save it as NPY or WAV")
+
+    def lost(self, path: Path) -> list[int]:
+        """Where a sample is missing. What follows the last good row, such as totals, was none."""
+        lost = [index for index in self._damaged if index < self._count]
+        if len(lost) > MOST_DAMAGED_SHARE * self._count:
+            raise RadardError(f"{self._first_fault}, and {len(lost)} lines in all are damaged; mend them")
+        if lost:
+            log.warning(
+                "%s: %s; %d damaged line(s) count as lost samples", path, self._first_fault, len(lost)
+            )
+        return lost
+
+    def values(self) -> Column:
+        self._parts = [np.concatenate(self._parts)]
+        return self._parts[0]
+
+    def _convert_rows(self, chunk: Sequence[Row]) -> list[list[float]]:
+        rows: list[list[float]] = []
+        for line, row in chunk:
+            # A logger that restarts writes its titles again.
+            if row in self._titles or row[0].lstrip().startswith(COMMENT_MARKS):
+                continue
+            try:
+                rows.append(_convert_row(line, row, self._layout))
+            except ValueError as fault:
+                cells = zip(row, self._layout.kinds, strict=False)
+                stamps = self._layout.dialect.style.stamped
+                if any(is_number(cell) for cell, kind in islice(cells, stamps, None) if kind is Kind.NUMBER):
+                    self._damaged.append(self._count + len(rows))
+                    self._first_fault = self._first_fault or str(fault)
+        return rows
 
 
-def _convert(chunk: Sequence[Row], titles: list[list[str]], layout: Layout) -> Column:
-    """Whole columns at once where every row is plain, and otherwise cell by cell."""
+def _convert_columns(chunk: Sequence[Row], layout: Layout) -> Column:
+    """Whole columns at once. Raises ValueError unless every row is plain."""
     values = np.zeros((len(chunk), len(layout.kinds)))
-    try:
-        columns = zip(*(row for _, row in chunk), strict=True)
-        for index, (kind, column) in enumerate(zip(layout.kinds, columns, strict=True)):
-            if kind is Kind.CLOCK:
-                values[:, index] = list(map(clock_seconds, column))
-            elif kind is Kind.NUMBER and layout.decimals[index] == ".":
-                values[:, index] = list(map(float, column))
-            elif kind is Kind.NUMBER:
-                values[:, index] = [float(cell.replace(".", "?").replace(",", ".")) for cell in column]
-        if np.isfinite(values).all():
-            return values
-    except ValueError:
-        pass
-    # A logger that restarts writes its titles again.
-    kept = [row for row in chunk if row[1] not in titles and not row[1][0].lstrip().startswith(COMMENT_MARKS)]
-    return np.array([_convert_row(*row, layout) for row in kept]).reshape(-1, len(layout.kinds))
+    columns = zip(*(row for _, row in chunk), strict=True)
+    for index, (kind, column) in enumerate(zip(layout.kinds, columns, strict=True)):
+        if kind is Kind.CLOCK:
+            values[:, index] = list(map(clock_seconds, column))
+        elif kind is Kind.NUMBER and layout.decimals[index] == ".":
+            values[:, index] = list(map(float, column))
+        elif kind is Kind.NUMBER:
+            values[:, index] = [float(cell.replace(".", "?").replace(",", ".")) for cell in column]
+    if not np.isfinite(values).all():
+        raise ValueError
+    return values
 
 
 def _convert_row(line: int, row: list[str], layout: Layout) -> list[float]:
+    """Raises ValueError for a row that is no sample."""
     width = len(layout.kinds)
     if any(map(is_number, row[width:])):
-        raise RadardError(
-            f"line {line} has {len(row)} values where the others have {width}; mend or delete it"
-        )
+        raise ValueError(f"line {line} has {len(row)} values where the others have {width}")
     values = []
     for index, (kind, cell) in enumerate(zip(layout.kinds, row + [""] * width, strict=False)):
+        found = repr(cell.strip()[:30]) if cell.strip() else "nothing"
         try:
             if kind is Kind.NUMBER:
-                value = to_number(cell, layout.decimals[index])
+                values.append(to_number(cell, layout.decimals[index]))
             else:
-                value = clock_seconds(cell) if kind is Kind.CLOCK else 0.0
+                values.append(clock_seconds(cell) if kind is Kind.CLOCK else 0.0)
         except ValueError:
-            value = math.nan
-        if not math.isfinite(value):
-            found = repr(cell.strip()[:30]) if cell.strip() else "nothing"
+            raise ValueError(f"line {line} has {found} for a number in column {index + 1}") from None
+        if not math.isfinite(values[-1]):
             raise RadardError(
                 f"line {line} has {found} for a number in column {index + 1}; mend or delete it"
             )
-        values.append(value)
     return values

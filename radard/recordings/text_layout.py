@@ -9,11 +9,9 @@ from enum import Enum, auto
 from radard.errors import RadardError
 from radard.recordings import cells
 from radard.recordings.table import MAX_COLUMNS
+from radard.rows import STAMP, RowStyle
 
-CLOCK = re.compile(r"(?:(\d{1,2}):)?(\d\d):(\d\d(?:[.,]\d+)?)")
-# The Arduino serial monitor's time stamp, and the names that its plotter takes, as in "I:512,Q:498".
-ARROW = " -> "
-NAMED_VALUE = re.compile(r"\b([A-Za-z]\w*) ?[:=] *(?=[-+]?\d)")
+CLOCK = re.compile(r"(?:(\d{1,2}):)?(\d\d):(\d\d(?:[.,:]\d+)?)")
 
 
 class NoTableError(RadardError):
@@ -29,15 +27,20 @@ class Kind(Enum):
 @dataclass(frozen=True)
 class Dialect:
     separator: str
-    arrows: bool
-    named_values: bool
+    style: RowStyle
 
     def rows(self, lines: Iterable[str]) -> Iterator[list[str]]:
-        if self.arrows:
-            lines = (line.replace(ARROW, self.separator, 1) for line in lines)
-        if self.named_values:
-            lines = (NAMED_VALUE.sub("", line) for line in lines)
-        return cells.split_rows(lines, self.separator)
+        return cells.split_rows(
+            lines if self.style == RowStyle() else map(self._plain, lines), self.separator
+        )
+
+    def _plain(self, line: str) -> str:
+        """A stamp becomes the first cell."""
+        stamp = STAMP.match(line) if self.style.stamped else None
+        plain = self.style.plain(line)
+        if not stamp or not plain.strip():
+            return plain
+        return stamp[1].replace(" ", "T").replace(",", ".") + self.separator + plain
 
 
 @dataclass(frozen=True)
@@ -45,7 +48,6 @@ class Layout:
     dialect: Dialect
     kinds: list[Kind]
     decimals: list[str]
-    value_names: list[str]
     doubtful: bool
 
     def fits(self, row: Sequence[str]) -> bool:
@@ -59,12 +61,15 @@ def find_layout(sample: Sequence[str], decimal: str | None) -> Layout:
     lines = [line for line in sample if re.search(r"\d", line)]
     if not lines:
         raise NoTableError("it holds no rows of numbers")
-    middle = lines[len(lines) // 2]
-    separator = cells.find_separator([line.rpartition(ARROW)[2] for line in lines])
-    if separator == "," and _is_one_column_of_decimals(sample, lines, decimal):
+    style = RowStyle.learn(lines)
+    plain = [style.plain(line) for line in lines]
+    separator = cells.find_separator(plain)
+    if separator == "," and _is_one_column_of_decimals(sample, plain, decimal):
         separator = cells.SPACES
-    dialect = Dialect(separator, ARROW in middle, bool(NAMED_VALUE.search(middle)))
+    dialect = Dialect(separator, style)
     rows = list(dialect.rows(lines))
+    # Other text does not count, however much of it there is.
+    rows = [row for row in rows if any(map(cells.is_number, row))] or rows
     usual_width = Counter(map(len, rows)).most_common(1)[0][0]
     if usual_width > MAX_COLUMNS:
         raise RadardError(
@@ -82,14 +87,16 @@ def find_layout(sample: Sequence[str], decimal: str | None) -> Layout:
         kind is Kind.TEXT and len({cell for cell in column if re.search(r"\d", cell)}) > 10
         for column, kind in zip(columns, kinds, strict=True)
     )
-    return Layout(dialect, kinds, decimals, NAMED_VALUE.findall(middle), doubtful)
+    return Layout(dialect, kinds, decimals, doubtful)
 
 
 def clock_seconds(cell: str) -> float:
     """Seconds since midnight. Raises ValueError."""
     if not (match := CLOCK.search(cell)):
         raise ValueError(cell)
-    return 3600 * int(match[1] or 0) + 60 * int(match[2]) + float(match[3].replace(",", "."))
+    return (
+        3600 * int(match[1] or 0) + 60 * int(match[2]) + float(match[3].replace(",", ".").replace(":", "."))
+    )
 
 
 def _kind(cell: str) -> Kind:

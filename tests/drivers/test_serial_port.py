@@ -1,4 +1,7 @@
+import fcntl
+import os
 import socket
+import subprocess
 import time
 from types import SimpleNamespace
 
@@ -7,10 +10,11 @@ import pytest
 
 from radard.errors import DeviceError, RadardError
 from radard.stream import Gap
-from radard_drivers import serial_port
+from radard_drivers import port as ports_module
 from radard_drivers.serial_port import SerialDriver, SerialSettings
 from tests.rig.serial_board import SerialBoard, as_counts, encode
 
+TIOCGEXCL = 0x80045440
 COUNTS = np.column_stack([np.arange(100), -np.arange(100)])
 
 
@@ -50,6 +54,35 @@ def test_a_port_has_one_reader(tmp_path):
         pytest.raises(DeviceError, match="in use"),
     ):
         driver(board.path).open()
+
+
+def test_the_kernel_keeps_other_programs_off_a_real_port(tmp_path, monkeypatch):
+    def is_exclusive():
+        return any(fcntl.ioctl(other_end, TIOCGEXCL, bytes(4)))
+
+    with SerialBoard(tmp_path / "port") as board:
+        other_end = os.open(board.path, os.O_RDWR | os.O_NOCTTY)
+        with driver(board.path):
+            assert not is_exclusive()
+        monkeypatch.setattr(ports_module, "PSEUDO_TERMINAL_MAJORS", ())
+        with driver(board.path):
+            assert is_exclusive()
+        assert not is_exclusive()
+        os.close(other_end)
+
+
+def test_another_reader_is_named_and_the_cable_is_not_blamed(tmp_path, monkeypatch):
+    monkeypatch.setattr(ports_module, "LOOK_AGAIN_S", 0)
+    with SerialBoard(tmp_path / "port") as board, driver(board.path) as port:
+        other_end = os.open(board.path, os.O_RDONLY | os.O_NOCTTY)
+        with subprocess.Popen(["sleep", "60"], stdin=other_end) as reader:
+            try:
+                for attempt in (port.read, driver(board.path).open):
+                    with pytest.raises(DeviceError, match=rf"in use by sleep \(process {reader.pid}\)"):
+                        attempt()
+            finally:
+                reader.kill()
+                os.close(other_end)
 
 
 def test_a_file_is_no_port(tmp_path):
@@ -108,10 +141,15 @@ def test_ports_are_listed_by_id_and_twins_by_path(tmp_path, monkeypatch):
             vid=vid,
             pid=1,
             serial_number=None,
+            interface=None,
         )
-        for n, vid in enumerate([0x403, 0x1A86, 0x1A86])
+        for n, vid in enumerate([0x403, 0x1A86, 0x1A86, None])
     ]
-    monkeypatch.setattr(serial_port, "STABLE_NAME_FOLDERS", folders)
+    # The kernel keeps names for built-in ports that are not there.
+    (tmp_path / "sys/tty3").mkdir(parents=True)
+    (tmp_path / "sys/tty3/type").write_text("0\n")
+    monkeypatch.setattr(ports_module, "TTY_FOLDER", tmp_path / "sys")
+    monkeypatch.setattr(ports_module, "STABLE_NAME_FOLDERS", folders)
     monkeypatch.setattr("serial.tools.list_ports.comports", lambda: ports)
     names = [device.name.removeprefix(f"{tmp_path}/") for device in SerialDriver.devices()]
     assert names == ["by-id/ftdi", "by-path/usb-2", "by-path/usb-3"]

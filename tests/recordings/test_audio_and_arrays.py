@@ -1,3 +1,7 @@
+import struct
+import tracemalloc
+import zlib
+
 import numpy as np
 import pytest
 import soundfile
@@ -8,6 +12,7 @@ from scipy.io import savemat
 from radard.errors import RadardError
 from radard.recordings.reader import ReadOptions, open_recording
 from radard.stream import StreamFormat
+from tests.rig.toy_gestures import perform
 
 IQ = np.random.default_rng(0).integers(-100, 100, (9000, 2)) / 128
 SIGNAL = IQ @ [[1], [1j]]
@@ -52,6 +57,50 @@ def test_a_wav_from_a_pipe_does_not_know_its_length(tmp_path):
     content[40:44] = (0x8000_0000).to_bytes(4, "little")
     path.write_bytes(content)
     assert np.array_equal(open_recording(path, CARRIER).samples[:], SIGNAL)
+
+
+@pytest.mark.parametrize("depth", ["PCM_U8", "PCM_16", "PCM_24", "FLOAT"])
+@pytest.mark.parametrize("stated_bytes", [0, 2400, 2_400_000])
+def test_a_wav_whose_recorder_died_is_read_to_its_end(tmp_path, depth, stated_bytes, caplog):
+    soundfile.write(path := tmp_path / "a.wav", IQ, 8000, depth)
+    content = bytearray(path.read_bytes())
+    at = content.index(b"data") + 4
+    content[4:8], content[at : at + 4] = (
+        n.to_bytes(4, "little") for n in (stated_bytes + at - 4, stated_bytes)
+    )
+    path.write_bytes(content + b"\x01")
+    assert np.array_equal(open_recording(path, CARRIER).samples[:], SIGNAL)
+    assert "the 1.1 s that it holds are read" in caplog.text
+
+
+@pytest.mark.parametrize("tags", [b"LIST\x0c\0\0\0INFOISFT\0\0\0\0", b"TAG".ljust(128)])
+def test_tags_after_a_wav_are_no_samples(tmp_path, tags, caplog):
+    soundfile.write(path := tmp_path / "a.wav", IQ, 8000)
+    path.write_bytes(path.read_bytes() + tags)
+    assert np.array_equal(open_recording(path, CARRIER).samples[:], SIGNAL)
+    assert not caplog.text
+
+
+@pytest.mark.parametrize(
+    ("mix", "one_channel"),
+    [
+        ([[1, 0], [0, 0]], True),
+        ([[0.03, 1], [0, 0]], True),
+        ([[1, 0.9], [0, 0]], True),
+        ([[1, 0], [0, 1]], False),
+        ([[1, 0.15], [0, 0.25]], False),
+    ],
+)
+def test_an_input_with_only_noise_hum_and_crosstalk_is_no_q(tmp_path, mix, one_channel):
+    take = perform(["push", "wave"] * 2).samples.view("f4")
+    hum = np.sin(2 * np.pi * 0.05 * np.arange(len(take)))[:, None] * [0.3, 0.2]
+    noise = np.random.default_rng(0).normal(0, 0.002, take.shape)
+    soundfile.write(tmp_path / "a.wav", 0.3 * take / np.abs(take).max() @ mix + hum + noise, 1000)
+    recording = open_recording(tmp_path / "a.wav", CARRIER)
+    assert recording.format.quadrature != one_channel
+    if one_channel:
+        loud = soundfile.read(tmp_path / "a.wav", dtype="float32")[0][:, np.argmax(mix[0])]
+        assert np.array_equal(recording.samples[:].real.ravel(), loud)
 
 
 ARRAYS = {
@@ -102,7 +151,6 @@ def test_arrays_that_cannot_be_read_name_the_cause(tmp_path):
 
 
 SAVERS = {
-    "a.wav": lambda path: soundfile.write(path, IQ, 2000),
     "a.flac": lambda path: soundfile.write(path, IQ, 2000),
     "a.npy": lambda path: np.save(path, IQ),
     "a.npz": lambda path: np.savez(path, iq=IQ),
@@ -116,4 +164,36 @@ def test_a_file_cut_anywhere_is_refused(tmp_path_factory, name, kept):
     SAVERS[name](path := tmp_path_factory.getbasetemp() / name)
     path.write_bytes(path.read_bytes()[:kept])
     with pytest.raises(RadardError, match=r"truncated|empty|damaged"):
+        open_recording(path, BOTH)
+
+
+def peak_bytes(work):
+    tracemalloc.start()
+    try:
+        work()
+        return tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+
+
+@pytest.mark.parametrize("name", ["a.npy", "a.wav"])
+def test_a_long_recording_is_never_in_memory(tmp_path, name):
+    counts = np.resize((IQ * 128).astype("i2"), (12_000_000, 2))
+    np.save(tmp_path / name, counts) if name == "a.npy" else soundfile.write(tmp_path / name, counts, 2000)
+    lengths = []
+    assert peak_bytes(lambda: lengths.extend(map(len, open_recording(tmp_path / name, BOTH).blocks()))) < 7e7
+    assert sum(lengths) == len(counts)
+
+
+@pytest.mark.parametrize("kind", ["numbers", "cells"])
+def test_a_small_mat_file_with_a_huge_array_inside_a_structure_is_refused(tmp_path, kind):
+    inner = np.zeros((7, 1)) if kind == "numbers" else np.zeros((7, 1), object)
+    savemat(path := tmp_path / "a.mat", {"run": {"samples": inner}})
+    header, body = path.read_bytes()[:128], path.read_bytes()[128:]
+    body = body.replace(struct.pack("<ii", 7, 1), struct.pack("<ii", 300_000_000, 1))
+    if kind == "numbers":
+        body = body.replace(struct.pack("<II", 9, 56), struct.pack("<II", 9, 2_400_000_000))
+    packed = zlib.compress(body)
+    path.write_bytes(header + struct.pack("<II", 15, len(packed)) + packed)
+    with pytest.raises(RadardError, match="over the limit"):
         open_recording(path, BOTH)

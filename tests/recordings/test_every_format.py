@@ -84,3 +84,20 @@ def test_a_recording_of_a_lossy_link_replays_as_it_ran(tmp_path):
     assert [(g.gesture, g.start_s, g.end_s) for g in replayed] == [
         (g.gesture, g.start_s, g.end_s) for g in live
     ]
+
+
+@pytest.mark.parametrize(
+    "name", ["batches.csv", "terminal.log", "stale-length.wav", "tuples.txt", "volts.txt", "archive.sigmf.gz"]
+)
+def test_real_taps_as_other_tools_log_them(name):
+    options = ReadOptions(rate_hz=1000 if name.endswith(".txt") else None, carrier_hz=60.5e9)
+    recording = open_recording(data("as-logged") / name, options)
+    assert (len(recording.samples), recording.breaks) == (9500, ())
+    assert recording.format.sample_rate_hz == pytest.approx(1000, rel=1e-3)
+    assert [found.gesture for found in gestures(load_model("taps"), recording)] == ["tap_in"] * 3
+
+
+def test_a_one_output_sensor_recorded_in_stereo_is_one_channel():
+    assert not open_recording(
+        data("as-logged/idle-right.wav"), ReadOptions(carrier_hz=60.5e9)
+    ).format.quadrature

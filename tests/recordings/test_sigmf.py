@@ -1,8 +1,8 @@
 import json
+import shutil
 import signal
 import subprocess
 import sys
-import tarfile
 import tracemalloc
 
 import numpy as np
@@ -181,12 +181,21 @@ def test_annotations_keep_their_order_and_count_from_the_offset(tmp_path):
     assert recording.breaks == (40,)
 
 
-def test_an_archive(tmp_path):
-    meta = foreign(tmp_path, noise(100).tobytes())
-    with tarfile.open(tmp_path / "all.sigmf", "w") as archive:
-        for part in (meta, meta.with_suffix(".sigmf-data")):
-            archive.add(part, f"all/{part.name}")
-    assert np.array_equal(open_recording(tmp_path / "all.sigmf").samples[:], noise(100))
+@pytest.mark.parametrize(
+    ("packing", "suffix"), [("tar", ""), ("gztar", ".gz"), ("xztar", ".xz"), ("zip", ".zip")]
+)
+def test_an_archive(tmp_path, packing, suffix):
+    (tmp_path / "all").mkdir()
+    foreign(tmp_path / "all", noise(5000).tobytes())
+    path = tmp_path / f"all.sigmf{suffix}"
+    shutil.move(shutil.make_archive(tmp_path / "packed", packing, tmp_path, "all"), path)
+    (tmp_path / "all.labels.txt").write_text("0.1\t0.2\ttap\n")
+    recording = open_recording(path)
+    assert np.array_equal(np.concatenate(list(recording.blocks(777))), noise(5000))
+    assert recording.annotations == (Annotation(100, 200, "tap"),)
+    path.write_bytes(path.read_bytes()[:20_000])
+    with pytest.raises(RadardError, match="truncated"):
+        open_recording(path)
 
 
 def test_options_supply_only_what_the_file_lacks(tmp_path, caplog):

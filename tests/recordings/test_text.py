@@ -56,6 +56,19 @@ WITHOUT_TIME = {
     "half lines": "7\n" + PLAIN + "31",
     "totals": PLAIN + "\nMean,3,4\n",
     "arduino plotter": lines(lambda n, i, q: f"Q:{q},I:{i}"),
+    "tuples": lines(lambda n, i, q: f"({i}, {q})"),
+    "lists": "[\n" + lines(lambda n, i, q: f"  [{i}, {q}],") + "]",
+    "json": lines(lambda n, i, q: f'{{"q": {q}, "i": {i}}}'),
+    "printed bytes": lines(lambda n, i, q: repr(f"{i},{q}\r\n".encode())),
+    "volts": lines(lambda n, i, q: f"{2.5 + i / 1e3:.3f} V, {2.5 + q / 1e3:.3f} V"),
+    "named millivolts": lines(lambda n, i, q: f"I = {i}mV Q = {q}mV"),
+    "volts and decimal commas": lines(lambda n, i, q: comma(f"{i / 1e3} V;{q / 1e3} V")),
+    "tagged": lines(lambda n, i, q: f"RX {i},{q}"),
+    "boot noise": b"\xff\xfe\0r\x1b[0m\x9c\nrst:0x1 (POWERON),boot:0x13\n" * 300 + PLAIN.encode() + b"\xf8\0",
+    "long farewell": PLAIN + "closing port 3\n" * 99,
+    "title in another encoding": ("Meßwerte\n" + PLAIN).encode("cp1252"),
+    "chatter": lines(lambda n, i, q: "battery 3.7 V\n" * (n % 20 == 3) + f"{i},{q}"),
+    "named chatter": lines(lambda n, i, q: "temp:25,hum:40\n" * (n % 20 == 3) + f"I:{i},Q:{q}"),
 }
 WITH_TIME = {
     "seconds": lines(lambda n, i, q: f"{n / 2000},{i},{q}"),
@@ -67,6 +80,14 @@ WITH_TIME = {
         lambda n, i, q: f"{np.datetime64('2026-01-01T23:59:59.5') + np.timedelta64(n * 500, 'us')},{i},{q}"
     ),
     "arduino monitor": lines(lambda n, i, q: f"10:15:{n // 64 * 0.032:06.3f} -> {i},{q}"),
+    "terminal": "10:14:59.000 > Q,I\n" + lines(lambda n, i, q: f"10:15:{n // 64 * 0.032:06.3f} > {q},{i}"),
+    "brackets": lines(lambda n, i, q: f"[2026-01-01 10:15:{n // 64 * 0.032:06.3f}] {i} {q}"),
+    "logging": lines(
+        lambda n, i, q: comma(f"2026-01-01 10:15:{n // 64 * 0.032:06.3f}") + f" - INFO - {i},{q}"
+    ),
+    "uptime": lines(lambda n, i, q: f"[{n // 64 * 0.032:10.6f}] I:{i},Q:{q}"),
+    "batches": lines(lambda n, i, q: f"{1.7e9 + n // 64 * 0.032 + n % 64 * 4e-5:.6f},{i},{q}"),
+    "epoch milliseconds": lines(lambda n, i, q: f"{1_700_000_000_000 + n // 64 * 32},{i},{q}"),
 }
 
 
@@ -121,16 +142,17 @@ REFUSED = {
     "--rate": (lines(lambda n, i, q: f"{n},{i},{q}"), {"rate_hz": None}),
     "--carrier": (PLAIN, {"carrier_hz": None}),
     "columns 1 to 3.*--columns": (lines(lambda n, i, q: f"{i},{q},{i * q}"), {}),
-    "columns 1 to 2.*--columns": (lines(lambda n, i, q: f"{i},{q} mV"), {}),
+    "columns 1 to 2.*--columns": (lines(lambda n, i, q: f"{i},{q:#x}"), {}),
     "no single column 'z'.*1 'i', 2 'q'": ("i,q\n" + PLAIN, {"columns": ("i", "z")}),
     "one number or two.*--decimal": (lines(lambda n, i, q: comma(f"{2.5 + i / 1e4:.4f}")), {}),
     "thousands.*--decimal": (lines(lambda n, i, q: f"{i + 1000:,};{q + 1000:,}"), {}),
     "line 41 has 'NaN'": (lines(lambda n, i, q: f"{i},{'NaN' if n == 40 else q}"), {}),
-    "line 41 has nothing": (lines(lambda n, i, q: f"{i},{'' if n == 40 else q}"), {}),
-    "line 41 has 3 values": (lines(lambda n, i, q: f"{i},{q}" + ",5" * (n == 40)), {}),
+    "line 21 has nothing": (lines(lambda n, i, q: f"{i},{'' if n % 21 == 20 else q}"), {}),
+    "line 21 has 3 values": (lines(lambda n, i, q: f"{i},{q}" + ",5" * (n % 21 == 20)), {}),
     "backwards": ("time,i,q\n" + lines(lambda n, i, q: f"{-n / 2000},{i},{q}"), {}),
     "not UTF-8": (PLAIN.encode("utf-16"), {}),
-    "as UTF-8": (("Meßwerte\n" + PLAIN).encode("cp1252"), {}),
+    "binary samples, save them as WAV": (IQ.astype("<i2").tobytes(), {}),
+    "binary": (np.random.default_rng(0).bytes(300_000), {}),
     "no rows": ("i,q\n", {}),
     "empty": ("", {}),
 }
@@ -141,6 +163,49 @@ def test_what_is_wrong_or_ambiguous_is_named(tmp_path, cause):
     text, options = REFUSED[cause]
     with pytest.raises(RadardError, match=cause):
         read(tmp_path, text, **{"rate_hz": 2000} | options)
+
+
+@pytest.mark.parametrize("damaged", ["41", "41,", "433,62467,573", "4\ufffd3,621"])
+def test_a_damaged_line_is_one_lost_sample(tmp_path, damaged, caplog):
+    recording = read(tmp_path, lines(lambda n, i, q: damaged if n == 40 else f"{i},{q}"), rate_hz=2000)
+    assert_same_but_for_level(recording, np.delete(SIGNAL, 40))
+    assert [(index, gap.lost_samples) for index, gap in recording.gaps] == [(40, 1)]
+    assert "line 41" in caplog.text
+
+
+def arrivals_s(seed, batch_s, lost):
+    """When a computer gets 40 s of lines at 1 kHz: in uneven batches, and once after a stall."""
+    rng = np.random.default_rng(seed)
+    taken_s = np.delete(np.arange(40_000) / 1000, lost)
+    reads_s = np.cumsum(batch_s * rng.uniform(0.7, 1.3, round(50 / batch_s)))
+    reads_s = reads_s[(reads_s < 8) | (reads_s > 8 + rng.uniform(0.2, 3))]
+    times_s = reads_s[np.searchsorted(reads_s, taken_s)]
+    spacing_s = np.arange(len(times_s)) * 4e-5
+    return np.maximum.accumulate(times_s - spacing_s) + spacing_s
+
+
+@pytest.mark.parametrize("batch_s", [0.002, 0.016, 0.032, 0.1])
+@pytest.mark.parametrize("rate_hz", [None, 1004])
+@pytest.mark.parametrize("seed", range(3))
+def test_arrival_times_make_a_break_only_where_samples_are_missing(tmp_path, batch_s, rate_hz, seed):
+    for lost in (range(0), range(25_000, 25_400)):
+        times_s = 1.7e9 + arrivals_s(seed, batch_s, lost)
+        np.save(tmp_path / "a.npy", np.column_stack([times_s, np.resize(IQ, (len(times_s), 2))]))
+        recording = open_recording(tmp_path / "a.npy", ReadOptions(rate_hz, 24e9))
+        assert recording.format.sample_rate_hz == pytest.approx(rate_hz or 1000, rel=2e-3)
+        assert recording.breaks == pytest.approx(tuple(lost[:1]), abs=1300 * batch_s)
+
+
+def test_stamps_of_whole_seconds_make_no_break(tmp_path):
+    recording = read(tmp_path, lines(lambda n, i, q: f"10:15:{(n + 70) // 200:02} {i},{q}"))
+    assert (recording.format.sample_rate_hz, recording.breaks) == (200, ())
+
+
+@pytest.mark.parametrize(("name", "options"), [("micros", {}), ("time_us", {"rate_hz": 2000})])
+def test_a_board_that_samples_in_blocks_has_a_break_after_each(tmp_path, name, options):
+    text = f"{name},i,q\n" + lines(lambda n, i, q: f"{n * 500 + n // 250 * 50_000},{i},{q}")
+    recording = read(tmp_path, text, **options)
+    assert (recording.format.sample_rate_hz, recording.breaks) == (2000, tuple(range(250, COUNT, 250)))
 
 
 def test_a_long_file_is_read_whole(tmp_path):

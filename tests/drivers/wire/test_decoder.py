@@ -1,5 +1,6 @@
 import struct
 
+import msgspec
 import numpy as np
 import pytest
 from hypothesis import given
@@ -8,6 +9,7 @@ from hypothesis import strategies as st
 from radard.errors import RadardError
 from radard.stream import Gap, StreamFormat
 from radard_drivers.wire.decoder import Decoder, WireSettings
+from radard_drivers.wire.guess import guess_format, reads_well
 from tests.rig.needs import data
 from tests.rig.serial_board import SYNC, WIRES, as_counts, checked_frame, encode, wire_settings
 
@@ -166,8 +168,8 @@ def test_frame_numbers_wrap_and_a_restart_takes_no_stream_time():
     ("keys", "sent", "words"),
     [
         ({}, encode(still_room(), "binary"), "wrong baud rate"),
-        ({}, b"1,2,3,4\n" * 9, "'1,2,3,4' is not 2 whole numbers"),
-        ({}, b"1" * 9000, "is not 2 whole numbers"),
+        ({}, b"1,2,3,4\n" * 9, "'1,2,3,4' is not 2 numbers"),
+        ({}, b"1" * 9000, "is not 2 numbers"),
         (wire_settings("binary"), lines(still_room()), "AA 55 do not come every 6 bytes"),
         ({"format": "framed"}, lines(still_room()) * 2, "checksum"),
         ({"format": "framed"}, encode(still_room(channels=4), "framed"), "hold 4 channels"),
@@ -203,3 +205,60 @@ def test_a_jump_before_a_restart_does_not_make_the_restart_a_brief_loss():
     rows[99, 1:] += 1000
     _, gaps = decode(decoder(columns=("counter", "i", "q")), lines(rows))
     assert [gap.lost_samples for gap in gaps] == [0]
+
+
+@pytest.mark.parametrize(
+    ("line", "scale"),
+    [
+        ("I:{i},Q:{q}", 1),
+        ("t=17 Q={q} I={i}", 1),
+        ("({i}, {q})", 1),
+        ('{{"i": {i}, "q": {q}}}', 1),
+        ("{i:.2f},{q:.2f}", 0.01),
+        ("{i:.3f} V | {q:.3f} V", 0.001),
+        ("{i:.3e},{q:.3e}", 1e-6),
+    ],
+)
+@pytest.mark.parametrize("chunk", [7, 400, 40_000])
+def test_lines_that_a_file_may_hold_are_read_from_a_wire_too(line, scale, chunk):
+    values = still_room() * scale
+    sent = "".join(line.format(i=i, q=q) + "\r\n" for i, q in values.tolist()).encode()
+    port = decoder()
+    got, _ = decode(port, b"v:1,rev:2\nboot\n" + sent, chunk)
+    np.testing.assert_allclose(got[-380:], values[-380:], rtol=1e-6)
+    assert np.abs(got / scale - (2048, 1748)).max() < 20
+    got, gaps = decode(port, b"temp:25,hum:40\n" * 30 + sent, chunk)
+    assert (len(got), sum(gap.lost_samples for gap in gaps)) == (400, 30)
+
+
+def test_a_lost_digit_in_volts_is_mended():
+    volts = (still_room() / 1000).round(3)
+    volts[200, 0] = 2.48
+    assert np.abs(decode(decoder(), lines(volts))[0] - (2.048, 1.748)).max() < 0.02
+
+
+@pytest.mark.parametrize("wire", ["csv", "framed"])
+def test_other_text_between_numbered_bursts_costs_nothing(wire):
+    port = decoder(columns=("counter", "i", "q")) if wire == "csv" else decoder(format="framed")
+    rows = np.column_stack([np.arange(400), still_room()])
+    items = []
+    for first in range(0, 400, 100):
+        items += port.feed(encode(rows[first : first + 100, wire != "csv" :], wire, first))
+        items += port.feed(b"battery ok\n\0"[: 11 + (wire != "csv")])
+    assert [len(item) for item in items] == [100] * 4
+    assert decode(port, b"battery ok\0\n" * 500)[1]
+
+
+def test_frames_of_thousands_of_samples():
+    counts = still_room(15_000)
+    sent = b"".join(SYNC + frame.tobytes() for frame in counts.astype("<i2").reshape(-1, 2500, 2))
+    settings = msgspec.convert(wire_settings("binary") | {"samples_per_frame": 2500}, WireSettings)
+    got, gaps = decode(Decoder(settings, StreamFormat(1000, 24e9)), sent)
+    assert gaps == []
+    np.testing.assert_array_equal(got, counts[:-2500])
+
+
+def test_a_time_stamp_is_not_guessed_to_be_a_channel():
+    sent = lines(np.column_stack([52_000 + np.arange(400) // 2, still_room(channels=1)]))
+    assert not reads_well(decoder(), sent)
+    assert guess_format(sent) == 'format = "csv", receivers = 1, quadrature = false, columns = ["skip", "i"]'
