@@ -128,7 +128,8 @@ class History:
         after, before, left = -(1 << 62), before or 1 << 62, 1 << 62 if limit is None else limit
         # In pieces: a query left open by a pager would keep the daemon's log file from being emptied.
         while left > 0 and (rows := self._query(query, [after, before, *values, min(left, ROWS_AT_ONCE)])):
-            yield from (Entry(*row[:3], msgspec.json.decode(row[3])) for row in rows)
+            for row_id, kind, sensor, details in rows:
+                yield Entry(row_id, kind, sensor, msgspec.json.decode(details))
             after, before = (after, rows[-1][0]) if newest_first else (rows[-1][0], before)
             left -= ROWS_AT_ONCE
 
