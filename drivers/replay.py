@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Literal
 
 from radard.driver import Driver
 from radard.errors import RadardError
@@ -14,6 +15,7 @@ from .pacing import PacedSettings, Pacer
 class ReplaySettings(PacedSettings, frozen=True, kw_only=True):
     path: Path
     loop: bool = False
+    tone_hz: float | Literal["auto"] | None = None
 
 
 class ReplayDriver(Driver[ReplaySettings]):
@@ -21,12 +23,13 @@ class ReplayDriver(Driver[ReplaySettings]):
 
     def __init__(self, settings: ReplaySettings) -> None:
         super().__init__(settings)
-        options = ReadOptions(rate_hz=settings.sample_rate, carrier_hz=settings.carrier_hz)
         try:
+            options = ReadOptions(settings.sample_rate, settings.carrier_hz, tone_hz=settings.tone_hz)
             self._recording = open_recording(settings.path, options)
         except RadardError as error:
             # The reader names the command line's options, and here they are keys.
             message = str(error).replace("--rate", "sample_rate").replace("--carrier", "carrier_hz")
+            message = message.replace("--tone auto", 'tone_hz = "auto"').replace("--tone", "tone_hz")
             raise RadardError(message) from None
         self.format = self._recording.format
         self.paced = settings.speed == 1

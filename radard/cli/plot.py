@@ -10,14 +10,13 @@ from typing import get_args
 from radard.classify.model import load_model
 from radard.cli.recording_options import add_recording_options, read_options
 from radard.errors import RadardError
-from radard.files import refuse_existing, write_atomically
+from radard.files import write_atomically
 from radard.front_end.stft import Transform
 from radard.pipeline.recogniser import Recogniser
+from radard.plot import picture_format
 from radard.plot.picture import take_picture
 from radard.progress import progress
 from radard.recordings.reader import open_recording
-
-PICTURE_SUFFIXES = (".png", ".svg", ".pdf")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -36,11 +35,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     output = args.output or Path(f"{args.file.stem}.png")
-    if output.suffix.lower() not in PICTURE_SUFFIXES:
-        raise RadardError(f"{output} must end in {', '.join(PICTURE_SUFFIXES)}")
+    file_format = picture_format(output, args.force)
     if args.max_speed is not None and not 0 < args.max_speed < math.inf:
         raise RadardError("--max-speed must be above 0")
-    refuse_existing(output, args.force)
     recording = open_recording(args.file, read_options(args))
     # Only now, so that a mistake is reported without waiting for matplotlib.
     from radard.plot.draw import save_plot
@@ -62,5 +59,5 @@ def run(args: argparse.Namespace) -> None:
         placed = (replace(each, start_s=shown_s(each.start_s), end_s=shown_s(each.end_s)) for each in found)
         findings = list(takewhile(lambda finding: finding.start_s < args.end, placed))
     with write_atomically(output, overwrite=args.force) as file:
-        save_plot(file, output.suffix[1:].lower(), recording, picture, findings, args.max_speed)
+        save_plot(file, file_format, recording, picture, findings, args.max_speed)
     print(output)

@@ -15,6 +15,7 @@ from radard.control.live import LiveStream, open_live
 from radard.errors import RadardError
 from radard.recordings.reader import SIGMF_SUFFIXES, SUFFIXES
 from radard.recordings.sigmf import SigmfWriter, refuse_replacing
+from radard.settings.models import setup_tags
 from radard.stream import Gap, Samples
 
 FIRST_SAMPLE_WAIT_S = 10.0
@@ -26,6 +27,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "-s", "--seconds", type=float, default=math.inf, metavar="S", help="how long (default: until Ctrl-C)"
     )
     parser.add_argument("--note", default="", metavar="TEXT", help="a description, kept in the recording")
+    parser.add_argument("--label", default="", metavar="NAME", help="the gesture that you repeat in it")
+    parser.add_argument("--person", default="", metavar="NAME", help="who makes the gestures")
     parser.add_argument("--mute", action="store_true", help="the daemon publishes no gestures meanwhile")
     parser.add_argument("--force", action="store_true", help="replace the recording if it exists")
     add_live_options(parser)
@@ -34,6 +37,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     if not args.seconds > 0:
         raise RadardError("--seconds must be more than 0")
+    if not (args.label + args.person).isprintable():
+        raise RadardError("--label and --person take plain names, with no control characters")
     if (suffix := args.file.suffix.lower()) in SUFFIXES and suffix not in SIGMF_SUFFIXES:
         raise RadardError(f"recordings are written as SigMF; leave {suffix} off the name")
     refuse_replacing(args.file, args.force)
@@ -41,9 +46,15 @@ def run(args: argparse.Namespace) -> None:
     with open_live(args.config, args.sensor, mute=args.mute) as live:
         # Only a sensor that works may replace an earlier recording.
         blocks = _from_first_samples(live)
-        tags = {"sensor": live.name}
+        tags = {"sensor": live.name, **setup_tags(live, live.format)}
+        tags |= {"person": args.person.strip()} if args.person.strip() else {}
         with SigmfWriter(
-            args.file, live.format, description=args.note, tags=tags, overwrite=args.force
+            args.file,
+            live.format,
+            description=args.note,
+            tags=tags,
+            label=args.label.strip(),
+            overwrite=args.force,
         ) as writer:
             print(f"Recording {live.name}; Ctrl-C stops.", file=sys.stderr)
             try:

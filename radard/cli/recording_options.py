@@ -18,10 +18,17 @@ def hertz(text: str) -> float:
     return float(match[1]) * PREFIX_FACTORS[match[2]]
 
 
+def tone(text: str) -> float | str:
+    return "auto" if text.strip().lower() == "auto" else hertz(text)
+
+
 def add_recording_options(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("what a recording does not say")
     group.add_argument("--rate", type=hertz, metavar="HZ", help="samples a second")
     group.add_argument("--carrier", type=hertz, metavar="HZ", help="the radar's frequency, such as 24.125e9")
+    group.add_argument(
+        "--tone", type=tone, metavar="HZ|auto", help="the audio is a microphone's, of a speaker's steady tone"
+    )
     group.add_argument(
         "--columns",
         default="",
@@ -45,4 +52,5 @@ def read_options(args: argparse.Namespace) -> ReadOptions:
         labels=args.labels,
         folder_labels=args.folder_labels,
         decimal=args.decimal,
+        tone_hz=args.tone,
     )

@@ -40,6 +40,28 @@ def save_plot(
         draw(recording, picture, findings, max_speed_mps).savefig(file, format=file_format, dpi=120)
 
 
+def save_curve(
+    file: BinaryIO, file_format: str, title: str, points: Sequence[tuple[float, float, float]]
+) -> None:
+    """Each point is a sensitivity, the share of gestures missed, and the false events an hour."""
+    with style():
+        figure = Figure(figsize=(6, 4), layout="constrained")
+        axes = figure.subplots()
+        places: dict[tuple[float, float], list[float]] = {}
+        for sensitivity, missed, false_per_hour in points:
+            places.setdefault((false_per_hour, 100 * missed), []).append(sensitivity)
+        axes.plot(*zip(*places, strict=True), "o-", color=BLUE, clip_on=False, label="sensitivity")
+        for place, (lowest, *higher) in places.items():
+            name = f"{lowest:g} to {higher[-1]:g}" if higher else f"{lowest:g}"
+            axes.annotate(name, place, xytext=(5, 5), textcoords="offset points")
+        most_false, most_missed = (1.15 * max(1, *values) for values in zip(*places, strict=True))
+        axes.set(xlabel="false events an hour", ylabel="gestures missed (%)", title=title)
+        axes.set(xlim=(0, most_false), ylim=(0, most_missed))
+        axes.grid(alpha=0.3)
+        axes.legend()
+        figure.savefig(file, format=file_format, dpi=120)
+
+
 def draw(
     recording: Recording, picture: Picture, findings: Sequence[Finding] | None, max_speed_mps: float | None
 ) -> Figure:

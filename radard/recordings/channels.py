@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from radard.errors import RadardError
 from radard.recordings.options import ReadOptions, settle_carrier_hz, settle_rate_hz
 from radard.recordings.recording import BLOCK_SAMPLES, Recording
-from radard.stream import SAMPLE_RATE_LIMITS_HZ, Floats, Samples, StreamFormat
+from radard.stream import CARRIER_LIMITS_HZ, SAMPLE_RATE_LIMITS_HZ, Floats, Samples, StreamFormat
 
 COLUMN_COUNTS = (1, 2, 4)
 COLUMNS_HELP = "one channel, I,Q or I1,Q1,I2,Q2"
@@ -20,8 +20,8 @@ LARGEST_VALUE = 1e12
 # The search for motion in both I and Q looks at this many stretches of so many frames.
 STRETCHES, STRETCH_FRAMES, FRAME_S = 24, 64, 0.1
 MOTION_SNR = 100.0
-# How round the path of I + jQ is: 1 for a circle, 0 for a line. Real sensors stay over twice this.
-LEAST_ROUNDNESS = 0.1
+# How round the path of I + jQ is: 1 for a circle, 0 for a line.
+CLEARLY_ROUND = 0.3
 IDLE_POWER_RATIO = 0.01
 
 # Rows `start` to `stop` of a file, with shape (rows, columns).
@@ -101,7 +101,7 @@ def channel_columns(count: int, options: ReadOptions) -> tuple[int, ...]:
     """For a format whose channels are all signal and have no names."""
     if options.columns:
         return find_columns(options.columns, [""] * count)
-    if count not in COLUMN_COUNTS:
+    if count not in COLUMN_COUNTS and not options.tone_hz:
         raise ambiguous_columns([""] * count)
     return tuple(range(count))
 
@@ -124,6 +124,9 @@ def assemble(
     """
     if not length:
         raise RadardError("it is empty: it holds no samples")
+    if options.tone_hz and not is_complex:
+        # Audio has no carrier until the reader has demodulated it.
+        columns, carrier_hz = columns[:1], CARRIER_LIMITS_HZ[0]
     rate_hz, carrier_hz = settle_rate_hz(rate_hz, options), settle_carrier_hz(carrier_hz, options)
     store = ChannelStore(name, read_rows, length, columns, quadrature=paired and len(columns) > 1)
     if store.quadrature:
@@ -156,7 +159,7 @@ def _drop_idle_channel(store: ChannelStore, rate_hz: float) -> ChannelStore:
     size = frame * min(STRETCH_FRAMES, len(store) // frame)
     starts = np.linspace(0, len(store) - size, min(STRETCHES, math.ceil(len(store) / size)), dtype=int)
     # Of I and of Q: all the power, and that of motion. Each receiver adds its share.
-    power, motion, turning = np.zeros(2), np.zeros(2), 0.0
+    power, motion, difference = np.zeros(2), np.zeros(2), 0.0
     for start in starts.tolist():
         frames = store.values(start, start + size).reshape(-1, frame, len(store.columns) // 2, 2)
         frames = (frames - frames.mean(axis=1, keepdims=True)) * np.hanning(frame)[:, None, None]
@@ -170,11 +173,12 @@ def _drop_idle_channel(store: ChannelStore, rate_hz: float) -> ChannelStore:
         power += cells.sum(axis=(0, 1, 2))
         motion += cells[moving].sum(axis=0)
         turned = 2 * np.abs((spectra[moving][:, 0] * spectra[moving][:, 1].conj()).imag).sum()
-        if turned > 3 * LEAST_ROUNDNESS * both[moving].sum():
+        if turned > CLEARLY_ROUND * both[moving].sum():
             return store
-        turning += turned
-    if motion.any():
-        idle, louder = turning < LEAST_ROUNDNESS * motion.sum(), motion.argmax()
-    else:
-        idle, louder = power.min() < IDLE_POWER_RATIO * power.max(), power.argmax()
-    return replace(store, columns=store.columns[int(louder) :: 2], quadrature=False) if idle else store
+        difference += (np.abs(spectra[..., 0] - spectra[..., 1]) ** 2).sum()
+    levels = motion if motion.any() else power
+    # Hum can be the same in I and Q, and be all that there is. Motion cannot.
+    twice = motion.any() and difference < IDLE_POWER_RATIO * power.max()
+    if twice or levels.min() < IDLE_POWER_RATIO * levels.max():
+        return replace(store, columns=store.columns[int(levels.argmax()) :: 2], quadrature=False)
+    return store

@@ -4,6 +4,7 @@ import logging
 import math
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Literal
 
 from radard.errors import RadardError
 
@@ -22,6 +23,12 @@ class ReadOptions:
     folder_labels: bool | None = None
     # "." or ",", for a text file whose numbers can be read both ways.
     decimal: str | None = None
+    # The audio is a microphone's, of a speaker's tone.
+    tone_hz: float | Literal["auto"] | None = None
+
+    def __post_init__(self) -> None:
+        if self.tone_hz and self.carrier_hz:
+            raise RadardError("--tone is for a microphone and --carrier for a radar; give only one of them")
 
 
 def settle_rate_hz(stated_hz: float | None, options: ReadOptions) -> float:
@@ -33,7 +40,10 @@ def settle_rate_hz(stated_hz: float | None, options: ReadOptions) -> float:
 def settle_carrier_hz(stated_hz: float | None, options: ReadOptions) -> float:
     if carrier_hz := _settle("carrier", stated_hz, options.carrier_hz):
         return carrier_hz
-    raise RadardError("it does not say the radar's frequency; give it in hertz, such as --carrier 24.125e9")
+    raise RadardError(
+        "it does not say the radar's frequency; give it in hertz, such as --carrier 24.125e9,"
+        " or give --tone auto if it is a microphone's recording of a tone"
+    )
 
 
 def _settle(what: str, stated_hz: float | None, given_hz: float | None) -> float | None:

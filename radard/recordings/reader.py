@@ -10,6 +10,7 @@ from radard.errors import RadardError
 from radard.progress import progress
 from radard.recordings.arrays import read_matlab, read_numpy
 from radard.recordings.labels import label_file_beside, read_labels
+from radard.recordings.microphone import demodulate
 from radard.recordings.options import ReadOptions
 from radard.recordings.recording import Annotation, Recording
 from radard.recordings.sigmf import ARCHIVE_SUFFIX, DATA_SUFFIX, META_SUFFIX, sigmf_paths
@@ -42,11 +43,13 @@ def open_recording(path: Path | str, options: ReadOptions | None = None) -> Reco
         path = sigmf_paths(path)[0]
     try:
         recording = _read(path, options)
+        if options.tone_hz and not recording.format.quadrature:
+            recording = demodulate(recording, options.tone_hz)
     except RadardError as error:
         raise type(error)(f"{path}: {str(error).removeprefix(f'{path}: ')}") from None
     if labels := options.labels or label_file_beside(path):
         return replace(recording, annotations=read_labels(labels, recording))
-    return recording
+    return _named_by_folder(recording) if options.folder_labels else recording
 
 
 def open_recordings(
@@ -61,7 +64,7 @@ def open_recordings(
     recordings = []
     for file in progress(files.values(), "reading"):
         try:
-            recordings.append(open_recording(file, options))
+            recordings.append(open_recording(file, replace(options, folder_labels=False)))
         except NoTableError as error:
             if file in given or file.suffix.lower() in (".csv", ".tsv"):
                 raise
@@ -111,7 +114,7 @@ def _find(folder: Path) -> list[Path]:
 
 
 def _label_by_folder(recordings: list[Recording], choice: bool | None, need_labels: bool) -> list[Recording]:
-    folders = [Path(recording.name).absolute().parent.resolve() for recording in recordings]
+    folders = [_folder(recording) for recording in recordings]
     labelled = {folder for folder, r in zip(folders, recordings, strict=True) if r.annotations}
     if choice is None:
         # Beside labelled recordings, one with no labels shows what is no gesture.
@@ -120,10 +123,25 @@ def _label_by_folder(recordings: list[Recording], choice: bool | None, need_labe
             log.warning("%s has no labels, so it counts as no gesture; see --folder-labels", bare[0])
     if not choice:
         return recordings
+    named = [_named_by_folder(recording) for recording in recordings]
+    # As in alice/push/1.wav and bob/push/1.wav.
+    if len({folder.parent.name for folder in folders}) == 1 or len({f.name for f in folders}) == len(
+        set(folders)
+    ):
+        return named
     return [
-        replace(r, annotations=r.annotations or (Annotation(0, len(r.samples), folder.name, several=True),))
-        for folder, r in zip(folders, recordings, strict=True)
+        replace(recording, tags={"person": folder.parent.name, **recording.tags})
+        for folder, recording in zip(folders, named, strict=True)
     ]
+
+
+def _folder(recording: Recording) -> Path:
+    return Path(recording.name).absolute().parent.resolve()
+
+
+def _named_by_folder(recording: Recording) -> Recording:
+    whole = Annotation(0, len(recording.samples), _folder(recording).name, several=True)
+    return replace(recording, annotations=recording.annotations or (whole,))
 
 
 def _unify_spelling(recordings: list[Recording]) -> list[Recording]:

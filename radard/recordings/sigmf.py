@@ -78,6 +78,7 @@ class SigmfWriter:
         *,
         description: str = "",
         tags: Mapping[str, str] | None = None,
+        label: str = "",
         overwrite: bool = False,
     ) -> None:
         self.path, self._data_path = sigmf_paths(path)
@@ -87,6 +88,7 @@ class SigmfWriter:
         self._sample_bytes = stream_format.receivers * (8 if stream_format.quadrature else 4)
         first = Capture(0, float(stream_format.carrier_hz), 0, _now())
         self._meta = Meta(_facts(stream_format, description, tags or {}), [], [first])
+        self._meta.facts.label = label
         refuse_replacing(path, overwrite)
         with ExitStack() as undo:
             # Emptied only once it is locked, in case another writer has just started.

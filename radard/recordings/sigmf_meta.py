@@ -32,6 +32,8 @@ class Global(msgspec.Struct, omit_defaults=True):
     trailing_bytes: Count = field(name="core:trailing_bytes", default=0)
     extensions: list[Extension] = field(name="core:extensions", default_factory=list)
     format_version: int = field(name="radard:format_version", default=0)
+    # The gesture that the whole recording repeats. It is written first, so that a kill cannot lose it.
+    label: str = field(name="radard:label", default="")
     tags: dict[str, str] = field(name="radard:tags", default_factory=dict)
 
 

@@ -205,4 +205,7 @@ def _annotations(meta: Meta, recording: Recording) -> tuple[Annotation, ...]:
         stop = take_stop if span.count is None else start + span.count
         annotation = Annotation(start, stop, span.label, span.several)
         annotations.append(fit_annotation(annotation, recording, f"annotation {number}"))
+    if meta.facts.label and not annotations:
+        whole = Annotation(0, len(recording.samples), meta.facts.label, several=True)
+        annotations.append(fit_annotation(whole, recording, "radard:label"))
     return tuple(annotations)

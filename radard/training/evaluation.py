@@ -2,40 +2,81 @@
 
 import statistics
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 
 import numpy as np
 
 from radard.classify.model import Model
-from radard.errors import RadardError
 from radard.events import NO_GESTURE, Finding, Gesture, Rejection
-from radard.motion.spans import SLACK_S
 from radard.pipeline.recogniser import Recogniser
 from radard.progress import progress
-from radard.recordings.recording import Recording
+from radard.recordings.recording import Annotation, Recording
+
+# Annotations are loose, so an event may lie this far outside its own.
+SLACK_S = 0.25
+CURVE_SENSITIVITIES = tuple(step / 10 for step in range(11))
+
+# Such as the daemon's policy: one recording's findings, as a subscriber would get them.
+FindingFilter = Callable[[Iterable[Finding]], Iterator[Finding]]
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """An event, or an annotated gesture that had none.
+
+    `announced` is NO_GESTURE for a miss. `annotated` is so where there was no gesture, or it had an event.
+    """
+
+    recording: str
+    annotated: str
+    announced: str
+    start_s: float
+    end_s: float
+    confidence: float | None = None
+    # Of a right event whose gesture was marked in time.
+    delay_s: float | None = None
 
 
 @dataclass
 class Score:
-    # Counts of (annotated, announced). NO_GESTURE is a missed gesture on the right, and on
-    # the left an event where there was no gesture, or a second event for the same one.
-    confusion: Counter[tuple[str, str]] = field(default_factory=Counter)
+    events: list[Outcome] = field(default_factory=list)
     rejections: Counter[str] = field(default_factory=Counter)
-    delays_s: list[float] = field(default_factory=list)
     duration_s: float = 0.0
+
+    @classmethod
+    def total(cls, scores: Iterable["Score"]) -> "Score":
+        total = cls()
+        for score in scores:
+            total.events += score.events
+            total.rejections += score.rejections
+            total.duration_s += score.duration_s
+        return total
+
+    @property
+    def confusion(self) -> Counter[tuple[str, str]]:
+        """Counts of (annotated, announced)."""
+        return Counter((event.annotated, event.announced) for event in self.events)
+
+    @property
+    def matrix(self) -> dict[str, dict[str, int]]:
+        """The confusion, with a row for what was annotated and a column for what was announced."""
+        counts = self.confusion
+        labels = [*sorted({label for pair in counts for label in pair} - {NO_GESTURE}), NO_GESTURE]
+        return {row: {column: counts[row, column] for column in labels} for row in labels}
 
     @property
     def gestures(self) -> int:
-        return sum(count for (annotated, _), count in self.confusion.items() if annotated != NO_GESTURE)
+        return sum(event.annotated != NO_GESTURE for event in self.events)
 
     @property
     def right(self) -> int:
-        return len(self.delays_s)
+        return sum(event.annotated == event.announced for event in self.events)
 
     @property
     def false_events(self) -> int:
-        return sum(count for (_, found), count in self.confusion.items() if found != NO_GESTURE) - self.right
+        return sum(event.announced not in (NO_GESTURE, event.annotated) for event in self.events)
 
     @property
     def precision(self) -> float | None:
@@ -54,18 +95,23 @@ class Score:
         return _share(3600 * self.false_events, self.duration_s)
 
     @property
-    def median_delay_s(self) -> float | None:
-        return statistics.median(self.delays_s) if self.delays_s else None
+    def delays_s(self) -> list[float]:
+        return [event.delay_s for event in self.events if event.delay_s is not None]
 
-    def add(self, recording: Recording, findings: Iterable[Finding]) -> None:
-        """An event belongs to the annotation that it overlaps most, and is ignored if that has no label."""
-        marks = [mark for mark in recording.annotations if mark.label != NO_GESTURE]
-        if any(mark.several for mark in marks):
-            raise RadardError(
-                f"{recording.name} is labelled only by its folder; scoring needs the time of each gesture"
-            )
+    @property
+    def median_delay_s(self) -> float | None:
+        return statistics.median(delays_s) if (delays_s := self.delays_s) else None
+
+    def add(self, recording: Recording, findings: Iterable[Finding], known: Collection[str] = ()) -> None:
+        """An event belongs to the annotation that it overlaps most, and is ignored if that has no label.
+
+        A span of several repetitions, such as a file named by its folder, holds as many as it has events,
+        and at least one. If its name is not among the `known` gestures, it holds none.
+        """
+        marks = [mark for mark in recording.annotations if _may_be_gesture(mark, known)]
         spans_s = np.reshape([recording.span_s(mark) for mark in marks], (-1, 2))
         waiting = {number: mark.label for number, mark in enumerate(marks) if mark.label}
+        events = []
         for finding in findings:
             if isinstance(finding, Rejection):
                 self.rejections[finding.reason] += 1
@@ -75,20 +121,47 @@ class Score:
                 number = int(overlap_s.argmax()) if (overlap_s > 0).any() else -1
                 if number >= 0 and not marks[number].label:
                     continue
-                annotated = waiting.pop(number, NO_GESTURE)
-                self.confusion[annotated, finding.gesture] += 1
-                if annotated == finding.gesture:
-                    self.delays_s.append(finding.emitted_s - float(spans_s[number, 1]))
-        self.confusion.update((label, NO_GESTURE) for label in waiting.values())
+                annotated, delay_s = waiting.pop(number, NO_GESTURE), None
+                if number >= 0 and marks[number].several:
+                    annotated = str(marks[number].label)
+                elif annotated == finding.gesture:
+                    delay_s = finding.emitted_s - float(spans_s[number, 1])
+                facts = (finding.gesture, finding.start_s, finding.end_s, finding.confidence, delay_s)
+                events.append(Outcome(recording.name, annotated, *facts))
+        for number, label in waiting.items():
+            events.append(Outcome(recording.name, label, NO_GESTURE, *recording.span_s(marks[number])))
+        self.events += sorted(events, key=lambda event: event.start_s)
         self.duration_s += recording.duration_s
+
+
+def _may_be_gesture(mark: Annotation, known: Collection[str]) -> bool:
+    return mark.label != NO_GESTURE and (not mark.several or mark.label in known)
 
 
 def _share(part: float, whole: float) -> float | None:
     return part / whole if whole else None
 
 
+def score_each(
+    model: Model,
+    recordings: Sequence[Recording],
+    sensitivities: Iterable[float],
+    policy: FindingFilter = iter,
+) -> dict[float, list[Score]]:
+    """For each sensitivity, the score of each recording."""
+    scores: dict[float, list[Score]] = {sensitivity: [] for sensitivity in sensitivities}
+    runs = [(recording, sensitivity) for recording in recordings for sensitivity in scores]
+    for recording, sensitivity in progress(runs, "Replaying recordings"):
+        findings = Recogniser(model, recording.format, sensitivity).run(recording.blocks())
+        scores[sensitivity].append(score := Score())
+        score.add(recording, policy(findings), model.labels)
+    return scores
+
+
 def evaluate(model: Model, recordings: Sequence[Recording], sensitivity: float = 0.5) -> Score:
-    score = Score()
-    for recording in progress(recordings, "Replaying recordings"):
-        score.add(recording, Recogniser(model, recording.format, sensitivity).run(recording.blocks()))
-    return score
+    return Score.total(score_each(model, recordings, [sensitivity])[sensitivity])
+
+
+def tags_of(recording: Recording) -> dict[str, str]:
+    """What a score can be split by: the recording's own tags, and its place."""
+    return {"recording": recording.name, "folder": str(Path(recording.name).parent), **recording.tags}

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from radard.recordings.reader import open_recording
+from radard.recordings.recording import Annotation
 from radard.recordings.sigmf import write_sigmf
 from tests.rig.daemon import Daemon, as_toml
 from tests.rig.needs import RADARD, radard
@@ -26,13 +27,17 @@ def settings(folder, sensor):
 
 
 def test_it_writes_what_the_sensor_gave_and_never_over_a_recording(tmp_path, sensor):
-    out = tmp_path / "out"
-    radard("record", out, "--seconds", 2.5, "--note", "a desk", *settings(tmp_path, sensor))
+    out, naming = tmp_path / "out", ("--label", "push", "--person", "alice")
+    radard("record", out, "--seconds", 2.5, "--note", "a desk", *naming, *settings(tmp_path, sensor))
     assert "--force" in radard("record", out, *settings(tmp_path, sensor), check=False).stderr
     absent = {"name": "desk", "driver": "serial", "device": tmp_path / "absent", **KEYS}
     assert radard("record", out, "--force", *settings(tmp_path, absent), check=False).returncode == 1
     recording = open_recording(out)
     assert (recording.format, recording.description) == (TAKE.format, "a desk")
+    assert (recording.annotations, recording.tags["person"]) == (
+        (Annotation(0, 2500, "push", True),),
+        "alice",
+    )
     np.testing.assert_array_equal(recording.samples[:], TAKE.samples[:2500])
 
 

@@ -86,14 +86,14 @@ def test_tags_after_a_wav_are_no_samples(tmp_path, tags, caplog):
     [
         ([[1, 0], [0, 0]], True),
         ([[0.03, 1], [0, 0]], True),
-        ([[1, 0.9], [0, 0]], True),
+        ([[1, 0.95], [0, 0]], True),
         ([[1, 0], [0, 1]], False),
         ([[1, 0.15], [0, 0.25]], False),
     ],
 )
 def test_an_input_with_only_noise_hum_and_crosstalk_is_no_q(tmp_path, mix, one_channel):
     take = perform(["push", "wave"] * 2).samples.view("f4")
-    hum = np.sin(2 * np.pi * 0.05 * np.arange(len(take)))[:, None] * [0.3, 0.2]
+    hum = np.sin(2 * np.pi * 0.05 * np.arange(len(take)))[:, None] * [0.3, 0.29]
     noise = np.random.default_rng(0).normal(0, 0.002, take.shape)
     soundfile.write(tmp_path / "a.wav", 0.3 * take / np.abs(take).max() @ mix + hum + noise, 1000)
     recording = open_recording(tmp_path / "a.wav", CARRIER)

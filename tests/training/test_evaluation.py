@@ -3,7 +3,7 @@ import pytest
 
 from radard.events import Gesture, Rejection
 from radard.recordings.recording import Annotation, Recording
-from radard.stream import StreamFormat
+from radard.stream import Gap, StreamFormat
 from radard.training.evaluation import Score
 
 
@@ -37,3 +37,24 @@ def test_a_small_case_worked_by_hand():
         ("b", "none"): 1,
     }
     assert score.rejections == {"unknown": 1}
+    assert [(event.annotated, event.announced, event.start_s) for event in score.events[3:5]] == [
+        ("b", "b", 5.0),
+        ("b", "none", 7.0),
+    ]
+
+
+def test_annotations_are_matched_across_lost_time():
+    recording = Recording("", StreamFormat(1000, 24e9), np.zeros((9000, 1)), (Annotation(5000, 5500, "a"),))
+    score = Score()
+    score.add(recording.with_gaps([(1000, Gap("overrun", 4000))]), [Gesture("a", 1, 9.0, 9.5, 9.6)])
+    assert (score.f1, score.median_delay_s) == (1, pytest.approx(0.1))
+
+
+def test_a_file_of_repetitions_holds_one_for_each_event_and_at_least_one():
+    score = Score()
+    for label, events in [("a", "aab"), ("b", ""), ("kitchen", "a")]:
+        marks = (Annotation(0, 9000, label, several=True),)
+        findings = [Gesture(name, 1, 2 * n, 2 * n + 1, 2 * n + 1) for n, name in enumerate(events)]
+        score.add(Recording("", StreamFormat(1000, 24e9), np.zeros((9000, 1)), marks), findings, "ab")
+    assert score.confusion == {("a", "a"): 2, ("a", "b"): 1, ("b", "none"): 1, ("none", "a"): 1}
+    assert score.median_delay_s is None

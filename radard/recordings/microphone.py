@@ -1,0 +1,50 @@
+"""A microphone's recording of a speaker's tone, as the samples of a Doppler sensor."""
+
+from dataclasses import replace
+from typing import Literal
+
+import numpy as np
+
+from radard.errors import RadardError
+from radard.recordings.recording import BLOCK_SAMPLES, BREAK, Recording
+from radard.stream import Gap
+from radard.tone import Demodulator, find_tone
+
+# The tone is looked for in this many stretches of this length, as it may start after the recording.
+SEARCHES, SEARCH_S = 6, 5.0
+# The demodulator's first sample is from this far into the audio.
+FIRST_SAMPLE_S = 0.01
+SHORTEST_S = 0.1
+
+
+def demodulate(audio: Recording, tone_hz: float | Literal["auto"]) -> Recording:
+    """The result is in memory, and takes 29 MB an hour."""
+    rate_hz = audio.format.sample_rate_hz
+    demodulator = Demodulator(rate_hz, _find(audio) if tone_hz == "auto" else tone_hz)
+    if audio.duration_s < SHORTEST_S:
+        raise RadardError(f"it is too short to hold a tone; it needs {SHORTEST_S:g} s")
+    starts = range(0, len(audio.samples), BLOCK_SAMPLES)
+    blocks = [demodulator.feed(audio.samples[at : at + BLOCK_SAMPLES].real[:, 0]) for at in starts]
+    # So that times are those that an audio editor shows.
+    lead_in = round(FIRST_SAMPLE_S * demodulator.format.sample_rate_hz)
+    samples = np.pad(np.concatenate(blocks), ((lead_in, 0), (0, 0)), "reflect")
+    scale = demodulator.format.sample_rate_hz / rate_hz
+    marks = (
+        replace(mark, start=int(mark.start * scale), stop=min(int(mark.stop * scale) + 1, len(samples)))
+        for mark in audio.annotations
+    )
+    kept = tuple(mark for mark in marks if mark.start < mark.stop)
+    echoes = replace(audio, format=demodulator.format, samples=samples, annotations=kept, breaks=(), gaps=())
+    return echoes.with_gaps((round(index * scale), Gap(BREAK)) for index in audio.gaps_by_index())
+
+
+def _find(audio: Recording) -> float:
+    rate_hz = audio.format.sample_rate_hz
+    size = round(SEARCH_S * rate_hz)
+    for start in range(0, min(len(audio.samples), SEARCHES * size), size):
+        if tone_hz := find_tone(audio.samples[start : start + size].real[:, 0], rate_hz):
+            return tone_hz
+    raise RadardError(
+        "it holds no steady tone above 15 kHz. Give a lower one in hertz, such as --tone 12000;"
+        " or record again at 44.1 kHz or more, with no noise filter and no lossy compression"
+    )

@@ -1,0 +1,42 @@
+import json
+
+import pytest
+import soundfile
+
+from radard.classify.model import save_model
+from radard.training import train
+from tests.rig.needs import radard
+from tests.rig.toy_gestures import FORMAT, perform
+
+
+@pytest.fixture(scope="module")
+def command(tmp_path_factory):
+    """Two people's folders, in which one of Bob's pushes is filed as a wave."""
+    folder = tmp_path_factory.mktemp("people")
+    takes = {"alice/push": ["push"] * 2, "alice/wave": ["wave"] * 2, "bob/wave": ["wave", "push", "wave"]}
+    for seed, (name, gestures) in enumerate(takes.items(), 1):
+        (folder / name).mkdir(parents=True)
+        soundfile.write(folder / name / "1.wav", perform(gestures, seed).samples.view("f4"), 1000, "FLOAT")
+    save_model(train([perform(["push", "wave"] * 5)]), folder / "toy.model")
+    return "evaluate", folder, "--carrier", FORMAT.carrier_hz, "--model", folder / "toy.model"
+
+
+def test_the_report_has_each_person_each_event_and_the_curve(command, tmp_path):
+    report = json.loads(radard(*command, "--by", "person", "--picture", tmp_path / "c.svg", "--json").stdout)
+    assert {name: (part["right"], part["false_events"]) for name, part in report["by"].items()} == {
+        "alice": (4, 0),
+        "bob": (2, 1),
+    }
+    (wrong,) = [event for event in report["events"] if event["annotated"] != event["announced"]]
+    assert (wrong["recording"][-14:], wrong["announced"]) == ("bob/wave/1.wav", "push")
+    curve = report["curve"]
+    assert [point["sensitivity"] for point in curve] == [step / 10 for step in range(11)]
+    assert (curve[5]["recall"], curve[5]["false_per_hour"]) == (6 / 7, report["false_events_per_hour"])
+    assert "false events an hour" in (tmp_path / "c.svg").read_text()
+
+
+def test_tables_and_a_tag_that_nobody_has(command):
+    assert ["bob", "3", "1", "66.7%", "1"] in [
+        line.split()[:5] for line in radard(*command, "--by", "person").stdout.splitlines()
+    ]
+    assert "folder, person, recording" in radard(*command, "--by", "room", check=False).stderr
