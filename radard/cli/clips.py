@@ -7,18 +7,26 @@ from itertools import islice
 import msgspec
 
 from radard.cli.actions import Actions, add_actions, chosen_action
-from radard.cli.consent import carry_out
+from radard.cli.consent import bring_up_to_date, carry_out
 from radard.errors import RadardError
-from radard.teaching.clips import ClipSummary, describe_findings, find_clip, keep_clips, summaries
 from radard.teaching.names import spoken
-from radard.teaching.pupil import Pupil, find_pupil
-from radard.teaching.teacher import Teacher
+from radard.teaching.review import (
+    ClipSummary,
+    describe_findings,
+    find_clip,
+    keep_clips,
+    keep_missed,
+    replay,
+    summaries,
+)
+from radard.teaching.sensor import TaughtSensor, find_sensor
 
 USUAL_COUNT = 20
 ACTIONS: Actions = {
     "list": ("", "show recent clips, the newest last"),
     "on": ("", "have the daemon keep clips"),
     "off": ("", "have it stop"),
+    "missed": ("", "you just tried and it missed: keep the last seconds, even with clips off"),
     "replay": ("ID", "run a clip through the model in use"),
     "mark": ("ID NAME", "learn that the clip is this gesture, or none"),
 }
@@ -33,30 +41,41 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     action, words = chosen_action(args, ACTIONS)
-    pupil = find_pupil(args.config, args.sensor)
+    sensor = find_sensor(args.config, args.sensor)
     match action:
         case "list":
-            _list(pupil, args.count, args.json)
+            _list(sensor, args.count, args.json)
         case "on" | "off":
-            print(keep_clips(pupil, action == "on"))
+            print(keep_clips(sensor, action == "on"))
+        case "missed":
+            kept = keep_missed(sensor)
+            for each in reversed(kept):
+                print(_line(each))
+            if any(each.choices for each in kept):
+                print("To learn from one, run `radard clips mark ID NAME`.")
+            else:
+                print(f"Sorry: {kept[0].no_choice}.")
         case "replay":
-            clip = find_clip(pupil.folder, words[0])
-            print(f"Then: {describe_findings([clip.finding])}")
-            print(f"Now:  {describe_findings(Teacher(pupil).replay(clip.excerpt()))}")
+            bring_up_to_date(sensor)
+            clip = find_clip(sensor.folder, words[0])
+            print(f"Then: {clip.description}")
+            print(f"Now:  {describe_findings(replay(sensor, clip.excerpt()))}")
             print(f"File: {clip.path}")
         case "mark":
-            clip = find_clip(pupil.folder, words[0])
-            print(f"Clip {_line(clip.summary())}")
-            carry_out(lambda teacher: teacher.correct(clip, words[1]), pupil, args.yes)
+            clip = find_clip(sensor.folder, words[0])
+            print(f"Clip {_line(next(summaries(sensor, [clip])))}")
+            carry_out(lambda teacher: teacher.correct(clip, words[1]), sensor, args.yes)
 
 
-def _list(pupil: Pupil, count: int, as_json: bool) -> None:
+def _list(sensor: TaughtSensor, count: int, as_json: bool) -> None:
     if count < 1:
         raise RadardError("--count must be 1 or more")
-    clips = list(islice(summaries(pupil.folder), count))
+    clips = list(islice(summaries(sensor), count))
     for clip in reversed(clips):
         print(msgspec.json.encode(clip).decode() if as_json else _line(clip))
-    if not as_json and not (pupil.daemon and pupil.daemon.status(pupil.name).sensors[0].status.keeping_clips):
+    if not as_json and not (
+        sensor.daemon and sensor.daemon.status(sensor.name).sensors[0].status.keeping_clips
+    ):
         print("No clips are being kept now; with the daemon running, `radard clips on` starts that.")
     elif not as_json and not clips:
         print("There are no clips yet; each gesture or rejected motion will leave one.")

@@ -27,6 +27,8 @@ COMMANDS = {
     "teach": "teach a gesture from a few repetitions",
     "gestures": "list, rename or forget taught gestures",
     "clips": "review recent events, and correct mistakes",
+    "trial": "try the gestures, and count hits, misses and false events",
+    "room": "learn to ignore what ordinarily happens in the room",
     "ui": "serve the live page",
     "record": "record a sensor to SigMF",
     "replay": "stream a recording through the pipeline",

@@ -13,10 +13,9 @@ from radard.errors import RadardError
 from radard.events import NO_GESTURE
 from radard.recordings.reader import open_recordings
 from radard.teaching.excerpts import Excerpt
-from radard.teaching.lesson import MAX_REPETITIONS, Lesson
+from radard.teaching.lesson import GAVE_UP, MAX_REPETITIONS, Lesson, LiveLesson
 from radard.teaching.listener import motions_in_file
-from radard.teaching.pupil import ONE_CHANNEL, Pupil, find_pupil
-from radard.teaching.sitting import GAVE_UP, Sitting
+from radard.teaching.sensor import ONE_CHANNEL, TaughtSensor, find_sensor
 from radard.teaching.teacher import Teacher
 
 
@@ -41,53 +40,57 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    pupil = find_pupil(args.config, args.sensor)
-    usual = MAX_REPETITIONS if args.files else pupil.usual_repetitions
-    lesson = Teacher(pupil).plan_lesson(args.name, usual if args.count is None else args.count)
-    if not pupil.format.quadrature:
+    sensor = find_sensor(args.config, args.sensor)
+    usual = MAX_REPETITIONS if args.files else sensor.usual_repetitions
+    lesson = Teacher(sensor).plan_lesson(args.name, usual if args.count is None else args.count)
+    if not sensor.format.quadrature:
         print(ONE_CHANNEL)
     if args.files:
-        _read_files(lesson, pupil, args)
+        _read_files(lesson, sensor, args)
     else:
-        _listen(lesson, pupil, args.config)
+        _listen(lesson, sensor, args.config)
     for number in args.drop:
         lesson.choose(number, keep=False)
-    _review(lesson, pupil, args)
-    carry_out(lambda teacher: teacher.learn(lesson), pupil, args.yes)
+    _review(lesson, sensor, args)
+    print("Building the model and checking it…", flush=True)
+    carry_out(lambda teacher: teacher.learn(lesson), sensor, args.yes)
 
 
-def _read_files(lesson: Lesson, pupil: Pupil, args: argparse.Namespace) -> None:
-    options = replace(read_options(args), carrier_hz=args.carrier or pupil.format.carrier_hz)
+def _read_files(lesson: Lesson, sensor: TaughtSensor, args: argparse.Namespace) -> None:
+    options = replace(read_options(args), carrier_hz=args.carrier or sensor.format.carrier_hz)
     excerpts: list[Excerpt] = []
     for recording in open_recordings(args.files, options):
-        excerpts += motions_in_file(pupil.view_of(recording), lesson.name, lesson.wanted - len(excerpts))
+        excerpts += motions_in_file(
+            sensor.view_of(sensor.adopt(recording)), lesson.name, lesson.wanted - len(excerpts)
+        )
     lesson.add(excerpts)
 
 
-def _listen(lesson: Lesson, pupil: Pupil, settings_path: Path | None) -> None:
-    with open_live(settings_path, pupil.name, mute=True) as live:
+def _listen(lesson: Lesson, sensor: TaughtSensor, settings_path: Path | None) -> None:
+    with open_live(settings_path, sensor.name, mute=True) as live:
         if live.daemon:
-            print(f"Meanwhile {pupil.name} publishes no gestures.", flush=True)
-        sitting, said = Sitting(lesson, live.format), None
+            print(f"Meanwhile {sensor.name} publishes no gestures.", flush=True)
+        listening, said = LiveLesson(lesson, sensor), None
         left_out: list[int] = []
         for item in live.blocks():
-            for repetition in sitting.feed(item):
+            for repetition in listening.feed(item):
                 print(f"  {lesson.repetitions.index(repetition) + 1}: {repetition.summary}", flush=True)
                 if restored := [str(n) for n in left_out if lesson.repetitions[n - 1].kept]:
                     print(f"  That brings back {', '.join(restored)}.", flush=True)
                 left_out = [n for n, each in enumerate(lesson.repetitions, 1) if not each.kept]
                 said = None
-            if sitting.over:
+            if listening.over:
                 break
-            if (prompt := sitting.prompt(live.status)) != said:
+            if (prompt := listening.prompt(live.status)) != said:
                 print(said := prompt, flush=True)
-    if not lesson.complete and sitting.timed_out:
+        listening.finish()
+    if not lesson.complete and listening.timed_out:
         print(GAVE_UP)
     if not lesson.repetitions:
-        raise RadardError("no motion was seen, so nothing was changed")
+        raise RadardError("no motion was seen, so nothing was changed; `radard doctor` checks the signal")
 
 
-def _review(lesson: Lesson, pupil: Pupil, args: argparse.Namespace) -> None:
+def _review(lesson: Lesson, sensor: TaughtSensor, args: argparse.Namespace) -> None:
     choices = "Enter saves; a number drops or restores that one; " + ("" if args.files else "m adds more; ")
     while True:
         print("Repetitions:")
@@ -100,7 +103,7 @@ def _review(lesson: Lesson, pupil: Pupil, args: argparse.Namespace) -> None:
         try:
             if answer in ("m", "more") and not args.files:
                 lesson.ask_for_more()
-                _listen(lesson, pupil, args.config)
+                _listen(lesson, sensor, args.config)
             for number in re.findall(r"\d{1,9}", answer):
                 lesson.choose(int(number))
         except RadardError as error:

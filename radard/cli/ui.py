@@ -25,7 +25,7 @@ from radard.page.access import (
 )
 from radard.page.server import Server
 from radard.settings.loader import choose_sensor
-from radard.teaching.pupil import find_pupils
+from radard.teaching.sensor import find_sensors
 
 USUAL_PORT = 8556
 # See sd_listen_fds(3).
@@ -52,7 +52,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    pupils = find_pupils(args.config, args.sensor)
+    pupils = find_sensors(args.config, args.sensor)
     if args.sensor:
         choose_sensor(args.sensor, list(pupils))
     state_folder = next(iter(pupils.values())).folder.parent

@@ -6,10 +6,11 @@ from itertools import islice
 import msgspec
 
 from radard.errors import RadardError
+from radard.motion.spans import take_frames
 from radard.page.classroom import Classroom
 from radard.page.views import View, finding_view, picture
-from radard.teaching.clips import describe_findings, find_clip, keep_clips, summaries
 from radard.teaching.overview import overview
+from radard.teaching.review import describe_findings, find_clip, keep_clips, replay, summaries
 from radard.teaching.teacher import Teacher
 
 MAX_CLIPS_LISTED = 200
@@ -31,30 +32,31 @@ Action = Callable[[Order, Teacher, Classroom], object]
 
 
 def _replay_clip(order: Order, teacher: Teacher, _: Classroom) -> View:
-    clip = find_clip(teacher.pupil.folder, order.clip)
+    clip = find_clip(teacher.sensor.folder, order.clip)
     excerpt = clip.excerpt()
-    frames, now = excerpt.frames(), teacher.replay(excerpt)
+    recording = excerpt.recording
+    frames, now = take_frames(recording, 0, len(recording.samples)), replay(teacher.sensor, excerpt)
     if not len(frames):
         raise RadardError("this clip is too short to show")
     return {"picture": picture(frames), "then": finding_view(clip.finding), "now": describe_findings(now)}
 
 
 def _list_clips(order: Order, teacher: Teacher, _: Classroom) -> object:
-    return list(islice(summaries(teacher.pupil.folder), min(max(order.number, 0), MAX_CLIPS_LISTED)))
+    return list(islice(summaries(teacher.sensor), min(max(order.number, 0), MAX_CLIPS_LISTED)))
 
 
 def _start_lesson(order: Order, teacher: Teacher, room: Classroom) -> None:
-    teacher.pupil.running_daemon()
-    room.start(teacher.plan_lesson(order.name, order.number))
+    teacher.sensor.running_daemon()
+    room.start(teacher.plan_lesson(order.name, order.number), teacher.sensor)
 
 
 def _pause(order: Order, teacher: Teacher, _: Classroom) -> None:
-    daemon = teacher.pupil.running_daemon()
-    (daemon.pause if order.on else daemon.resume)(teacher.pupil.name)
+    daemon = teacher.sensor.running_daemon()
+    (daemon.pause if order.on else daemon.resume)(teacher.sensor.name)
 
 
 ACTIONS: dict[str, Action] = {
-    "gestures": lambda _, teacher, __: overview(teacher.pupil),
+    "gestures": lambda _, teacher, __: overview(teacher.sensor),
     "rename": lambda order, teacher, _: teacher.rename(order.name, order.new_name),
     "forget": lambda order, teacher, _: teacher.forget([order.name]),
     "undo": lambda _, teacher, __: teacher.undo(),
@@ -67,10 +69,10 @@ ACTIONS: dict[str, Action] = {
     "discard-lesson": lambda _, __, room: room.discard(),
     "save-lesson": lambda _, teacher, room: room.save(teacher),
     "clips": _list_clips,
-    "keep-clips": lambda order, teacher, _: keep_clips(teacher.pupil, order.on),
+    "keep-clips": lambda order, teacher, _: keep_clips(teacher.sensor, order.on),
     "replay-clip": _replay_clip,
     "mark-clip": lambda order, teacher, _: teacher.correct(
-        find_clip(teacher.pupil.folder, order.clip), order.name
+        find_clip(teacher.sensor.folder, order.clip), order.name
     ),
     "pause": _pause,
 }

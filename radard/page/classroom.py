@@ -8,9 +8,10 @@ from radard.control.live import LiveStream
 from radard.errors import RadardError
 from radard.page.views import View, lesson_view
 from radard.stream import Gap, Samples
-from radard.teaching.lesson import Lesson
-from radard.teaching.sitting import GAVE_UP, Sitting
-from radard.teaching.teacher import Outcome, Teacher
+from radard.teaching.lesson import GAVE_UP, Lesson, LiveLesson
+from radard.teaching.proposal import Proposal
+from radard.teaching.sensor import TaughtSensor
+from radard.teaching.teacher import Teacher
 
 STARTING = "Getting ready…"
 
@@ -22,14 +23,14 @@ class Classroom:
         self._show = show
         self._lock = threading.Lock()
         self._lesson: Lesson | None = None
-        self._sitting: Sitting | None = None
+        self._sitting: LiveLesson | None = None
         self._prompt = ""
 
-    def start(self, lesson: Lesson) -> None:
+    def start(self, lesson: Lesson, sensor: TaughtSensor) -> None:
         with self._lock:
             if self._lesson:
                 raise RadardError("a lesson is under way on this sensor; save or discard it first")
-            self._lesson = lesson
+            self._lesson, self._sensor = lesson, sensor
             self._listen()
 
     def more(self) -> None:
@@ -53,13 +54,12 @@ class Classroom:
             self._lesson = None
             self._rest()
 
-    def save(self, teacher: Teacher) -> Outcome:
+    def save(self, teacher: Teacher) -> Proposal:
         with self._current() as lesson:
             self._rest()
-            outcome = teacher.learn(lesson)
-            self._lesson = None
-            self._tell("")
-            return outcome
+            proposal = teacher.learn(lesson)
+            proposal.after_saving = self.discard
+            return proposal
 
     def hear(self, turn: object, item: Samples | Gap, live: LiveStream) -> None:
         """`turn` is what it was when the stream was opened, and so shows that the stream is muted."""
@@ -68,7 +68,7 @@ class Classroom:
         with self._lock:
             if turn is not self.turn or not self._lesson:
                 return
-            sitting = self._sitting = self._sitting or Sitting(self._lesson, live.format)
+            sitting = self._sitting = self._sitting or LiveLesson(self._lesson, self._sensor)
             found = sitting.feed(item)
             if sitting.over:
                 self._rest("" if self._lesson.complete else GAVE_UP)

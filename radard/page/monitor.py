@@ -19,8 +19,8 @@ from radard.page.views import View, finding_view, picture
 from radard.publish.messages import StatusMessage, utc_now
 from radard.settings.models import file_stamp
 from radard.settings.sensor import CLIPS_FOLDER, TAUGHT_MODEL
+from radard.settings.taught import CATALOGUE_FILE
 from radard.stream import Gap
-from radard.teaching.catalogue import CATALOGUE_FILE
 
 log = logging.getLogger(__name__)
 

@@ -12,8 +12,9 @@ from radard.errors import RadardError
 from radard.page.access import Access, add_headers
 from radard.page.actions import ACTIONS, Action, Order
 from radard.page.monitor import Monitor
-from radard.teaching.pupil import find_pupil, find_pupils
-from radard.teaching.teacher import NeedsConsentError, Teacher
+from radard.teaching.proposal import Proposal
+from radard.teaching.sensor import find_sensor, find_sensors
+from radard.teaching.teacher import Teacher
 
 STATIC = Path(__file__).with_name("static")
 MAX_REQUEST_BYTES = 4096
@@ -57,18 +58,21 @@ class Server:
                 return _reply(await asyncio.to_thread(self._sensor_names))
             if name not in ACTIONS:
                 return _reply({"error": f"there is no action {name!r}"}, 404)
-            return _reply(await asyncio.to_thread(self._carry_out, ACTIONS[name], order))
-        except NeedsConsentError as error:
-            return _reply({"warnings": error.warnings}, 409)
+            result = await asyncio.to_thread(self._carry_out, ACTIONS[name], order)
+            if not isinstance(result, Proposal):
+                return _reply(result)
+            if result.warnings and not order.consent:
+                return _reply({"warnings": result.warnings}, 409)
+            return _reply(await asyncio.to_thread(result.commit))
         except (RadardError, OSError) as error:
             return _reply({"error": str(error)}, 400)
 
     def _sensor_names(self) -> list[str]:
-        return sorted(find_pupils(self._settings_path, self._sensor), key=lambda name: name != self._sensor)
+        return sorted(find_sensors(self._settings_path, self._sensor), key=lambda name: name != self._sensor)
 
     def _carry_out(self, action: Action, order: Order) -> object:
-        pupil = find_pupil(self._settings_path, order.sensor)
-        return action(order, Teacher(pupil, order.consent), self._monitor(pupil.name).classroom)
+        pupil = find_sensor(self._settings_path, order.sensor)
+        return action(order, Teacher(pupil), self._monitor(pupil.name).classroom)
 
     def _monitor(self, sensor: str) -> Monitor:
         return self._monitors.setdefault(sensor, Monitor(self._settings_path, sensor))
@@ -78,7 +82,7 @@ class Server:
         await socket.prepare(request)
         self._sockets.add(socket)
         try:
-            pupil = await asyncio.to_thread(find_pupil, self._settings_path, request.query.get("sensor"))
+            pupil = await asyncio.to_thread(find_sensor, self._settings_path, request.query.get("sensor"))
             await _relay(self._monitor(pupil.name), socket)
         except (RadardError, OSError) as error:
             with suppress(ConnectionError):

@@ -5,8 +5,8 @@ import numpy as np
 from radard.events import Finding, Rejection
 from radard.front_end.frames import Frames
 from radard.motion.envelopes import envelopes
-from radard.teaching.clips import describe_finding
 from radard.teaching.lesson import Lesson
+from radard.teaching.review import describe_finding
 
 View = dict[str, object]
 
@@ -45,7 +45,7 @@ def finding_view(finding: Finding) -> View:
 
 def lesson_view(lesson: Lesson) -> View:
     repetitions = [
-        {"kept": each.kept, "summary": each.summary, **_outline(each.excerpt.motion.frames)}
+        {"kept": each.kept, "summary": each.summary, "upper": each.measurement.outline_mps, "lower": []}
         for each in lesson.repetitions
     ]
     return {"name": lesson.name, "wanted": lesson.wanted, "repetitions": repetitions}

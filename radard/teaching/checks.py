@@ -1,99 +1,187 @@
-"""What new examples would do to the gestures that already work, in words for the user."""
+"""Whether new examples work, and what they would do to the gestures that already do, in words for the user.
+
+Every judgement runs whole recordings through the recogniser, as the daemon would.
+"""
 
 from collections import Counter
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from statistics import median
 
 from radard.classify.model import Model
-from radard.classify.verdict import ACCEPT_FROM, Verdict
+from radard.errors import RadardError
 from radard.events import NO_GESTURE
-from radard.motion.motion import Motion
-from radard.reasons import Reason
-from radard.teaching.build import nearest_neighbour
-from radard.teaching.names import spoken
-from radard.training.examples import Example
+from radard.settings.taught import Entry
+from radard.teaching.draft import Draft
+from radard.teaching.excerpts import Excerpt
+from radard.teaching.listener import FAINT_BELOW_DB, Measurement
+from radard.teaching.names import counted, lasting, listed, spoken, times
 
-FOLDS = 5
-EXAMPLES_COMPARED = 20
+# A lesson works when this share is heard, and no more than the second fires twice or as another gesture.
+HEARD_SHARE = 0.75
+MISFIRED_SHARE = 0.1
 # One mix-up may be one bad repetition.
 LEAST_MIX_UPS = 2
-CONFUSED_SHARE = 0.15
 LOST_SHARE = 1 / 3
-# A motion that a model is this sure of lies among that gesture's true ones.
-PERFECT_FROM = 0.995
 
 
-def held_out_verdicts(examples: Sequence[Example]) -> list[Verdict]:
-    """For each example, the verdict of a model that has not seen it."""
-    verdicts = [Verdict(example.label, 0.0, Reason.UNKNOWN) for example in examples]
-    for fold in range(min(FOLDS, len(examples))):
-        if model := nearest_neighbour([each for at, each in enumerate(examples) if at % FOLDS != fold]):
-            for at in range(fold, len(examples), FOLDS):
-                verdicts[at] = model.classifier.judge(examples[at].motion)
-    return verdicts
+@dataclass(frozen=True)
+class LessonScore:
+    """Each checked repetition counts once. For motion to ignore, `heard` is what gave no gesture."""
+
+    checked: int
+    heard: int
+    twice: int
+    wrong: int
+    missed: int
+    # How often the room's recent motion would have set the gesture off, and over how long.
+    room_events: int = 0
+    room_s: float = 0.0
 
 
-def confusions(name: str, examples: Sequence[Example]) -> Iterator[str]:
-    """Mix-ups between `name` and the other taught gestures. `examples` are all of them, newest first."""
-    groups: dict[str, list[Example]] = {}
-    for example in examples:
-        groups.setdefault(example.label, []).append(example)
-    sizes = {label: min(len(group), EXAMPLES_COMPARED) for label, group in groups.items()}
-    compared = [example for label, group in groups.items() for example in group[: sizes[label]]]
-    mix_ups: Counter[str] = Counter()
-    unknown = 0
-    for example, verdict in zip(compared, held_out_verdicts(compared), strict=True):
-        taken_for = _outcome(verdict)
-        if taken_for is None:
-            unknown += example.label == name
-        elif taken_for != example.label and name in (taken_for, example.label):
-            mix_ups[example.label if taken_for == name else taken_for] += 1
-    for other, count in mix_ups.most_common():
-        total = sizes[name] + sizes[other]
-        if count >= max(LEAST_MIX_UPS, CONFUSED_SHARE * total):
-            yield (
-                f"{spoken(name)} is easily confused with {spoken(other)}:"
-                f" {count} of their {total} examples are taken for the other"
-            )
-    if name != NO_GESTURE and unknown > max(LEAST_MIX_UPS, sizes[name] / 2):
-        yield f"the repetitions of {spoken(name)} differ so much that it will often be missed"
+@dataclass(frozen=True)
+class Assessment:
+    score: LessonScore
+    report: list[str]
+    # Why it does not work, if it does not.
+    failure: str | None
+    warnings: list[str]
 
 
-def takeovers(
-    name: str, motions: Sequence[Motion], base: Model, names: Mapping[str, str], taught: Collection[str]
+@dataclass(frozen=True)
+class RoomSample:
+    """The moments of the last `watched_s` that were most like a gesture."""
+
+    moments: Sequence[Excerpt] = ()
+    watched_s: float = 0.0
+
+
+def expected(label: str) -> list[str]:
+    return [] if label == NO_GESTURE else [label]
+
+
+def assess_gesture(
+    name: str,
+    entries: Sequence[Entry],
+    motions: Sequence[Measurement],
+    draft: Draft,
+    before: Model | None,
+    room: RoomSample,
+) -> Assessment:
+    """`entries` are the repetitions to check. Raises for a lesson that fails for want of an echo."""
+    sensitivity = draft.sensor.sensitivity
+    outcomes = []
+    for entry in entries:
+        given = draft.examples[entry].gestures(draft.model, sensitivity)
+        if given == [name] and entry in draft.held_out:
+            given = draft.examples[entry].gestures(draft.held_out[entry], sensitivity)
+        outcomes.append(given)
+    others = Counter(other for given in outcomes for other in set(given) - {name})
+    heard, missed = outcomes.count([name]), outcomes.count([])
+    wrong = sum(bool(set(given) - {name}) for given in outcomes)
+    room_events = sum(
+        max(
+            0,
+            each.gestures(draft.model, sensitivity).count(name)
+            - each.gestures(before, sensitivity).count(name),
+        )
+        for each in room.moments
+    )
+    checked, twice = len(outcomes), len(outcomes) - heard - missed - wrong
+    score = LessonScore(checked, heard, twice, wrong, missed, room_events, room.watched_s)
+    fails = heard < HEARD_SHARE * checked or twice + wrong > MISFIRED_SHARE * checked
+    strength_db = median(each.strength_db for each in motions)
+    if fails and strength_db < FAINT_BELOW_DB:
+        raise RadardError(
+            f"this lesson is too faint to work: its echo is only {strength_db:.0f} dB over the noise, and"
+            f" {heard} of its {checked} repetitions were heard. Move closer to the sensor, make the motion"
+            " larger or raise the sensor's gain, and teach it again"
+        )
+    how = ", each by a model that had not seen it" if draft.held_out else ""
+    mixed_up = f"; {wrong} gave {listed(others)}" if wrong else ""
+    report = [
+        f"{heard} of {counted(checked, 'repetition')} {'was' if heard == 1 else 'were'} heard{how}.",
+        f"{missed} missed, {twice} fired twice{mixed_up}.",
+        _describe_room(score),
+        *(_advice(score, others) if fails else ()),
+    ]
+    warnings = []
+    if room_events:
+        report.append(
+            "If you were only practising it then, that is no fault. Otherwise choose a motion that is"
+            " less like everyday movement, or save it and then learn the room."
+        )
+    if room_events >= LEAST_MIX_UPS:
+        warnings.append(f"the room's recent motion would have set {spoken(name)} off {times(room_events)}")
+    failure = f"only {heard} of {counted(checked, 'repetition')} gave {spoken(name)} exactly once"
+    return Assessment(score, report, failure if fails else None, warnings)
+
+
+def assess_ignored(entries: Sequence[Entry], draft: Draft, before: Model | None, what: str) -> Assessment:
+    """Motions to ignore need not be alike, so only the model that has seen them all must be silent."""
+    sensitivity, excerpts = draft.sensor.sensitivity, [draft.examples[entry] for entry in entries]
+    fired = [given for each in excerpts if (given := each.gestures(before, sensitivity))]
+    still = sum(bool(each.gestures(draft.model, sensitivity)) for each in excerpts)
+    checked, names = len(entries), listed(sorted({name for given in fired for name in given}))
+    report = [f"None of the {counted(checked, what)} gave a gesture before, and {still} would now."]
+    if fired:
+        report = [
+            f"Of the {counted(checked, what)}, {len(fired)} gave {names} before, and {still} would now.",
+            "A gesture that you mean will be ignored too if it is very like these.",
+        ]
+    if draft.held_out:
+        unseen = sum(
+            not draft.examples[e].gestures(model, sensitivity) for e, model in draft.held_out.items()
+        )
+        report.insert(
+            1, f"{unseen} of {len(draft.held_out)} were ignored by a model that had not seen them."
+        )
+    failure = None
+    if still > (1 - HEARD_SHARE) * checked:
+        failure = f"{still} of the {counted(checked, what)} would still give a gesture"
+        report.append(
+            "They are too like the gesture. Teach it as a more distinct motion, or switch it off."
+        )
+    return Assessment(LessonScore(checked, checked - still, 0, still, 0), report, failure, [])
+
+
+def taken_over(
+    name: str, excerpts: Sequence[Excerpt], before: Model | None, sensitivity: float
+) -> dict[str, int]:
+    """The other gestures that most of these motions pass for now, and how many do."""
+    counts = Counter(other for each in excerpts for other in set(each.gestures(before, sensitivity)) - {name})
+    return {other: count for other, count in counts.most_common() if 2 * count >= len(excerpts)}
+
+
+def losses(
+    excerpts: Iterable[Excerpt], what: str, spared: str | None, before: Model | None, draft: Draft
 ) -> Iterator[str]:
-    """The base's own examples are not at hand, so its opinion of the new ones is the evidence."""
-    taken_for: dict[str, list[float]] = {}
-    for verdict in map(base.classifier.judge, motions):
-        if verdict.confidence >= ACCEPT_FROM and (other := names.get(verdict.gesture, name)) != name:
-            taken_for.setdefault(other, []).append(verdict.confidence)
-    for other, confidences in taken_for.items():
-        if len(confidences) >= max(LEAST_MIX_UPS, len(motions) / 2):
-            yield (
-                f"{spoken(name)} is easily confused with {spoken(other)}: {len(confidences)} of these"
-                f" {len(motions)} repetitions pass for it now, and would stop doing so"
-            )
-        elif max(confidences) >= PERFECT_FROM and other not in taught:
-            yield (
-                f"this looks just like {spoken(other)}, which may then be missed; to keep the two apart,"
-                f" teach {spoken(other)} as you do it"
-            )
-
-
-def losses(name: str, recent: Sequence[Motion], before: Model, after: Model) -> Iterator[str]:
-    """Which of the motions that were lately accepted would stop being what they were."""
+    """Which of these motions would stop giving the gesture that they give now, `spared` aside."""
     had: Counter[str] = Counter()
     lost: Counter[str] = Counter()
-    for motion in recent:
-        if (was := _outcome(before.classifier.judge(motion))) and was not in (name, NO_GESTURE):
-            had[was] += 1
-            lost[was] += _outcome(after.classifier.judge(motion)) != was
+    sensitivity = draft.sensor.sensitivity
+    for excerpt in excerpts if before else ():
+        if len(was := excerpt.gestures(before, sensitivity)) == 1 and was != [spared]:
+            had[was[0]] += 1
+            lost[was[0]] += excerpt.gestures(draft.model, sensitivity) != was
     for label, count in lost.most_common():
         if count >= max(LEAST_MIX_UPS, LOST_SHARE * had[label]):
-            yield f"{count} of the {had[label]} recent clips of {spoken(label)} would no longer count as that"
+            yield f"{count} of the {had[label]} {what} of {spoken(label)} would no longer count as that"
 
 
-def _outcome(verdict: Verdict) -> str | None:
-    """A gesture, NO_GESTURE for a match with such an example, or None for a match with nothing."""
-    if verdict.confidence >= ACCEPT_FROM:
-        return verdict.gesture
-    return NO_GESTURE if verdict.doubt == Reason.NO_GESTURE else None
+def _describe_room(score: LessonScore) -> str:
+    if not score.room_s:
+        return "There is no recent motion of the room to try it on."
+    motion = f"The room's motion of the last {lasting(score.room_s)}"
+    if not score.room_events:
+        return f"{motion} would not have set it off."
+    return f"{motion} would have set it off {times(score.room_events)}."
+
+
+def _advice(score: LessonScore, others: Iterable[str]) -> Iterator[str]:
+    if score.missed:
+        yield "The repetitions differ too much. Make the motion the same way each time, and add more."
+    if score.twice:
+        yield "Its parts pass for whole gestures. Make it one flowing motion, and then keep still."
+    if score.wrong:
+        yield f"It is too like {listed(others)}. Choose a motion that differs in direction, rhythm or length."

@@ -1,124 +1,173 @@
-"""One change to a sensor's gestures, worked out in memory and then saved whole or not at all."""
+"""One state of a sensor's gestures, worked out in memory and then saved whole or not at all."""
 
-import os
-from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, suppress
-from dataclasses import replace
-from datetime import UTC, datetime
-from functools import cached_property
+from collections import Counter
+from collections.abc import Collection, Mapping, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+from typing import Self
 
 import msgspec
+from msgspec import structs
 
-from radard.classify.model import Model, load_model, save_model
-from radard.control.client import NotRunningError
+from radard.classify.model import Model, save_model
 from radard.errors import RadardError
-from radard.files import write_atomically
 from radard.recordings.reader import open_recording
-from radard.recordings.recording import Recording
-from radard.recordings.sigmf import sigmf_paths, write_sigmf
-from radard.teaching.build import build_model
-from radard.teaching.catalogue import CATALOGUE_FILE, EXAMPLES_FOLDER, Catalogue, Entry
+from radard.recordings.sigmf import META_SUFFIX, sigmf_paths, write_sigmf
+from radard.settings import taught
+from radard.settings.models import BUILDER_VERSION, built_from, stored_model
+from radard.settings.sensor import TAUGHT_MODEL
+from radard.settings.taught import BUILT_FROM_PART, EXAMPLES_FOLDER, BuiltFrom, Catalogue, Entry
+from radard.teaching.build import build_with_held_out, rename
 from radard.teaching.excerpts import Excerpt
-from radard.teaching.names import spoken
-from radard.teaching.pupil import Pupil
-from radard.training.examples import Example
+from radard.teaching.folder import back_up, remove_unused_room_examples, write_json
+from radard.teaching.names import counted, spoken
+from radard.teaching.sensor import TaughtSensor
 
-FINGERPRINT_PART = "built-from"
+NEXT_MODEL = f".{TAUGHT_MODEL}.next"
 
 
+@dataclass(frozen=True)
 class Draft:
-    """`fresh` are the recordings that `catalogue` names and the disk does not have yet."""
+    sensor: TaughtSensor
+    catalogue: Catalogue
+    # What the sensor would use.
+    model: Model | None
+    # The recordings that the catalogue names and the disk does not have yet.
+    fresh: Mapping[str, Excerpt] = field(default_factory=dict)
+    # The rest are known only where the model was built. Examples are as the sensor would give them now.
+    examples: Mapping[Entry, Excerpt] = field(default_factory=dict)
+    # Why each of these cannot be used. They stay in the catalogue, and count again once they can.
+    left_out: Mapping[Entry, str] = field(default_factory=dict)
+    # For an example, a model that was built without it.
+    held_out: Mapping[Entry, Model | None] = field(default_factory=dict)
 
-    def __init__(
-        self, pupil: Pupil, catalogue: Catalogue, fresh: Mapping[str, Excerpt] | None = None
-    ) -> None:
-        self._pupil, self._fresh = pupil, fresh or {}
-        self.names = catalogue.current.base_names(pupil.base)
-        # The newest first.
-        self.examples: list[Example] = []
-        self._recordings: list[Recording] = []
-        self.unreadable: dict[Entry, str] = {}
-        for number, entry in enumerate(reversed(catalogue.current.examples)):
+    @classmethod
+    def build(
+        cls,
+        sensor: TaughtSensor,
+        catalogue: Catalogue,
+        fresh: Mapping[str, Excerpt] | None = None,
+        hold_out: Collection[str] = (),
+    ) -> Self:
+        catalogue, fresh = catalogue.under(sensor.setup), fresh or {}
+        revision = catalogue.current
+        if revision.is_blank:
+            return cls(sensor, catalogue, sensor.base)
+        examples = {}
+        left_out = {}
+        for entry in revision.examples:
             try:
-                motions = (excerpt := self._excerpt(entry)).motions(pupil.base)
+                examples[entry] = open_example(sensor, catalogue, entry, fresh.get(entry.recording))
             except RadardError as error:
-                self.unreadable[entry] = f"an example of {spoken(entry.label)} will be left out: {error}"
-            else:
-                self.examples += [Example(entry.label, motion, number) for motion in motions]
-                marks = (replace(m, label=m.label and entry.label) for m in excerpt.recording.annotations)
-                self._recordings.append(replace(excerpt.recording, annotations=tuple(marks)))
-        readable = tuple(entry for entry in catalogue.current.examples if entry not in self.unreadable)
-        self.revision = msgspec.structs.replace(catalogue.current, examples=readable)
-        self._catalogue = msgspec.structs.replace(catalogue, current=self.revision)
+                if entry.recording in fresh:
+                    raise
+                left_out[entry] = str(error)
+        held = {at: entry for at, entry in enumerate(examples) if entry.recording in hold_out}
+        recordings = [each.recording for each in examples.values()]
+        model, without = build_with_held_out(
+            recordings, sensor.base, revision.base_names(sensor.base), [*held]
+        )
+        if not model and left_out and revision.gestures(sensor.base):
+            cause = next(iter(left_out.values()))
+            raise RadardError(f"no example of a gesture can be used, so nothing was changed: {cause}")
+        if not model and sensor.base:
+            raise RadardError("that would leave the sensor with no gesture; teach another first, or pause it")
+        sizes = {entry.recording: taught.example_bytes(sensor.folder, entry.recording) for entry in left_out}
+        meaning = revision.meaning(sensor.setup, sensor.format)
+        stamp = BuiltFrom(meaning, sensor.base_digest, BUILDER_VERSION, sizes, _warning(sensor, left_out))
+        held_out = dict(zip(held.values(), without, strict=True))
+        return cls(sensor, catalogue, model and _stamped(model, stamp), fresh, examples, left_out, held_out)
 
-    @cached_property
-    def model(self) -> Model | None:
-        """What the sensor would use."""
-        if self.revision.is_blank:
-            return self._pupil.base
-        model = build_model(self._recordings, self._pupil.base, self.names)
-        if not model and self._pupil.base:
-            raise RadardError(
-                "that would leave the sensor with no gesture; teach another first, or use `radard pause`"
-            )
-        return model
+    @classmethod
+    def renamed(cls, sensor: TaughtSensor, before: Catalogue, after: Catalogue, old: str, new: str) -> Self:
+        """With no build, if the stored model is that of `before`."""
+        choice = sensor.taught_choice()
+        model = choice.model if choice and not choice.outdated else None
+        stamp = built_from(model) if model else None
+        meanings = [each.current.meaning(sensor.setup, sensor.format) for each in (before, after)]
+        if not (model and stamp) or stamp.meaning != meanings[0] or after.current.is_blank:
+            return cls.build(sensor, after)
+        model = _stamped(rename(model, old, new), structs.replace(stamp, meaning=meanings[1]))
+        return cls(sensor, after.under(sensor.setup), model)
+
+    @property
+    def gestures(self) -> list[str]:
+        return sorted(self.model.labels) if self.model else []
 
     def save(self) -> None:
-        """The caller holds the folder's lock. The catalogue comes last, and so makes the change count."""
-        pupil, model = self._pupil, self.model
-        refuse_foreign_model(pupil)
+        """The caller holds the folder's lock.
+
+        Replacing the catalogue makes the change count. Killed before that, it has changed nothing;
+        killed after it, the model shows as out of date, and is built again before it is used.
+        """
+        folder = self.sensor.folder
+        refuse_foreign_model(self.sensor)
+        wants_model = self.model and not self.catalogue.current.is_blank
+        if self.fresh and not (folder / taught.CATALOGUE_FILE).exists():
+            # Without one, the examples of a killed first lesson would pass for teaching that lost its list.
+            write_json(folder / taught.CATALOGUE_FILE, taught.read_catalogue(folder))
         with ExitStack() as unsaved:
-            for name, excerpt in self._fresh.items():
-                meta_path = write_sigmf(pupil.folder / EXAMPLES_FOLDER / name, excerpt.recording)
-                for path in sigmf_paths(meta_path):
+            for name, excerpt in self.fresh.items():
+                for path in sigmf_paths(write_sigmf(folder / EXAMPLES_FOLDER / name, excerpt.recording)):
                     unsaved.callback(path.unlink)
-            self._write_model_and_catalogue(model)
+            if self.model and wants_model:
+                save_model(self.model, folder / NEXT_MODEL, overwrite=True)
+                unsaved.callback((folder / NEXT_MODEL).unlink)
+            write_json(folder / taught.CATALOGUE_FILE, self.catalogue)
             unsaved.pop_all()
-
-    def _write_model_and_catalogue(self, model: Model | None) -> None:
-        pupil = self._pupil
-        with write_atomically(pupil.folder / CATALOGUE_FILE, overwrite=True) as file:
-            file.write(msgspec.json.encode(self._catalogue))
-            # A full disk shows now, before the model has changed.
-            file.flush()
-            if model and not self.revision.is_blank:
-                stamp = {FINGERPRINT_PART: self.revision.fingerprint(pupil.configured_model)}
-                save_model(Model(model.header, model.parts | stamp), pupil.taught_model, overwrite=True)
-            else:
-                pupil.taught_model.unlink(missing_ok=True)
-
-    def put_to_use(self) -> str:
-        """Says when the saved model takes effect."""
-        if daemon := self._pupil.daemon:
-            try:
-                daemon.load_model(self._pupil.name)
-            except NotRunningError:
-                pass
-            except RadardError as error:
-                return f"It is saved, but the daemon has not taken it up: {error}."
-            else:
-                return "The daemon is using it now."
-        return "It takes effect when the daemon starts."
-
-    def _excerpt(self, entry: Entry) -> Excerpt:
-        excerpt = self._fresh.get(entry.recording) or Excerpt(
-            open_recording(self._pupil.folder / EXAMPLES_FOLDER / entry.recording)
-        )
-        return Excerpt(self._pupil.view_of(excerpt.recording))
+        if wants_model:
+            (folder / NEXT_MODEL).replace(self.sensor.taught_model)
+        else:
+            self.sensor.taught_model.unlink(missing_ok=True)
+        back_up(folder, self.catalogue)
+        remove_unused_room_examples(folder, self.catalogue)
 
 
-def fresh_names() -> Iterator[str]:
-    """Names for recordings, in order of time. A gesture's name is never part of a path."""
-    prefix = f"{datetime.now(UTC):%Y%m%dT%H%M%SZ}-{os.urandom(3).hex()}"
-    return (f"{prefix}-{number:03}" for number in range(1, 1000))
+def open_example(
+    sensor: TaughtSensor, catalogue: Catalogue, entry: Entry, fresh: Excerpt | None = None
+) -> Excerpt:
+    """Under today's name and settings."""
+    path = sensor.folder / EXAMPLES_FOLDER / f"{entry.recording}{META_SUFFIX}"
+    try:
+        recording = fresh.recording if fresh else open_recording(path)
+        marks = [mark for mark in recording.annotations if mark.label]
+        if not marks or any(not mark.start < mark.stop <= len(recording.samples) for mark in marks):
+            raise RadardError(f"{recording.name} does not hold the motion that it should")
+        # A file that cannot be read shows now, and not in the middle of a build.
+        recording.samples[:1]
+    except OSError as error:
+        raise RadardError(f"{path}: {error.strerror}") from None
+    return Excerpt(sensor.view_of(recording, catalogue)).labelled(entry.label)
 
 
-def refuse_foreign_model(pupil: Pupil) -> None:
-    foreign = False
-    with suppress(RadardError):
-        foreign = FINGERPRINT_PART not in load_model(pupil.taught_model).parts
-    if foreign:
+def describe_left_out(left_out: Mapping[Entry, str]) -> Sequence[str]:
+    """A sentence for each gesture."""
+    causes = {entry.label: cause for entry, cause in left_out.items()}
+    return [
+        f"{counted(count, 'example')} of {spoken(label)} cannot be used for now: {causes[label]}"
+        for label, count in Counter(entry.label for entry in left_out).items()
+    ]
+
+
+def refuse_foreign_model(sensor: TaughtSensor) -> None:
+    if is_foreign(sensor):
         raise RadardError(
-            f"{pupil.taught_model} was not made by teaching, so it could not be rebuilt; give the file"
-            " another name and set `model` to it, and teaching will add to it"
+            f"{sensor.taught_model} was not made by teaching, so it could not be rebuilt; give the file"
+            " another name and make it the model in the settings, and teaching will add to it"
         )
+
+
+def is_foreign(sensor: TaughtSensor) -> bool:
+    model = stored_model(str(sensor.taught_model))
+    return bool(model and BUILT_FROM_PART not in model.parts)
+
+
+def _warning(sensor: TaughtSensor, left_out: Mapping[Entry, str]) -> str | None:
+    parts = [*describe_left_out(left_out)]
+    if sensor.configured_model and not sensor.base and sensor.format.quadrature:
+        parts.append(f"the model {sensor.configured_model} does not suit this sensor, so it is not used")
+    return "; ".join(parts) or None
+
+
+def _stamped(model: Model, stamp: BuiltFrom) -> Model:
+    return Model(model.header, model.parts | {BUILT_FROM_PART: msgspec.json.encode(stamp)})

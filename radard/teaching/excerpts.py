@@ -1,16 +1,12 @@
-"""An example is a short recording of its own: a lead-in, and one motion marked in it."""
+"""An example is a short recording of its own: a lead-in, one motion marked in it, and a tail."""
 
-from collections.abc import Iterable
-from dataclasses import replace
-from functools import cached_property
+from dataclasses import dataclass, replace
+
+import numpy as np
 
 from radard.classify.model import Model
 from radard.errors import RadardError
 from radard.events import NO_GESTURE, Finding, Gesture
-from radard.front_end.frames import Frames
-from radard.front_end.stft import Transform
-from radard.motion.motion import Motion
-from radard.motion.spans import find_motions, locate, take_frames
 from radard.pipeline.recogniser import Recogniser
 from radard.recordings.recording import Annotation, Recording
 
@@ -22,77 +18,57 @@ TAIL_S = 1.5
 UNNAMED = "?"
 
 
+@dataclass(frozen=True, eq=False)
 class Excerpt:
-    """`recording` is one unbroken take. Its labelled annotations mark the motion."""
+    """The recording's labelled annotations mark the motion. Times are sample indices over the rate."""
 
-    def __init__(self, recording: Recording) -> None:
-        self.recording = recording
-        self._marks = [mark for mark in recording.annotations if mark.label]
-        self._rate_hz = recording.format.sample_rate_hz
+    recording: Recording
 
     @classmethod
     def cut(cls, source: Recording, start_s: float, end_s: float) -> "Excerpt":
+        """From the unbroken take that holds the motion."""
         rate_hz = source.format.sample_rate_hz
         start, stop = round(start_s * rate_hz), round(end_s * rate_hz)
-        first, last = next(take for take in source.takes() if (start + stop) // 2 < take[1])
+        takes = source.takes()
+        first, last = next((take for take in takes if (start + stop) // 2 < take[1]), takes[-1])
         first = max(first, start - round(LEAD_IN_S * rate_hz))
         last = min(last, stop + round(TAIL_S * rate_hz))
-        mark = Annotation(max(start, first) - first, min(stop, last) - first, UNNAMED)
-        samples = source.samples[first:last].copy()
-        return cls(replace(source, samples=samples, annotations=(mark,), breaks=()))
+        part = replace(source, annotations=(Annotation(start, stop, UNNAMED),)).cut(first, last)
+        # A view would keep all of the source in memory.
+        return cls(replace(part, samples=np.array(part.samples)))
 
-    @cached_property
-    def motion(self) -> Motion:
-        return self.motions(None)[0]
+    @property
+    def mark(self) -> Annotation:
+        """Around all of the marked motion."""
+        marks = [mark for mark in self.recording.annotations if mark.label]
+        return Annotation(min(m.start for m in marks), max(m.stop for m in marks), marks[0].label)
 
     @property
     def span_s(self) -> tuple[float, float]:
-        return self._marks[0].start / self._rate_hz, self._marks[0].stop / self._rate_hz
+        rate_hz = self.recording.format.sample_rate_hz
+        return self.mark.start / rate_hz, self.mark.stop / rate_hz
 
-    def frames(self, base: Model | None = None) -> Frames:
-        """As `base` sees the signal, which every layer over it must share."""
-        transform: Transform = base.header.transform if base else "stft"
-        seen = replace(self.recording, format=base.view_of(self.recording.format)) if base else self.recording
-        return take_frames(seen, 0, len(seen.samples), transform)
-
-    def motions(self, base: Model | None) -> list[Motion]:
-        frames, motions = self.frames(base), []
-        for mark in self._marks:
-            edges_s = (mark.start / self._rate_hz, mark.stop / self._rate_hz)
-            # A false event may be only the beginning of a motion, so its mark is taken to the letter.
-            start, stop = frames.times_s.searchsorted(edges_s).tolist()
-            if mark.label != NO_GESTURE or start == stop:
-                start, stop = locate(frames, *edges_s)
-            motions.append(Motion.cut(frames, start, stop))
-        return motions
-
-    def replay(self, model: Model, sensitivity: float) -> list[Finding]:
+    def replay(self, model: Model | None, sensitivity: float) -> list[Finding]:
         """What `model` makes of the marked motion, met live."""
+        if not model:
+            return []
         findings = Recogniser(model, self.recording.format, sensitivity).run(self.recording.blocks())
-        start_s, end_s = self.span_s
+        start_s, end_s = self.recording.span_s(self.mark)
         return [each for each in findings if each.start_s < end_s and each.end_s > start_s]
 
-    def labelled(self, label: str, findings: Iterable[Finding] = ()) -> "Excerpt":
-        """Marked as a whole motion; for no gesture, also wherever `findings` hold a false event."""
-        spans_s = [self._whole_span_s()]
-        if label == NO_GESTURE:
-            spans_s += [(each.start_s, each.end_s) for each in findings if isinstance(each, Gesture)]
-        length = len(self.recording.samples)
-        spans = (tuple(min(max(round(t * self._rate_hz), 0), length) for t in span) for span in spans_s)
-        marks = [Annotation(start, stop, label) for start, stop in dict.fromkeys(spans)]
+    def gestures(self, model: Model | None, sensitivity: float) -> list[str]:
+        return [each.gesture for each in self.replay(model, sensitivity) if isinstance(each, Gesture)]
+
+    def labelled(self, label: str) -> "Excerpt":
+        mark = self.mark
+        marks = [replace(each, label=label) for each in self.recording.annotations if each.label]
         # To `radard train`, unmarked motion is no gesture, yet the lead-in may hold the repetition before.
-        around = [(0, min(mark.start for mark in marks)), (max(mark.stop for mark in marks), length)]
+        around = [(0, mark.start), (mark.stop, len(self.recording.samples))]
         marks += [Annotation(start, stop) for start, stop in around if stop > start]
         return Excerpt(replace(self.recording, annotations=tuple(marks)))
 
-    def _whole_span_s(self) -> tuple[float, float]:
-        """An event's own span may be only part of what was done, as a tap is of a double tap."""
-        frames, (start_s, end_s) = self.frames(), self.span_s
-        for span in find_motions(frames):
-            whole = Motion.cut(frames, *span)
-            if whole.start_s < (start_s + end_s) / 2 < whole.end_s:
-                return whole.start_s, whole.end_s
-        return start_s, end_s
+    def tagged(self, **tags: str) -> "Excerpt":
+        return Excerpt(replace(self.recording, tags={**self.recording.tags, **tags}))
 
 
 def labelled_spans_s(recording: Recording, name: str) -> list[tuple[float, float]]:

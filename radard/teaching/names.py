@@ -42,3 +42,11 @@ def listed(names: Iterable[str]) -> str:
 
 def counted(count: int, thing: str) -> str:
     return f"{count} {thing}{'' if count == 1 else 's'}"
+
+
+def times(count: int) -> str:
+    return {1: "once", 2: "twice"}.get(count, f"{count} times")
+
+
+def lasting(duration_s: float) -> str:
+    return counted(round(duration_s / 60), "minute") if duration_s >= 90 else f"{duration_s:.0f} s"

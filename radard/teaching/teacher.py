@@ -1,8 +1,10 @@
-"""Everything that can be done to a sensor's gestures."""
+"""Everything that can be done to a sensor's gestures. Each is worked out as a proposal, and saves nothing."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import islice
 from pathlib import Path
 
@@ -10,204 +12,384 @@ from msgspec import structs
 
 from radard.classify.model import Model
 from radard.errors import RadardError
-from radard.events import NO_GESTURE, Finding, Gesture, Rejection
-from radard.motion.motion import Motion
-from radard.reasons import FLAWS
-from radard.recordings.reader import open_recording
+from radard.events import NO_GESTURE, Gesture
 from radard.recordings.sigmf import write_sigmf
-from radard.teaching import checks
-from radard.teaching.catalogue import EXAMPLES_FOLDER, Catalogue, Entry, Revision, changing, read_catalogue
-from radard.teaching.clips import Clip, describe_findings, recent_clips
-from radard.teaching.draft import Draft, fresh_names, refuse_foreign_model
+from radard.settings.models import stored_model
+from radard.settings.taught import (
+    ROOM_SUFFIX,
+    Catalogue,
+    Entry,
+    LostCatalogueError,
+    Revision,
+    Setup,
+    read_catalogue,
+    read_room_learning,
+)
+from radard.teaching import checks, room
+from radard.teaching.draft import Draft, describe_left_out, open_example, refuse_foreign_model
+from radard.teaching.errors import ChangedError, plain_words
 from radard.teaching.excerpts import Excerpt
-from radard.teaching.lesson import Lesson
-from radard.teaching.names import counted, known_name, listed, resolve_name, spoken
-from radard.teaching.overview import settings_conflicts
-from radard.teaching.pupil import Pupil
+from radard.teaching.folder import catalogue_of_examples, changing, fresh_names
+from radard.teaching.lesson import Lesson, discard_lesson, stored_lesson_id
+from radard.teaching.names import counted, known_name, lasting, listed, resolve_name, spoken
+from radard.teaching.overview import LOST, settings_conflicts
+from radard.teaching.proposal import CHANGED, Proposal
+from radard.teaching.review import Clip, describe_findings, recent_clips, whole_motion
+from radard.teaching.sensor import TaughtSensor
+from radard.teaching.trial import Trial
 
 FEWEST_FOR_A_NEW_GESTURE = 3
 MAX_EXAMPLES = 1000
+# Beyond this, the oldest make way.
+MAX_ROOM_EXAMPLES = 120
+REPETITIONS_CHECKED = 20
+EXAMPLES_COMPARED_EACH = 5
 CLIPS_COMPARED = 40
-CORRECTION_ROUNDS = 3
-
-
-class NeedsConsentError(RadardError):
-    """The change would harm what works, and nothing has been saved."""
-
-    def __init__(self, warnings: list[str]) -> None:
-        super().__init__("; ".join(warnings))
-        self.warnings = warnings
-
-
-@dataclass(frozen=True)
-class Outcome:
-    # Sentences for the user, the change itself first.
-    lines: list[str]
-    warnings: list[str]
+# Any later, and the daemon's last hour would hold time in which gestures were meant again.
+ROOM_LATE_S = 60.0
 
 
 @dataclass(frozen=True)
 class Teacher:
-    pupil: Pupil
-    # Whether to go ahead despite warnings.
-    consent: bool = False
+    sensor: TaughtSensor
+    # The revision that the user was shown. With it, nothing is proposed once that has changed.
+    seen: str | None = None
 
     def plan_lesson(self, typed: str, wanted: int) -> Lesson:
         """Whatever would keep the lesson from being saved shows now, before the user has made an effort."""
-        with self._catalogue() as (_, known):
-            refuse_foreign_model(self.pupil)
-            lesson = Lesson(resolve_name(typed, known), wanted)
-            _refuse_too_few(lesson.name, wanted, known)
+        _, known = self._read()
+        lesson = Lesson(resolve_name(typed, known), wanted)
+        _refuse_too_few(lesson.name, wanted, known)
+        with changing(self.sensor.folder):
             return lesson
 
-    def learn(self, lesson: Lesson) -> Outcome:
-        with self._catalogue() as (catalogue, known):
-            name, kept = resolve_name(lesson.name, known), lesson.kept
-            _refuse_too_few(name, len(kept), known)
-            change = f"teach {spoken(name)} from {counted(len(kept), 'repetition')}"
-            return self._add(catalogue, change, name, kept)
-
-    def correct(self, clip: Clip, typed: str) -> Outcome:
-        """Marking a clip again replaces the earlier mark."""
-        excerpt, finding = clip.excerpt(), clip.finding
-        if isinstance(finding, Rejection) and finding.reason in FLAWS:
-            raise RadardError(f"nothing can be learned from this clip: {FLAWS[finding.reason]}")
-        with self._catalogue() as (catalogue, known):
-            name = NO_GESTURE if resolve_name(typed) == NO_GESTURE else known_name(typed, known)
-            outcome = self._add(catalogue, f"mark clip {clip.id} as {spoken(name)}", name, [excerpt], clip)
-        outcome.lines.insert(1, f"The clip now gives: {describe_findings(self.replay(excerpt))}.")
-        if isinstance(finding, Gesture) and finding.gesture != name:
-            outcome.lines.insert(
-                2, f"A true {spoken(finding.gesture)} that is very like it will give the same."
+    def learn(self, lesson: Lesson) -> Proposal:
+        catalogue, known = self._read()
+        name, kept = resolve_name(lesson.name, known), lesson.kept
+        _refuse_too_few(name, len(kept), known)
+        change = f"teach {spoken(name)} from {counted(len(kept), 'repetition')}"
+        entries = [Entry(recording, name) for recording in islice(fresh_names(), len(kept))]
+        checked = entries[:: -(-len(entries) // REPETITIONS_CHECKED)]
+        # One or two more examples are given because the model misses their like, so none is held out.
+        hold_out = checked if len(kept) >= FEWEST_FOR_A_NEW_GESTURE else []
+        proposal, before = self._add(catalogue, change, entries, [each.excerpt for each in kept], hold_out)
+        draft = proposal.draft
+        if name == NO_GESTURE:
+            _take_in(proposal, checks.assess_ignored(checked, draft, before, "motion"))
+        else:
+            motions, recent = [each.measurement for each in kept], room.recent_motion(self.sensor)
+            _take_in(proposal, checks.assess_gesture(name, checked, motions, draft, before, recent))
+            excerpts = [draft.examples[entry] for entry in checked]
+            for other, count in checks.taken_over(name, excerpts, before, self.sensor.sensitivity).items():
+                proposal.warnings.append(
+                    f"{spoken(name)} is easily confused with {spoken(other)}: {count} of these"
+                    f" {counted(len(checked), 'repetition')} pass for it now, so it may then be missed"
+                )
+                if name not in known and not proposal.rename_offer:
+                    proposal.rename_offer = other, name
+            proposal.warnings += checks.losses(
+                self._accepted_lately(draft), "recent clips", name, before, draft
             )
-        return outcome
+        stored = stored_lesson_id(self.sensor) == lesson.id
 
-    def replay(self, excerpt: Excerpt) -> list[Finding]:
-        model = self.pupil.model_in_use()
-        return excerpt.replay(model, self.pupil.sensitivity) if model else []
+        def refuse_changed() -> None:
+            if lesson.kept != kept or (stored and stored_lesson_id(self.sensor) != lesson.id):
+                raise ChangedError("the lesson has changed since this was shown, so nothing was saved")
 
-    def rename(self, typed_old: str, typed_new: str) -> Outcome:
-        with self._catalogue() as (catalogue, known):
-            old = known_name(typed_old, known)
-            others = [name for name in known if name != old]
-            new = resolve_name(typed_new, others)
-            if new == NO_GESTURE:
-                raise RadardError(f"{NO_GESTURE!r} is reserved for what is no gesture; choose another name")
-            if new in others:
-                raise RadardError(f"there is already a gesture {new!r}; choose another name, or forget that")
-            revision = catalogue.current.relabelled({old: new}, self.pupil.base)
-            return self._advance(catalogue, revision, f"rename {spoken(old)} to {spoken(new)}")
+        proposal.before_saving = refuse_changed
+        if stored:
+            proposal.after_saving = partial(discard_lesson, self.sensor)
+        return proposal
 
-    def forget(self, typed: Sequence[str]) -> Outcome:
-        with self._catalogue() as (catalogue, known):
-            taught = [entry.label for entry in catalogue.current.examples]
-            names = dict.fromkeys(known_name(each, {*known, *taught}) for each in typed)
-            revision = catalogue.current.relabelled(names, self.pupil.base)
-            return self._advance(catalogue, revision, f"forget {listed(names)}")
+    def correct(self, clip: Clip, typed: str) -> Proposal:
+        """Marking a clip again replaces the earlier mark."""
+        catalogue, known = self._read()
+        name = NO_GESTURE if resolve_name(typed) == NO_GESTURE else known_name(typed, known)
+        if refusal := clip.refusal(name, self.sensor):
+            raise RadardError(refusal)
+        earlier = [entry for entry in catalogue.current.examples if entry.clip == clip.name]
+        entry, excerpt = Entry(next(fresh_names()), name, clip.name), whole_motion(clip.excerpt())
+        change = f"mark a clip as {spoken(name)}"
+        return self._correct(catalogue, change, [entry], [excerpt], ["The clip"], earlier)
 
-    def reset(self) -> Outcome:
-        with self._catalogue() as (catalogue, _):
-            return self._advance(catalogue, Revision(), "set aside all teaching")
+    def learn_mistakes(self, trial: Trial, numbers: Iterable[int]) -> Proposal:
+        catalogue, known = self._read()
+        if not (numbers := list(dict.fromkeys(numbers))):
+            raise RadardError("choose at least one mistake to learn from")
+        names, excerpts = zip(*trial.examples(numbers), strict=True)
+        if not set(names) <= {*known, NO_GESTURE}:
+            raise ChangedError("a gesture has been renamed or forgotten since the trial; run it again")
+        entries = [Entry(recording, name) for recording, name in zip(fresh_names(), names, strict=False)]
+        change = f"learn from {counted(len(entries), 'mistake')} of a trial"
+        return self._correct(catalogue, change, entries, excerpts, [f"Mistake {each}" for each in numbers])
 
-    def undo(self) -> Outcome:
-        with self._catalogue() as (catalogue, _):
-            draft = Draft(self.pupil, catalogue.undone())
-            return self._commit(catalogue, draft, f"Undone: {catalogue.current.change}.")
+    def learn_room(self, minutes: float = room.LONGEST_MINUTES) -> Proposal:
+        """On the user's word that no gesture was meant in these last minutes."""
+        room.check_minutes(minutes)
+        catalogue, known = self._read()
+        if not known:
+            raise RadardError("the sensor has no gesture that the room could set off; teach one first")
+        sample = room.hardest_moments(self.sensor, minutes)
+        if not sample.moments:
+            raise RadardError(
+                f"nothing in the last {lasting(sample.watched_s)} came near a gesture,"
+                " so there is nothing to learn"
+            )
+        entries = [Entry(name, NO_GESTURE) for name in islice(fresh_names(ROOM_SUFFIX), len(sample.moments))]
+        older = [entry for entry in catalogue.current.examples if entry.from_room]
+        replaced = older[: max(0, len(older) + len(entries) - MAX_ROOM_EXAMPLES)]
+        change = (
+            f"learn to ignore {counted(len(entries), 'moment')} from {lasting(sample.watched_s)} of the room"
+        )
+        proposal, before = self._add(catalogue, change, entries, sample.moments, replaced=replaced)
+        _take_in(proposal, checks.assess_ignored(entries, proposal.draft, before, "moment"))
+        return proposal
 
-    def rebuild(self) -> Outcome:
-        with self._catalogue() as (catalogue, _):
-            return self._commit(catalogue, Draft(self.pupil, catalogue), "Done: build the model again.")
+    def rename(self, typed_old: str, typed_new: str) -> Proposal:
+        catalogue, known = self._read()
+        old = known_name(typed_old, known)
+        others = [name for name in known if name != old]
+        new = resolve_name(typed_new, others)
+        if new == NO_GESTURE:
+            raise RadardError(f"{NO_GESTURE!r} is reserved for what is no gesture; choose another name")
+        if new in others:
+            raise RadardError(f"there is already a gesture {new!r}; choose another name, or forget that")
+        revision = catalogue.current.relabelled({old: new}, self.sensor.base)
+        return self._advance(catalogue, revision, f"rename {spoken(old)} to {spoken(new)}")
+
+    def forget(self, typed: Sequence[str]) -> Proposal:
+        catalogue, known = self._read()
+        taught = [entry.label for entry in catalogue.current.examples]
+        names = dict.fromkeys(known_name(each, {*known, *taught}) for each in typed)
+        revision = catalogue.current.relabelled(names, self.sensor.base)
+        return self._advance(catalogue, revision, f"forget {listed(names)}")
+
+    def remove_examples(self, ids: Iterable[str]) -> Proposal:
+        catalogue, _ = self._read()
+        wanted, revision = {each.strip().lower() for each in ids}, catalogue.current
+        if not wanted or wanted - {entry.id for entry in revision.examples}:
+            raise RadardError("there is no such example (`radard gestures examples` lists them)")
+        left = tuple(entry for entry in revision.examples if entry.id not in wanted)
+        names = dict.fromkeys(entry.label for entry in revision.examples if entry.id in wanted)
+        change = f"remove {counted(len(revision.examples) - len(left), 'example')} of {listed(names)}"
+        proposal = self._advance(catalogue, structs.replace(revision, examples=left), change)
+        counts, in_base = (
+            Counter(entry.label for entry in left),
+            revision.base_names(self.sensor.base).values(),
+        )
+        proposal.warnings += [
+            f"{spoken(name)} would have {counted(counts[name], 'example')} left, too few to work well"
+            for name in names
+            if name not in (NO_GESTURE, *in_base) and counts[name] < FEWEST_FOR_A_NEW_GESTURE
+        ]
+        return proposal
+
+    def forget_room(self) -> Proposal:
+        catalogue, _ = self._read()
+        left = tuple(entry for entry in catalogue.current.examples if not entry.from_room)
+        if left == catalogue.current.examples:
+            raise RadardError("nothing has been learned from the room")
+        return self._advance(catalogue, structs.replace(catalogue.current, examples=left), "forget the room")
+
+    def undo(self) -> Proposal:
+        catalogue, _ = self._read()
+        return replace(self._move(catalogue, catalogue.undone(), catalogue.current.change), done="Undone")
+
+    def redo(self) -> Proposal:
+        catalogue, _ = self._read()
+        after = catalogue.redone()
+        return replace(self._move(catalogue, after, after.current.change), done="Redone")
+
+    def reset(self) -> Proposal:
+        catalogue, lost = self._read_or_recover()
+        proposal = self._advance(catalogue, Revision(), "set aside all teaching")
+        return replace(proposal, seen=LOST) if lost else proposal
+
+    def rebuild(self) -> Proposal:
+        catalogue, lost = self._read_or_recover()
+        proposal = self._propose(catalogue, Draft.build(self.sensor, catalogue), "build the model again")
+        if lost:
+            model = stored_model(str(self.sensor.taught_model))
+            back = [name for name in proposal.draft.gestures if not model or name not in model.labels]
+            proposal.seen = LOST
+            proposal.warnings.append(
+                "the list of what was taught is lost, so every example would count as it was first taught,"
+                f" even if it was since renamed or forgotten{f'; that gives {listed(back)}' if back else ''}"
+            )
+        return proposal
 
     def export(self, folder: Path) -> int:
-        """Copies the examples that count, under today's names, for `radard train`. Returns how many."""
-        entries = read_catalogue(self.pupil.folder).current.examples
+        """Copies the examples that count, under today's names and settings. Returns how many."""
+        catalogue = read_catalogue(self.sensor.folder)
+        excerpts = {
+            entry: open_example(self.sensor, catalogue, entry) for entry in catalogue.current.examples
+        }
         folder.mkdir(parents=True, exist_ok=True)
         if any(folder.iterdir()):
             raise RadardError(f"{folder} is not empty; choose a new folder")
-        for entry in entries:
-            recording = open_recording(self.pupil.folder / EXAMPLES_FOLDER / entry.recording)
-            marks = tuple(replace(mark, label=mark.label and entry.label) for mark in recording.annotations)
-            write_sigmf(folder / entry.recording, replace(recording, annotations=marks))
-        return len(entries)
+        for entry, excerpt in excerpts.items():
+            write_sigmf(folder / entry.recording, excerpt.tagged(sensor=self.sensor.name).recording)
+        return len(excerpts)
 
-    @contextmanager
-    def _catalogue(self) -> Iterator[tuple[Catalogue, list[str]]]:
-        with changing(self.pupil.folder):
-            catalogue = read_catalogue(self.pupil.folder)
-            yield catalogue, catalogue.current.gestures(self.pupil.base)
+    def _read(self) -> tuple[Catalogue, list[str]]:
+        """The catalogue, and its gestures."""
+        refuse_foreign_model(self.sensor)
+        catalogue = read_catalogue(self.sensor.folder)
+        if self.seen not in (None, catalogue.token):
+            raise ChangedError(CHANGED)
+        return catalogue, catalogue.current.gestures(self.sensor.base)
 
-    def _false_events(self, excerpt: Excerpt, model: Model | None) -> list[Finding]:
-        findings = excerpt.replay(model, self.pupil.sensitivity) if model else []
-        return [finding for finding in findings if isinstance(finding, Gesture)]
-
-    def _model_before(self) -> Model | None:
-        """A damaged model must not stand in the way of the teaching that replaces it."""
-        with suppress(RadardError):
-            if model := self.pupil.model_in_use():
-                model.view_of(self.pupil.format)
-                return model
-        return None
+    def _read_or_recover(self) -> tuple[Catalogue, bool]:
+        try:
+            return self._read()[0], False
+        except LostCatalogueError:
+            return catalogue_of_examples(self.sensor.folder), True
 
     def _add(
-        self, catalogue: Catalogue, change: str, name: str, excerpts: list[Excerpt], clip: Clip | None = None
-    ) -> Outcome:
-        fresh = dict(zip(fresh_names(), excerpts, strict=False))
-        entries = [entry for entry in catalogue.current.examples if not clip or entry.clip != clip.name]
-        entries += [Entry(recording, name, clip.name if clip else None) for recording in fresh]
-        if len(entries) > MAX_EXAMPLES:
-            raise RadardError(f"a sensor keeps {MAX_EXAMPLES} examples at most; forget a gesture first")
-        revision = Revision(change, tuple(entries), catalogue.current.renamed)
-        draft = self._draft(catalogue.advanced(revision), name, fresh, [clip.finding] if clip else [])
-        warnings = list(checks.confusions(name, draft.examples))
-        if base := self.pupil.base:
-            motions = [each.labelled(name).motions(base)[0] for each in excerpts]
-            warnings += checks.takeovers(name, motions, base, draft.names, {each.label for each in entries})
-        if (before := self._model_before()) and draft.model:
-            warnings += checks.losses(name, list(self._accepted_lately(revision)), before, draft.model)
-        return self._commit(catalogue, draft, f"Done: {change}.", warnings)
+        self,
+        catalogue: Catalogue,
+        change: str,
+        entries: Sequence[Entry],
+        excerpts: Sequence[Excerpt],
+        hold_out: Sequence[Entry] = (),
+        replaced: Sequence[Entry] = (),
+    ) -> tuple[Proposal, Model | None]:
+        """With a warning where the other gestures' own examples suffer. Also gives the model before."""
+        staying = [entry for entry in catalogue.current.examples if entry not in replaced]
+        if len(staying) + len(entries) > MAX_EXAMPLES:
+            raise RadardError(
+                f"a sensor keeps {MAX_EXAMPLES} examples at most; remove some, or forget a gesture"
+            )
+        fresh = {
+            entry.recording: self._with_setup(excerpt).labelled(entry.label)
+            for entry, excerpt in zip(entries, excerpts, strict=True)
+        }
+        after = catalogue.advanced(Revision(change, (*staying, *entries), catalogue.current.renamed))
+        draft = Draft.build(self.sensor, after, fresh, {entry.recording for entry in hold_out})
+        proposal, before = self._propose(catalogue, draft, change), self._model_before(catalogue)
+        newest: dict[str, list[Excerpt]] = {}
+        for entry in reversed(staying):
+            if entry in draft.examples and entry.label != NO_GESTURE:
+                newest.setdefault(entry.label, []).append(draft.examples[entry])
+        compared = [each for group in newest.values() for each in group[:EXAMPLES_COMPARED_EACH]]
+        proposal.warnings += checks.losses(compared, "examples", None, before, draft)
+        return proposal, before
 
-    def _draft(
-        self, catalogue: Catalogue, name: str, fresh: dict[str, Excerpt], seen: list[Finding]
-    ) -> Draft:
-        """With one false event gone, another part of the same motion may pass, so that is learned too."""
-        false_events = {recording: list(seen) for recording in fresh}
-        for _ in range(CORRECTION_ROUNDS):
-            examples = {key: each.labelled(name, false_events[key]) for key, each in fresh.items()}
-            draft = Draft(self.pupil, catalogue, examples)
-            if name != NO_GESTURE:
-                break
-            left = {key: self._false_events(each, draft.model) for key, each in fresh.items()}
-            if not any(left.values()):
-                break
-            false_events = {key: false_events[key] + left[key] for key in fresh}
-        return draft
+    def _correct(
+        self,
+        catalogue: Catalogue,
+        change: str,
+        entries: Sequence[Entry],
+        excerpts: Sequence[Excerpt],
+        subjects: Sequence[str],
+        replaced: Sequence[Entry] = (),
+    ) -> Proposal:
+        proposal, before = self._add(catalogue, change, entries, excerpts, replaced=replaced)
+        draft, sensitivity = proposal.draft, self.sensor.sensitivity
+        for entry, subject in zip(entries, subjects, strict=True):
+            excerpt, name = draft.examples[entry], entry.label
+            now = describe_findings(excerpt.replay(draft.model, sensitivity))
+            proposal.report.append(f"{subject} now gives: {now}.")
+            if excerpt.gestures(draft.model, sensitivity) != checks.expected(name):
+                proposal.works = False
+                proposal.warnings.append(f"{subject.lower()} would still not give {spoken(name)}")
+            others = checks.taken_over(name, [excerpt], before, sensitivity).keys() - {
+                e.label for e in replaced
+            }
+            for other in sorted(others):
+                if name == NO_GESTURE:
+                    proposal.report.append(
+                        f"A true {spoken(other)} that is very like it will be ignored too."
+                    )
+                else:
+                    proposal.warnings.append(
+                        f"{subject.lower()} passes for {spoken(other)} now, so a true {spoken(other)} may"
+                        f" give {spoken(name)} from now on; if you do both, teach both as you do them"
+                    )
+        proposal.warnings += checks.losses(self._accepted_lately(draft), "recent clips", None, before, draft)
+        return proposal
 
-    def _accepted_lately(self, revision: Revision) -> Iterator[Motion]:
-        marked = {entry.clip for entry in revision.examples}
-        clips = (clip for clip in recent_clips(self.pupil.folder) if isinstance(clip.finding, Gesture))
+    def _with_setup(self, excerpt: Excerpt) -> Excerpt:
+        return excerpt if Setup.from_tags(excerpt.recording.tags) else excerpt.tagged(**self.sensor.tags())
+
+    def _model_before(self, catalogue: Catalogue) -> Model | None:
+        """A model that is missing or damaged must not stand in the way of the teaching that replaces it."""
+        with suppress(RadardError):
+            return self.sensor.model_in_use() or Draft.build(self.sensor, catalogue).model
+        return None
+
+    def _accepted_lately(self, draft: Draft) -> Iterator[Excerpt]:
+        marked = {entry.clip for entry in draft.catalogue.current.examples}
+        clips = (clip for clip in recent_clips(self.sensor.folder) if isinstance(clip.finding, Gesture))
         for clip in islice((clip for clip in clips if clip.name not in marked), CLIPS_COMPARED):
             with suppress(RadardError):
-                yield from Excerpt(self.pupil.view_of(clip.excerpt().recording)).motions(self.pupil.base)
+                yield Excerpt(self.sensor.view_of(clip.excerpt().recording, draft.catalogue))
 
-    def _advance(self, catalogue: Catalogue, revision: Revision, change: str) -> Outcome:
-        draft = Draft(self.pupil, catalogue.advanced(structs.replace(revision, change=change)))
-        return self._commit(catalogue, draft, f"Done: {change}.")
+    def _advance(self, catalogue: Catalogue, revision: Revision, change: str) -> Proposal:
+        return self._move(catalogue, catalogue.advanced(structs.replace(revision, change=change)), change)
 
-    def _commit(self, old: Catalogue, draft: Draft, done: str, harms: Sequence[str] = ()) -> Outcome:
-        pupil = self.pupil
-        before, after = old.current.gestures(pupil.base), draft.model.labels if draft.model else ()
-        known_conflicts = set(settings_conflicts(pupil, before))
-        conflicts = [each for each in settings_conflicts(pupil, after) if each not in known_conflicts]
-        warnings = [*harms, *draft.unreadable.values(), *conflicts]
-        if warnings and not self.consent:
-            raise NeedsConsentError(warnings)
-        draft.save()
-        lines = [done, f"{pupil.name} knows {listed(after) or 'no gestures'}. {draft.put_to_use()}"]
-        if gone := [name for name in before if name not in after]:
-            lines.append(f"It no longer announces {listed(gone)}, so check anything that listens for that.")
-        if disabled := [name for name in after if name not in before and not pupil.enables(name)]:
-            lines.append(f"To enable {listed(disabled)}, add it to `gestures` in the settings and reload.")
-        return Outcome(lines, warnings)
+    def _move(self, before: Catalogue, after: Catalogue, change: str) -> Proposal:
+        if renaming := _renaming(before.current, after.current, self.sensor.base):
+            proposal = self._propose(before, Draft.renamed(self.sensor, before, after, *renaming), change)
+            old, new = renaming
+            if self.sensor.daemon and not self.sensor.enables(old):
+                proposal.after_saving = partial(_keep_off, self.sensor, new)
+            return proposal
+        return self._propose(before, Draft.build(self.sensor, after), change)
+
+    def _propose(self, before: Catalogue, draft: Draft, change: str) -> Proposal:
+        gestures = before.current.gestures(self.sensor.base)
+        known_conflicts = set(settings_conflicts(self.sensor, gestures))
+        conflicts = [
+            each for each in settings_conflicts(self.sensor, draft.gestures) if each not in known_conflicts
+        ]
+        warnings = [*describe_left_out(draft.left_out), *conflicts]
+        return Proposal(draft, before.token, gestures, change, warnings=warnings)
+
+
+def finish_room_learning(sensor: TaughtSensor) -> None:
+    """If its time has come. Nobody is there to ask, so anything that needs asking is not saved."""
+    request = read_room_learning(sensor.folder)
+    if not request or request.overdue_s is None or request.overdue_s < 0:
+        return
+    try:
+        if request.overdue_s > ROOM_LATE_S:
+            raise RadardError("the daemon was not running when the time was up")
+        proposal = Teacher(sensor).learn_room(request.minutes)
+        if proposal.warnings:
+            raise RadardError("; ".join(proposal.warnings))
+        # The daemon takes the model up when this program ends.
+        proposal.draft = replace(proposal.draft, sensor=replace(sensor, daemon=None))
+        result = " ".join([proposal.commit().lines[0], *proposal.report])
+    except (RadardError, OSError) as error:
+        result = f"The room was not learned: {plain_words(error)}."
+    room.record_result(sensor, request, result)
+
+
+def _take_in(proposal: Proposal, assessment: checks.Assessment) -> None:
+    proposal.score, proposal.report, proposal.works = (
+        assessment.score,
+        assessment.report,
+        not assessment.failure,
+    )
+    proposal.warnings += [*filter(None, [assessment.failure]), *assessment.warnings]
+
+
+def _renaming(before: Revision, after: Revision, base: Model | None) -> tuple[str, str] | None:
+    """The old and the new name, where nothing else differs."""
+    old, new = set(before.gestures(base)), set(after.gestures(base))
+    if len(old - new) != 1 or len(new - old) != 1:
+        return None
+    names = (old - new).pop(), (new - old).pop()
+    renamed = before.relabelled(dict([names]), base)
+    same = (renamed.examples, renamed.base_names(base)) == (after.examples, after.base_names(base))
+    return names if same else None
+
+
+def _keep_off(sensor: TaughtSensor, name: str) -> None:
+    """A gesture that was switched off must not come back on by getting another name."""
+    with suppress(RadardError):
+        sensor.running_daemon().switch_gesture(name, False, sensor.name)
 
 
 def _refuse_too_few(name: str, count: int, known: Sequence[str]) -> None:

@@ -4,9 +4,9 @@ import pytest
 
 from radard.classify.model import load_model
 from radard.simulator import VOCABULARIES, Scene, simulate
-from radard.teaching.clips import recent_clips
-from radard.teaching.teacher import NeedsConsentError, Teacher
-from tests.rig.lessons import HastyBoard, gestures_in, motion_that_misleads, sensor_report, toy_pupil
+from radard.teaching.review import recent_clips
+from radard.teaching.teacher import Teacher
+from tests.rig.lessons import HastyBoard, gestures_in, motion_that_misleads, sensor_report, toy_sensor
 from tests.rig.toy_gestures import perform, write_model
 
 pytestmark = pytest.mark.realtime
@@ -39,17 +39,17 @@ def test_a_missed_gesture_is_relabelled_and_outlives_its_clip(tmp_path):
         board.send_through(daemon, perform(["push"] * 3 + ["wave"], rest_s=1.5).samples)
         wait_for_clips(daemon, 4)
 
-        teacher = Teacher(toy_pupil(daemon.state_folder, model))
-        missed, pushed, *_ = recent_clips(teacher.pupil.folder)
+        teacher = Teacher(toy_sensor(daemon.state_folder, model))
+        missed, pushed, *_ = recent_clips(teacher.sensor.folder)
         assert "did you mean 'pull'" in daemon.cli("clips", "mark", missed.id, "pulll", check=False).stderr
-        with pytest.raises(NeedsConsentError, match="2 of the 2 recent clips of “push” would no longer"):
-            teacher.correct(pushed, "none")
-        teacher.correct(missed, "none")
+        (warning,) = teacher.correct(pushed, "none").warnings
+        assert "2 of the 2 recent clips of “push” would no longer" in warning
+        teacher.correct(missed, "none").commit()
         assert "now gives: “pull”" in daemon.cli("clips", "mark", missed.id, "pull", input="").stdout
         listed = [json.loads(line) for line in daemon.cli("clips", "--json", "-n", 2).stdout.splitlines()]
         assert [(each["reason"], each["marked"]) for each in listed] == [(None, None), ("unknown", "pull")]
 
-        for path in teacher.pupil.folder.glob("clips/*"):
+        for path in teacher.sensor.folder.glob("clips/*"):
             path.unlink()
         daemon.cli("gestures", "rebuild")
         board.send_through(daemon, perform(["wave", "push"], seed=3).samples)

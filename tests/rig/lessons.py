@@ -9,10 +9,11 @@ from radard.classify.model import load_model
 from radard.events import Gesture
 from radard.pipeline.recogniser import Recogniser
 from radard.recordings.reader import open_recording, open_recordings
+from radard.settings.taught import Setup
 from radard.simulator import Scene, simulate
 from radard.teaching.lesson import Lesson
 from radard.teaching.listener import motions_in_file
-from radard.teaching.pupil import Pupil
+from radard.teaching.sensor import TaughtSensor
 from radard.training.evaluation import evaluate
 from tests.rig.daemon import Daemon
 from tests.rig.needs import data
@@ -85,12 +86,22 @@ def motion_that_misleads(model, stream):
     raise AssertionError("nothing misleads this model, so the test needs a harder motion")
 
 
-def toy_pupil(folder, model=None, **changes):
-    pupil = Pupil("desk", FORMAT, folder / "desk", model and str(model), 0.5, None, None, None)
-    return replace(pupil, **changes)
+def toy_sensor(folder, model=None, **changes):
+    setup = Setup("serial", False, False, float(FORMAT.sample_rate_hz), FORMAT.carrier_hz)
+    sensor = TaughtSensor("desk", FORMAT, setup, folder / "desk", model and str(model), 0.5)
+    return replace(sensor, **changes)
 
 
 def toy_lesson(name, labels, seed=1):
     lesson = Lesson(name, len(labels))
     lesson.add(motions_in_file(replace(perform(labels, seed), annotations=()), name, len(labels)))
     return lesson
+
+
+def teach(teacher, name, motion=None, count=4, seed=1):
+    return teacher.learn(toy_lesson(name, [motion or name] * count, seed)).commit()
+
+
+def announced(sensor):
+    """What the sensor's model gives for the three toy gestures."""
+    return gestures_in(perform(["push", "pull", "wave"], seed=9), sensor.model_in_use())

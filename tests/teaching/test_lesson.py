@@ -5,11 +5,20 @@ import pytest
 
 from radard.errors import RadardError
 from radard.stream import Gap
-from radard.teaching import sitting as sitting_module
-from radard.teaching.lesson import FAINT, NO_DIRECTION, ODD, TOO_LONG, Lesson
+from radard.teaching import lesson as lesson_module
+from radard.teaching.lesson import (
+    FAINT,
+    NO_DIRECTION,
+    ODD,
+    TOO_LONG,
+    Lesson,
+    LiveLesson,
+    discard_lesson,
+    store_lesson,
+    stored_lesson,
+)
 from radard.teaching.listener import Listener, motions_in_file
-from radard.teaching.sitting import Sitting
-from tests.rig.lessons import toy_lesson
+from tests.rig.lessons import toy_lesson, toy_sensor
 from tests.rig.toy_gestures import FORMAT, perform
 
 
@@ -42,13 +51,13 @@ def test_a_motion_that_a_gap_cuts_is_left_out_but_a_lost_sample_is_bridged():
     assert len(heard([before, np.full((5, 1), np.nan, np.complex64), after])) in (2, 3)
 
 
-def test_an_odd_motion_is_set_aside_and_another_is_asked_for():
-    sitting = Sitting(Lesson("push", 5), FORMAT)
-    assert "still" in sitting.prompt(None)
+def test_an_odd_motion_is_set_aside_and_another_is_asked_for(tmp_path):
+    live = LiveLesson(Lesson("push", 5), toy_sensor(tmp_path))
+    assert "still" in live.prompt(None)
     for block in perform(["push", "push", "wave", *["push"] * 6]).blocks(200):
-        sitting.feed(block)
-    assert flaws(sitting.lesson) == [None, None, ODD, None, None, None]
-    assert sitting.over
+        live.feed(block)
+    assert flaws(live.lesson) == [None, None, ODD, None, None, None]
+    assert live.over
 
 
 def test_the_user_has_the_last_word():
@@ -86,11 +95,11 @@ def test_endless_motion_and_a_signal_with_no_direction_cannot_be_kept():
         lesson.choose(1)
 
 
-def test_a_sitting_that_hears_nothing_ends_by_itself(monkeypatch):
-    sitting = Sitting(Lesson("push", 5), FORMAT)
-    assert not sitting.over
-    monkeypatch.setattr(sitting_module, "PATIENCE_S", -1)
-    assert sitting.over
+def test_a_live_lesson_that_hears_nothing_ends_by_itself(monkeypatch, tmp_path):
+    live = LiveLesson(Lesson("push", 5), toy_sensor(tmp_path))
+    assert not live.over
+    monkeypatch.setattr(lesson_module, "PATIENCE_S", -1)
+    assert live.over
 
 
 def test_a_files_own_labels_choose_its_repetitions():
@@ -101,3 +110,37 @@ def test_a_files_own_labels_choose_its_repetitions():
         motions_in_file(take, "lamp", 100)
     with pytest.raises(RadardError, match="no motion"):
         motions_in_file(perform([], lead_in_s=5), "push", 100)
+
+
+def test_what_a_file_marks_as_none_is_never_learned_as_a_gesture():
+    take = perform(["push", "wave", "push"])
+    marks = [replace(mark, label="none") for mark in take.annotations]
+    with pytest.raises(RadardError, match="marked only as none"):
+        motions_in_file(replace(take, annotations=tuple(marks)), "lamp", 100)
+    mixed = replace(take, annotations=(*take.annotations[:1], *marks[1:]))
+    assert len(motions_in_file(mixed, "lamp", 100)) == 1
+    assert len(motions_in_file(mixed, "none", 100)) == 2
+
+
+def test_an_example_has_its_whole_tail():
+    (excerpt,) = heard(perform(["push"], rest_s=4).blocks(100))
+    assert excerpt.recording.duration_s - excerpt.span_s[1] == pytest.approx(1.5, abs=0.01)
+
+
+def test_a_stored_lesson_comes_back_with_the_users_choices(tmp_path):
+    sensor, lesson = toy_sensor(tmp_path), toy_lesson("../a", ["push"] * 4)
+    assert stored_lesson(sensor) is None
+    store_lesson(sensor, toy_lesson("other", ["wave"]))
+    lesson.choose(2)
+    store_lesson(sensor, lesson)
+    again = stored_lesson(sensor)
+    assert (again.id, again.name, again.wanted) == (lesson.id, "../a", 4)
+    assert [each.summary for each in again.repetitions] == [each.summary for each in lesson.repetitions]
+    assert len(list(sensor.folder.glob("lesson/*-data"))) == 4
+
+    next(sensor.folder.glob("lesson/*-0.sigmf-data")).write_bytes(b"")
+    for _ in range(2):
+        assert [each.kept for each in stored_lesson(sensor).repetitions] == [False, True, True]
+    discard_lesson(sensor)
+    assert stored_lesson(sensor) is None
+    assert not any(sensor.folder.glob("lesson/*"))

@@ -1,0 +1,72 @@
+"""The room's own motion: what the daemon holds of it, and the user's word that none of it will be meant."""
+
+from contextlib import suppress
+from dataclasses import replace
+from datetime import UTC, datetime, timedelta
+
+from radard.errors import RadardError
+from radard.settings.taught import ROOM_FILE, RoomLearning, read_room_learning
+from radard.teaching.checks import RoomSample
+from radard.teaching.draft import refuse_foreign_model
+from radard.teaching.excerpts import UNNAMED, Excerpt
+from radard.teaching.folder import changing, write_json
+from radard.teaching.names import lasting
+from radard.teaching.sensor import TaughtSensor
+
+# The daemon remembers no further back.
+LONGEST_MINUTES = 60.0
+MOMENTS_AT_ONCE = 40
+
+
+def check_minutes(minutes: float) -> None:
+    if not 0 < minutes <= LONGEST_MINUTES:
+        raise RadardError(
+            f"a room is learned over 1 to {LONGEST_MINUTES:g} minutes at a time, not {minutes:g}"
+        )
+
+
+def hardest_moments(sensor: TaughtSensor, minutes: float) -> RoomSample:
+    held = sensor.running_daemon().room_moments(sensor.name, 60 * minutes)
+    moments = [
+        Excerpt(replace(each, annotations=(replace(each.annotations[0], label=UNNAMED),), tags=sensor.tags()))
+        for each in held.recordings
+        if each.annotations
+    ]
+    return RoomSample(moments[:MOMENTS_AT_ONCE], held.watched_s)
+
+
+def recent_motion(sensor: TaughtSensor) -> RoomSample:
+    """What there is to try a new gesture on, which may be nothing."""
+    with suppress(RadardError):
+        return hardest_moments(sensor, LONGEST_MINUTES)
+    return RoomSample()
+
+
+def start_room_learning(sensor: TaughtSensor, minutes: float = LONGEST_MINUTES) -> str:
+    check_minutes(minutes)
+    sensor.running_daemon()
+    refuse_foreign_model(sensor)
+    if not sensor.model_in_use():
+        raise RadardError("the sensor has no gesture that the room could set off; teach one first")
+    until = datetime.now(UTC) + timedelta(minutes=minutes)
+    with changing(sensor.folder):
+        write_json(sensor.folder / ROOM_FILE, RoomLearning(minutes, until.isoformat()))
+    return (
+        f"{sensor.name} learns the room for {lasting(60 * minutes)}, until {until.astimezone():%H:%M}."
+        " Use the room as usual, and make no gesture. If you do need one, cancel this."
+    )
+
+
+def cancel_room_learning(sensor: TaughtSensor) -> str:
+    with changing(sensor.folder):
+        if not ((room := read_room_learning(sensor.folder)) and room.until):
+            raise RadardError(f"{sensor.name} is not learning the room")
+        (sensor.folder / ROOM_FILE).unlink()
+    return f"{sensor.name} has stopped learning the room, and has learned nothing from it."
+
+
+def record_result(sensor: TaughtSensor, request: RoomLearning, result: str) -> None:
+    with changing(sensor.folder):
+        # A newer request stays.
+        if read_room_learning(sensor.folder) == request:
+            write_json(sensor.folder / ROOM_FILE, RoomLearning(request.minutes, None, result))
