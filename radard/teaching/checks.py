@@ -97,7 +97,7 @@ def assess_gesture(
             f" {heard} of its {checked} repetitions were heard. Move closer to the sensor, make the motion"
             " larger or raise the sensor's gain, and teach it again"
         )
-    how = ", each by a model that had not seen it" if draft.held_out else ""
+    how = ", each by a model that had not seen it" if entries[0] in draft.held_out else ""
     mixed_up = f"; {wrong} gave {listed(others)}" if wrong else ""
     report = [
         f"{heard} of {counted(checked, 'repetition')} {'was' if heard == 1 else 'were'} heard{how}.",
@@ -133,15 +133,11 @@ def assess_ignored(entries: Sequence[Entry], draft: Draft, before: Model | None,
         unseen = sum(
             not draft.examples[e].gestures(model, sensitivity) for e, model in draft.held_out.items()
         )
-        report.insert(
-            1, f"{unseen} of {len(draft.held_out)} were ignored by a model that had not seen them."
-        )
+        report.insert(1, f"{unseen} of {len(draft.held_out)} were ignored by a model that had not seen them.")
     failure = None
     if still > (1 - HEARD_SHARE) * checked:
         failure = f"{still} of the {counted(checked, what)} would still give a gesture"
-        report.append(
-            "They are too like the gesture. Teach it as a more distinct motion, or switch it off."
-        )
+        report.append("They are too like the gesture. Teach it as a more distinct motion, or switch it off.")
     return Assessment(LessonScore(checked, checked - still, 0, still, 0), report, failure, [])
 
 
@@ -151,6 +147,16 @@ def taken_over(
     """The other gestures that most of these motions pass for now, and how many do."""
     counts = Counter(other for each in excerpts for other in set(each.gestures(before, sensitivity)) - {name})
     return {other: count for other, count in counts.most_common() if 2 * count >= len(excerpts)}
+
+
+def still_heard(entries: Sequence[Entry], draft: Draft) -> bool:
+    """Whether a gesture's own examples, each held out, show that it still works. With too few they cannot."""
+    heard = [
+        draft.examples[entry].gestures(draft.held_out[entry], draft.sensor.sensitivity) == [entry.label]
+        for entry in entries
+        if entry in draft.held_out
+    ]
+    return len(heard) > LEAST_MIX_UPS and sum(heard) >= HEARD_SHARE * len(heard)
 
 
 def losses(

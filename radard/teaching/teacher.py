@@ -1,11 +1,12 @@
 """Everything that can be done to a sensor's gestures. Each is worked out as a proposal, and saves nothing."""
 
+import math
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 
 from msgspec import structs
@@ -69,27 +70,33 @@ class Teacher:
         _refuse_too_few(name, len(kept), known)
         change = f"teach {spoken(name)} from {counted(len(kept), 'repetition')}"
         entries = [Entry(recording, name) for recording in islice(fresh_names(), len(kept))]
-        checked = entries[:: -(-len(entries) // REPETITIONS_CHECKED)]
+        step = math.ceil(len(entries) / REPETITIONS_CHECKED)
+        checked = entries[::step]
         # One or two more examples are given because the model misses their like, so none is held out.
         hold_out = checked if len(kept) >= FEWEST_FOR_A_NEW_GESTURE else []
-        proposal, before = self._add(catalogue, change, entries, [each.excerpt for each in kept], hold_out)
+        excerpts, before = [each.excerpt for each in kept], self._model_before(catalogue)
+        seen = [Excerpt(self.sensor.view_of(each.recording, catalogue)) for each in excerpts[::step]]
+        rivals = {} if name == NO_GESTURE else checks.taken_over(name, seen, before, self.sensor.sensitivity)
+        theirs = {other: _newest(catalogue.current, other) for other in rivals}
+        proposal = self._add(
+            catalogue, before, change, entries, excerpts, [*hold_out, *chain(*theirs.values())]
+        )
         draft = proposal.draft
         if name == NO_GESTURE:
             _take_in(proposal, checks.assess_ignored(checked, draft, before, "motion"))
         else:
             motions, recent = [each.measurement for each in kept], room.recent_motion(self.sensor)
             _take_in(proposal, checks.assess_gesture(name, checked, motions, draft, before, recent))
-            excerpts = [draft.examples[entry] for entry in checked]
-            for other, count in checks.taken_over(name, excerpts, before, self.sensor.sensitivity).items():
+            proposal.warnings += checks.losses(
+                self._accepted_lately(draft), "recent clips", name, before, draft
+            )
+        for other, count in rivals.items():
+            if not (proposal.works and checks.still_heard(theirs[other], draft)):
                 proposal.warnings.append(
                     f"{spoken(name)} is easily confused with {spoken(other)}: {count} of these"
                     f" {counted(len(checked), 'repetition')} pass for it now, so it may then be missed"
                 )
-                if name not in known and not proposal.rename_offer:
-                    proposal.rename_offer = other, name
-            proposal.warnings += checks.losses(
-                self._accepted_lately(draft), "recent clips", name, before, draft
-            )
+                proposal.rename_offer = proposal.rename_offer or (None if name in known else (other, name))
         stored = stored_lesson_id(self.sensor) == lesson.id
 
         def refuse_changed() -> None:
@@ -141,7 +148,8 @@ class Teacher:
         change = (
             f"learn to ignore {counted(len(entries), 'moment')} from {lasting(sample.watched_s)} of the room"
         )
-        proposal, before = self._add(catalogue, change, entries, sample.moments, replaced=replaced)
+        before = self._model_before(catalogue)
+        proposal = self._add(catalogue, before, change, entries, sample.moments, replaced=replaced)
         _take_in(proposal, checks.assess_ignored(entries, proposal.draft, before, "moment"))
         return proposal
 
@@ -248,13 +256,14 @@ class Teacher:
     def _add(
         self,
         catalogue: Catalogue,
+        before: Model | None,
         change: str,
         entries: Sequence[Entry],
         excerpts: Sequence[Excerpt],
         hold_out: Sequence[Entry] = (),
         replaced: Sequence[Entry] = (),
-    ) -> tuple[Proposal, Model | None]:
-        """With a warning where the other gestures' own examples suffer. Also gives the model before."""
+    ) -> Proposal:
+        """With a warning where the other gestures' own examples suffer."""
         staying = [entry for entry in catalogue.current.examples if entry not in replaced]
         if len(staying) + len(entries) > MAX_EXAMPLES:
             raise RadardError(
@@ -266,14 +275,12 @@ class Teacher:
         }
         after = catalogue.advanced(Revision(change, (*staying, *entries), catalogue.current.renamed))
         draft = Draft.build(self.sensor, after, fresh, {entry.recording for entry in hold_out})
-        proposal, before = self._propose(catalogue, draft, change), self._model_before(catalogue)
-        newest: dict[str, list[Excerpt]] = {}
-        for entry in reversed(staying):
-            if entry in draft.examples and entry.label != NO_GESTURE:
-                newest.setdefault(entry.label, []).append(draft.examples[entry])
-        compared = [each for group in newest.values() for each in group[:EXAMPLES_COMPARED_EACH]]
+        proposal = self._propose(catalogue, draft, change)
+        gestures = {entry.label for entry in staying} - {NO_GESTURE}
+        newest = (entry for name in sorted(gestures) for entry in _newest(catalogue.current, name))
+        compared = [draft.examples[entry] for entry in newest if entry in draft.examples]
         proposal.warnings += checks.losses(compared, "examples", None, before, draft)
-        return proposal, before
+        return proposal
 
     def _correct(
         self,
@@ -284,7 +291,8 @@ class Teacher:
         subjects: Sequence[str],
         replaced: Sequence[Entry] = (),
     ) -> Proposal:
-        proposal, before = self._add(catalogue, change, entries, excerpts, replaced=replaced)
+        before = self._model_before(catalogue)
+        proposal = self._add(catalogue, before, change, entries, excerpts, replaced=replaced)
         draft, sensitivity = proposal.draft, self.sensor.sensitivity
         for entry, subject in zip(entries, subjects, strict=True):
             excerpt, name = draft.examples[entry], entry.label
@@ -373,6 +381,10 @@ def _take_in(proposal: Proposal, assessment: checks.Assessment) -> None:
         not assessment.failure,
     )
     proposal.warnings += [*filter(None, [assessment.failure]), *assessment.warnings]
+
+
+def _newest(revision: Revision, name: str) -> list[Entry]:
+    return [entry for entry in revision.examples if entry.label == name][-EXAMPLES_COMPARED_EACH:]
 
 
 def _renaming(before: Revision, after: Revision, base: Model | None) -> tuple[str, str] | None:
