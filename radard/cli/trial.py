@@ -72,6 +72,8 @@ def _listen(trial: Trial, sensor: TaughtSensor, settings_path: Path | None) -> N
                 print(
                     *([f"  {trial.feedback}"] if trial.feedback else []), trial.prompt, sep="\n", flush=True
                 )
+                if live.status and live.status.problem:
+                    print(f"  The daemon may not give it, since {live.status.problem}.", flush=True)
             if trial.over:
                 return
 

@@ -1,9 +1,11 @@
-"""Brings a taught model up to date. The daemon runs this as a program, and so never loads the builder.
+"""Brings a taught model up to date, and learns the room when the time for that is over.
 
-It reads the sensor's report as JSON on standard input, and takes the control socket as its argument.
+The daemon runs this as a program, and so never loads the builder. It reads the sensor's report as
+JSON on standard input, and takes the control socket as its argument.
 """
 
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import msgspec
@@ -11,11 +13,16 @@ import msgspec
 from radard.control.client import ControlClient
 from radard.control.protocol import SensorReport
 from radard.errors import RadardError
-from radard.settings.taught import read_catalogue
+from radard.settings.taught import read_catalogue, read_room_learning
 from radard.teaching.draft import Draft, describe_left_out
+from radard.teaching.errors import ChangedError, plain_words
 from radard.teaching.folder import changing
+from radard.teaching.room import record_result
 from radard.teaching.sensor import TaughtSensor
-from radard.teaching.teacher import finish_room_learning
+from radard.teaching.teacher import Teacher
+
+# Any later, and the daemon's last hour would hold time in which gestures were meant again.
+ROOM_LATE_S = 60.0
 
 
 def refresh(sensor: TaughtSensor) -> str | None:
@@ -35,6 +42,31 @@ def refresh(sensor: TaughtSensor) -> str | None:
             )
         draft.save()
     return choice.outdated
+
+
+def finish_room_learning(sensor: TaughtSensor) -> None:
+    """If its time has come. Nobody is there to ask, so anything that needs asking is not saved."""
+    request = read_room_learning(sensor.folder)
+    if not request or request.overdue_s is None or request.overdue_s < 0:
+        return
+
+    def refuse_cancelled() -> None:
+        if read_room_learning(sensor.folder) != request:
+            raise ChangedError("it was cancelled")
+
+    try:
+        if request.overdue_s > ROOM_LATE_S:
+            raise RadardError("the daemon was not running when the time was up")
+        proposal = Teacher(sensor).learn_room(request.minutes)
+        if proposal.warnings:
+            raise RadardError("; ".join(proposal.warnings))
+        # The daemon takes the model up when this program ends.
+        proposal.draft = replace(proposal.draft, sensor=replace(sensor, daemon=None))
+        proposal.before_saving = refuse_cancelled
+        result = " ".join([proposal.commit().lines[0], *proposal.report])
+    except (RadardError, OSError) as error:
+        result = f"The room was not learned: {plain_words(error)}."
+    record_result(sensor, request, result)
 
 
 def main() -> int:

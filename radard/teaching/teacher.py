@@ -24,11 +24,10 @@ from radard.settings.taught import (
     Revision,
     Setup,
     read_catalogue,
-    read_room_learning,
 )
 from radard.teaching import checks, room
 from radard.teaching.draft import Draft, describe_left_out, open_example, refuse_foreign_model
-from radard.teaching.errors import ChangedError, plain_words
+from radard.teaching.errors import ChangedError
 from radard.teaching.excerpts import Excerpt
 from radard.teaching.folder import catalogue_of_examples, changing, fresh_names
 from radard.teaching.lesson import Lesson, discard_lesson, stored_lesson_id
@@ -46,8 +45,8 @@ MAX_ROOM_EXAMPLES = 120
 REPETITIONS_CHECKED = 20
 EXAMPLES_COMPARED_EACH = 5
 CLIPS_COMPARED = 40
-# Any later, and the daemon's last hour would hold time in which gestures were meant again.
-ROOM_LATE_S = 60.0
+# A motion that a model is this sure of lies among that gesture's true ones.
+PERFECT_FROM = 0.995
 
 
 @dataclass(frozen=True)
@@ -117,7 +116,16 @@ class Teacher:
         earlier = [entry for entry in catalogue.current.examples if entry.clip == clip.name]
         entry, excerpt = Entry(next(fresh_names()), name, clip.name), whole_motion(clip.excerpt())
         change = f"mark a clip as {spoken(name)}"
-        return self._correct(catalogue, change, [entry], [excerpt], ["The clip"], earlier)
+        proposal = self._correct(catalogue, change, [entry], [excerpt], ["The clip"], earlier)
+        was = clip.finding
+        perfect = isinstance(was, Gesture) and was.confidence >= PERFECT_FROM and was.gesture in known
+        # With no examples of that gesture to try, the model's certainty is the only evidence.
+        if name == NO_GESTURE and perfect and not _newest(catalogue.current, was.gesture):
+            proposal.warnings.append(
+                f"this looks just like {spoken(was.gesture)}, which may then be missed; to keep the two"
+                f" apart, teach {spoken(was.gesture)} as you do it"
+            )
+        return proposal
 
     def learn_mistakes(self, trial: Trial, numbers: Iterable[int]) -> Proposal:
         catalogue, known = self._read()
@@ -353,25 +361,6 @@ class Teacher:
         ]
         warnings = [*describe_left_out(draft.left_out), *conflicts]
         return Proposal(draft, before.token, gestures, change, warnings=warnings)
-
-
-def finish_room_learning(sensor: TaughtSensor) -> None:
-    """If its time has come. Nobody is there to ask, so anything that needs asking is not saved."""
-    request = read_room_learning(sensor.folder)
-    if not request or request.overdue_s is None or request.overdue_s < 0:
-        return
-    try:
-        if request.overdue_s > ROOM_LATE_S:
-            raise RadardError("the daemon was not running when the time was up")
-        proposal = Teacher(sensor).learn_room(request.minutes)
-        if proposal.warnings:
-            raise RadardError("; ".join(proposal.warnings))
-        # The daemon takes the model up when this program ends.
-        proposal.draft = replace(proposal.draft, sensor=replace(sensor, daemon=None))
-        result = " ".join([proposal.commit().lines[0], *proposal.report])
-    except (RadardError, OSError) as error:
-        result = f"The room was not learned: {plain_words(error)}."
-    room.record_result(sensor, request, result)
 
 
 def _take_in(proposal: Proposal, assessment: checks.Assessment) -> None:

@@ -177,7 +177,9 @@ class Trial:
     def _hear(self, findings: list[Finding]) -> None:
         step = self._step
         for finding in findings:
-            if isinstance(finding, Gesture) and finding.gesture not in self._on:
+            switched_off = isinstance(finding, Gesture) and finding.gesture not in self._on
+            # A motion that was over before the prompt is no answer to it.
+            if switched_off or finding.end_s < step.start_s:
                 continue
             if step.wanted == NO_GESTURE:
                 if isinstance(finding, Gesture):

@@ -1,21 +1,26 @@
 import json
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import pytest
 
 from radard.classify.model import load_model
+from radard.cli.consent import carry_out
 from radard.recordings.sigmf import write_sigmf
 from tests.rig.daemon import as_toml
 from tests.rig.lessons import (
     TAPS,
     HastyBoard,
+    announced,
     f1_on_test_takes,
     five_repetitions,
     gestures_in,
     motion_that_misleads,
     sensor_report,
     taps_take,
+    toy_lesson,
+    toy_sensor,
 )
 from tests.rig.needs import RADARD, radard
 from tests.rig.toy_gestures import KEYS, perform, write_model
@@ -117,6 +122,8 @@ def test_a_warning_stops_the_lesson_until_the_user_agrees(offline, tmp_path):
     assert refused.returncode == 1
     assert "easily confused with “push”" in refused.stderr
     assert not offline.model.exists()
+    assert "Done: rename “push” to “shove”" in offline(*lesson, sensor=sensor, input="\nr\n").stdout
+    offline("gestures", "undo", sensor=sensor)
     offline(*lesson, sensor=sensor, input="\ny\n")
     assert gestures_in(perform(["push", "wave"], 5), load_model(offline.model)) == ["shove", "wave"]
 
@@ -135,7 +142,46 @@ def test_gestures_are_listed_renamed_forgotten_and_brought_back(offline, tmp_pat
     assert listed() == {"lamp on": 4}
     assert "Undone: forget “push”, “pull”" in run("undo").stdout
     assert "lamp on  4 examples of yours" in run().stdout
+    assert "Redone: forget" in run("redo").stdout
+    first, *others = map(json.loads, run("examples", "lamp on", "--json").stdout.splitlines())
+    assert "Done: remove 1 example of “lamp on”" in run("remove", first["id"]).stdout
+    assert [line.split()[0] for line in run("examples").stdout.splitlines()] == [
+        each["id"] for each in others
+    ]
+    offline.model.unlink()
+    assert "built again, since the taught model is missing" in run().stderr
     assert "in quotes" in run("rename", "lamp", "on", "x", check=False).stderr
+
+
+def test_a_raw_file_is_taught_as_the_swapped_sensor_would_see_it(offline, tmp_path):
+    offline("teach", "on", "--from", take(tmp_path, ["push"] * 4), sensor={"swap_iq": True})
+    assert gestures_in(perform(["push", "wave", "pull"], 5), load_model(offline.model)) == ["on"]
+    assert gestures_in(perform(["pull"], 5), load_model(offline.model)) == ["on"]
+
+
+def test_commands_that_teach_at_once_lose_nothing(tmp_path):
+    sensor = toy_sensor(tmp_path)
+
+    def teach(name):
+        carry_out(lambda teacher: teacher.learn(toy_lesson(name, [name] * 4)), sensor, yes=True)
+
+    with ThreadPoolExecutor() as pool:
+        list(pool.map(teach, ["push", "pull", "wave"]))
+    assert announced(sensor) == ["push", "pull", "wave"]
+
+
+def test_a_trial_reports_and_learns_from_the_mistakes_that_are_chosen(tmp_path):
+    path = write_sigmf(tmp_path / "take", perform(["wave", "pull"], lead_in_s=6, rest_s=7))
+    model = write_model(tmp_path / "toy.model", ("push", "pull"))
+    sensor = {"name": "desk", "driver": "replay", "path": path, "speed": 0, "model": model}
+    (tmp_path / "s.toml").write_text(as_toml([sensor]))
+    trial = ("trial", "push", "-n", 1, "--seconds", 6, "--config", tmp_path / "s.toml")
+    said = radard(*trial, input="7\n1\n").stdout
+    for words in ("Do “push” (1 of 1)", "0 of 1 gesture heard", "1 false event in 6 s", "choose among 1, 2"):
+        assert words in said
+    assert "Done: learn from 1 mistake" in said
+    report = json.loads(radard(*trial, "--json").stdout)
+    assert (report["hits"], report["misses"]) == (1, 0)
 
 
 def test_a_file_from_another_kind_of_sensor_is_refused(offline, tmp_path):

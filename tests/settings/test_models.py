@@ -1,8 +1,11 @@
 import pytest
 
 from radard.settings import SettingsError, load_settings
-from radard.settings.models import choose_model
+from radard.settings.models import choose_model, teaching_stamp
+from radard.teaching.sensor import TaughtSensor
+from radard.teaching.teacher import Teacher
 from tests.rig.daemon import as_toml
+from tests.rig.lessons import teach
 from tests.rig.toy_gestures import write_model
 
 
@@ -26,6 +29,25 @@ def test_a_damaged_taught_model_is_not_replaced_by_other_gestures(tmp_path):
     choice = choose_model(sensor)
     assert choice.model is None
     assert "damaged" in choice.problem
+
+
+def test_teaching_is_never_set_aside_in_silence(tmp_path):
+    sensor = sensor_with(tmp_path, model=write_model(tmp_path / "base.model", ("push",)))
+    teach(Teacher(TaughtSensor.from_settings(sensor)), "wave")
+    stamp = teaching_stamp(sensor)
+    assert (choose_model(sensor).outdated, teaching_stamp(sensor)) == (None, stamp)
+
+    write_model(tmp_path / "base.model", ("pull",))
+    assert teaching_stamp(sensor) != stamp
+    choice = choose_model(sensor)
+    assert (choice.labels, choice.outdated) == (("push", "wave"), "the model in the settings has changed")
+    assert choose_model(sensor_with(tmp_path, swap_iq=True)).model is None
+    with pytest.raises(SettingsError, match="no model"):
+        choose_model(sensor_with(tmp_path, model="absent.model"))
+
+    sensor.taught_model.unlink()
+    choice = choose_model(sensor)
+    assert (choice.model, choice.outdated) == (None, "the taught model is missing")
 
 
 def test_a_new_one_channel_sensor_waits_to_be_taught(tmp_path):
