@@ -1,8 +1,15 @@
 import argparse
+from collections.abc import Iterator
 
+from radard.actions.settings import check_programs, named, unknown_gestures
 from radard.cli.live_options import add_config_option
-from radard.cli.status import describe_signal
+from radard.cli.status import CHANGED, describe_signal
+from radard.errors import RadardError
 from radard.service.plan import load_plan
+from radard.service.switches import read_switches
+from radard.settings import SensorSettings, SettingsError
+from radard.settings.models import ModelChoice
+from radard.settings.state import describe_unused, unused_folders
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -16,15 +23,54 @@ def run(args: argparse.Namespace) -> None:
         from radard.publish.mqtt.credentials import check_files
 
         check_files(settings.mqtt)
+    try:
+        check_programs(settings.actions, settings.path.parent)
+    except RadardError as error:
+        raise SettingsError(f"{settings.path}: {error}") from None
     print(f"{settings.path} is valid")
+    groups = [sensor.common.group for sensor in settings.sensors]
     for sensor in settings.sensors:
-        choice = plan.models[sensor.name]
         print(f"{sensor.name}: {describe_signal(sensor.common.driver, sensor.format)}")
-        if choice.model:
-            print(f"  model {choice.source}: {', '.join(choice.enabled(sensor)) or 'no gesture is enabled'}")
-        if remark := choice.problem or choice.unknown_gesture(sensor):
-            print(f"  warning: {remark}")
+        for line in _sensor_lines(sensor, plan.models[sensor.name]):
+            print(f"  {line}")
+        if group := sensor.common.group:
+            print(f"  {'in the group' if groups.count(group) > 1 else 'alone in the group'} {group}")
+    for name, action in named(settings.actions):
+        print(f"action {name}: {action.summary}")
+    if remark := unknown_gestures(
+        settings.actions, {name: each.labels for name, each in plan.models.items()}
+    ):
+        print(f"  warning: {remark}")
     print(
         f"publishes on {settings.zmq.bind}" + (f" and MQTT at {settings.mqtt.host}" if settings.mqtt else "")
     )
     print(f"keeps its state in {settings.state_folder}")
+    for folder in unused_folders(settings.path, settings.state_folder, settings.sensors):
+        print(f"  warning: {describe_unused(folder)}")
+
+
+def _sensor_lines(sensor: SensorSettings, choice: ModelChoice) -> Iterator[str]:
+    common = sensor.common
+    stored, unreadable = read_switches(sensor.folder)
+    switches = stored.beside(common)
+    if choice.model:
+        unusable = choice.model.off_at(sensor.format)
+        off = (*switches.gestures_off(common, choice.labels), *unusable)
+        enabled = ", ".join(label for label in choice.labels if label not in off)
+        yield f"model {choice.source}: {enabled or 'no gesture is enabled'}"
+        if unusable:
+            yield f"off at this wavelength: {', '.join(unusable)}"
+    if sensor.folder.name != sensor.name:
+        yield f"takes over what is stored in {sensor.folder}"
+    if switches.sensitivity is not None:
+        yield f"sensitivity {switches.sensitivity:g} ({CHANGED}; `radard sensitivity reset` undoes that)"
+    for name, on in switches.gestures.items():
+        yield f"{name} is {'on' if on else 'off'} ({CHANGED})"
+    if switches.paused and not unreadable:
+        yield "paused (`radard resume` ends that)"
+    if choice.outdated:
+        yield f"the daemon will rebuild the taught model: {choice.outdated}"
+    problem = None if choice.outdated else choice.problem
+    for remark in (problem, choice.warning, choice.unknown_gesture(sensor), unreadable):
+        if remark:
+            yield f"warning: {remark}"

@@ -11,7 +11,7 @@ def add_config_option(parser: argparse.ArgumentParser, default: str = DEFAULT_PL
 
 
 def add_live_options(parser: argparse.ArgumentParser) -> None:
-    """Pass `args.config` and `args.sensor` on to `open_live`, `find_pupil` or `find_daemon`."""
+    """Pass `args.config` and `args.sensor` on to `open_live`, `find_sensor` or `find_daemon`."""
     add_config_option(parser, f"the running daemon's, or else {DEFAULT_PLACES}")
     parser.add_argument("--sensor", metavar="NAME", help="which sensor, where there are several")
 

@@ -22,6 +22,8 @@ COMMANDS = {
     "status": "show how each sensor is doing",
     "pause": "stop a sensor's gestures",
     "resume": "start a sensor's gestures again",
+    "sensitivity": "show or change how readily gestures are accepted",
+    "switch": "switch a gesture on or off",
     "reload": "make the daemon read its settings and models again",
     "keygen": "make a key pair for ZeroMQ over a network",
     "teach": "teach a gesture from a few repetitions",

@@ -5,19 +5,23 @@ import math
 import sys
 import time
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from radard.classify.model import load_model
 from radard.cli.model_options import add_model_options
+from radard.cli.policy_options import add_policy_options, read_rules
 from radard.cli.recording_options import add_recording_options, read_options
+from radard.dial import Dial, DialStep
 from radard.errors import RadardError
 from radard.events import Finding, Gesture, Rejection, WindowVerdict
 from radard.pipeline.recogniser import Recogniser
+from radard.policy import Policy
 from radard.progress import progress
-from radard.publish.messages import Stamper
+from radard.publish.messages import DialMessage, Message, Stamper
 from radard.recordings.reader import open_recording
 from radard.recordings.recording import BLOCK_SAMPLES, Recording
 from radard.stream import Gap, Samples
@@ -26,6 +30,8 @@ if TYPE_CHECKING:
     from radard.publish.zeromq.broadcast import Broadcast
 
 PACED_BLOCK_S = 0.04
+# As in the daemon, so that the dial starts before much more has been fed.
+DIAL_BLOCK_S = 0.4
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -33,6 +39,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_model_options(parser)
     parser.add_argument("--windows", action="store_true", help="print the verdict on each second instead")
     parser.add_argument("--rejected", action="store_true", help="print rejected motions too")
+    add_policy_options(parser)
+    parser.add_argument("--dial", metavar="GESTURE", help="start the dial after this gesture, and print it")
     parser.add_argument(
         "--speed", type=float, default=0, metavar="X", help="1 is real time (default flat out)"
     )
@@ -49,38 +57,56 @@ def run(args: argparse.Namespace) -> None:
     recording = open_recording(args.file, read_options(args))
     recogniser = Recogniser(model, recording.format, args.sensitivity)
     recogniser.windows = args.windows
-    shown = (WindowVerdict if args.windows else Gesture, *([Rejection] if args.rejected else []))
-    stamper = Stamper()
+    rules = read_rules(args, model, args.dial)
+    dial = Dial(recording.format) if args.dial else None
+    policy, stamper = Policy(), Stamper()
+    policy.set_rules(args.sensor, rules, dial)
+    shown = (WindowVerdict if args.windows else Gesture, DialStep, *([Rejection] if args.rejected else []))
+    found: Counter[type] = Counter()
     with _broadcast(args, stamper) as broadcast:
 
-        def blocks() -> Iterator[Samples | Gap]:
-            for item in _paced(recording, args.speed):
+        def tell(outcomes: Iterable[Finding | DialStep]) -> None:
+            for outcome in outcomes:
+                found[type(outcome)] += 1
+                if isinstance(outcome, DialStep):
+                    message: Message = stamper.stamp(DialMessage, args.sensor, **asdict(outcome))
+                else:
+                    message = stamper.message(args.sensor, outcome)
                 if broadcast:
-                    broadcast.keep_up(recogniser.now_s)
-                    recogniser.windows = args.windows or broadcast.wants_windows(args.sensor)
-                yield item
+                    broadcast.publish(message)
+                if isinstance(outcome, shown):
+                    print(message.to_json().decode() if args.json else _describe(outcome), flush=True)
 
-        found: Counter[type] = Counter()
-        for finding in recogniser.run(blocks()):
-            found[type(finding)] += 1
-            message = stamper.message(args.sensor, finding)
+        def judge(findings: list[Finding]) -> None:
+            for finding in findings:
+                tell(outcome for _, outcome in policy.judge(args.sensor, finding, finding.emitted_s))
+
+        for item in _paced(recording, args.speed, DIAL_BLOCK_S if dial else math.inf):
             if broadcast:
-                broadcast.publish(message)
-            if isinstance(finding, shown):
-                print(message.to_json().decode() if args.json else _describe(finding), flush=True)
+                broadcast.keep_up(recogniser.now_s)
+                recogniser.windows = args.windows or broadcast.wants_windows(args.sensor)
+            if isinstance(item, Gap) and not item.lost_samples:
+                policy.disarm(args.sensor)
+            tell(dial.feed(item) if dial else ())
+            judge(recogniser.feed(item))
+        judge(recogniser.finish())
+        tell(dial.stop("ended") if dial else ())
     if not any(found[kind] for kind in shown):
         hint = f"; --rejected shows {found[Rejection]} other motion(s)" if found[Rejection] else ""
         print(f"No gesture was found{hint}.", file=sys.stderr)
 
 
-def _describe(finding: Finding) -> str:
-    line = f"{finding.start_s:9.2f} to {finding.end_s:7.2f} s  {finding.gesture:16} {finding.confidence:4.0%}"
-    return f"{line}  rejected: {finding.reason}" if isinstance(finding, Rejection) else line
+def _describe(outcome: Finding | DialStep) -> str:
+    if isinstance(outcome, DialStep):
+        return f"{outcome.emitted_s:20.2f} s  dial {outcome.phase:11} {100 * outcome.travel_m:+.1f} cm"
+    line = f"{outcome.start_s:9.2f} to {outcome.end_s:7.2f} s  {outcome.gesture:16} {outcome.confidence:4.0%}"
+    return f"{line}  rejected: {outcome.reason}" if isinstance(outcome, Rejection) else line
 
 
-def _paced(recording: Recording, speed: float) -> Iterator[Samples | Gap]:
+def _paced(recording: Recording, speed: float, longest_block_s: float) -> Iterator[Samples | Gap]:
     samples_per_s = speed * recording.format.sample_rate_hz
-    size = min(BLOCK_SAMPLES, math.ceil(PACED_BLOCK_S * samples_per_s)) or BLOCK_SAMPLES
+    block_s = min(longest_block_s, PACED_BLOCK_S * speed or math.inf)
+    size = math.ceil(min(BLOCK_SAMPLES, block_s * recording.format.sample_rate_hz))
     items = recording.blocks(size)
     if not sys.stdout.isatty():
         # On a terminal the events themselves show the progress.

@@ -16,13 +16,13 @@ def run(args: argparse.Namespace) -> int:
     signal.signal(signal.SIGHUP, lambda *_: None)
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
 
-    from radard.service import heap
     from radard.service.daemon import Daemon
     from radard.service.logs import start_logging
     from radard.service.plan import load_plan
+    from radard.service.system import share_one_heap
     from radard.settings import SettingsError
 
-    heap.share_between_threads()
+    share_one_heap()
     start_logging(args.verbose)
     try:
         daemon = Daemon(load_plan(args.config))

@@ -1,17 +1,19 @@
 import argparse
 import sys
 from collections.abc import Iterator
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 import msgspec
 
 from radard.cli.live_options import add_daemon_options, chosen_sensor
 from radard.control.client import NotRunningError, find_daemon, running_daemons
 from radard.control.protocol import DaemonReport, SensorReport
-from radard.publish.messages import State
+from radard.publish.messages import State, StatusMessage
+from radard.settings.state import describe_unused
 from radard.stream import StreamFormat
 
 HEALTHY, UNHEALTHY, NOT_RUNNING = 0, 1, 3
+CHANGED = "changed at run time"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -45,8 +47,10 @@ def _daemon_lines(report: DaemonReport) -> Iterator[str]:
     if report.reload_problem:
         yield f"  the last reload failed, so older settings are in use: {report.reload_problem}"
     for each in report.publishers:
-        dropped = f" ({each.dropped} gestures dropped)" if each.dropped else ""
+        dropped = f" ({each.dropped} dropped)" if each.dropped else ""
         yield f"  {each.name} {each.address}: {each.problem or 'ok'}{dropped}"
+    for folder in report.unused_folders:
+        yield f"  warning: {describe_unused(folder)}"
     for sensor in report.sensors:
         yield ""
         yield from _sensor_lines(sensor)
@@ -59,6 +63,8 @@ def _sensor_lines(sensor: SensorReport) -> Iterator[str]:
         "held back by a client": status.muted,
         "armed": status.armed,
         "waiting for its arming gesture": status.armed is False,
+        "dialling": status.dialling,
+        "rebuilding its taught model": status.rebuilding,
         "keeping clips": status.keeping_clips,
     }
     yield f"{sensor.name}: " + ", ".join([status.state.replace("_", " "), *(m for m in marks if marks[m])])
@@ -74,11 +80,37 @@ def _sensor_lines(sensor: SensorReport) -> Iterator[str]:
         "warning": status.warning,
         "signal": describe_signal(sensor.driver, sensor.format),
         "model": sensor.model and f"{'taught, ' * status.taught}{sensor.model} ({', '.join(sensor.enabled)})",
+        "off": ", ".join(f"{name} ({why})" for name, why in gestures_off(status).items()),
+        "on": ", ".join(f"{name} ({CHANGED})" for name in status.configured_off if name in sensor.enabled),
+        "sensitivity": describe_sensitivity(status),
+        "group": status.group,
+        "dial": sensor.dial_gesture and f"after {sensor.dial_gesture}",
+        "motion": _describe_motion(status),
         "gestures": str(counters.gestures),
         "rejected": reasons,
         "faults": ", ".join(f"{count} {what}" for what, count in losses.items() if count),
     }
-    yield from (f"  {title:9}{text}" for title, text in rows.items() if text)
+    yield from (f"  {title:13}{text}" for title, text in rows.items() if text)
+
+
+def _describe_motion(status: StatusMessage) -> str | None:
+    if status.motion or not status.last_motion:
+        return "now" if status.motion else None
+    return f"last at {datetime.fromisoformat(status.last_motion).astimezone():%Y-%m-%d %H:%M:%S}"
+
+
+def describe_sensitivity(status: StatusMessage) -> str:
+    if status.sensitivity == status.configured_sensitivity:
+        return f"{status.sensitivity:g} (as in the settings)"
+    return f"{status.sensitivity:g} ({CHANGED}; the settings say {status.configured_sensitivity:g})"
+
+
+def gestures_off(status: StatusMessage) -> dict[str, str]:
+    """Each with the reason."""
+    off = {
+        name: "in the settings" if name in status.configured_off else CHANGED for name in status.gestures_off
+    }
+    return off | dict.fromkeys(status.unusable_gestures, "unusable at this wavelength")
 
 
 def describe_signal(driver: str, signal: StreamFormat) -> str:

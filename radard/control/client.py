@@ -9,16 +9,14 @@ from pathlib import Path
 from typing import TypeVar
 
 import msgspec
-import numpy as np
 
 from radard.control import protocol
 from radard.control.address import find_sockets, service_is_closed_to_us
 from radard.control.protocol import DaemonReport, Refusal, Reply, Request
 from radard.errors import RadardError
-from radard.recordings.recording import Annotation, Recording
+from radard.recordings.recording import Recording
 from radard.settings.loader import FILE_NAME, SYSTEM_SETTINGS
 from radard.settings.sensor import check_sensitivity
-from radard.stream import Gap, Samples
 
 ANSWER_TIMEOUT_S = 5.0
 LOADING_TIMEOUT_S = 60.0
@@ -101,16 +99,6 @@ class RoomMoments:
     watched_s: float
 
 
-def _as_recording(name: str, excerpt: protocol.Excerpt) -> Recording:
-    samples = np.frombuffer(excerpt.data, protocol.SAMPLE_TYPE).reshape(-1, excerpt.format.receivers)
-    parts = np.split(samples.astype(np.complex64), [index for index, _ in excerpt.gaps])
-    items: list[Samples | Gap] = [parts[0]]
-    for (_, gap), part in zip(excerpt.gaps, parts[1:], strict=True):
-        items += [gap, part]
-    marks = tuple(Annotation(*mark) for mark in excerpt.marks)
-    return Recording.from_blocks(name, excerpt.format, items, annotations=marks)
-
-
 @dataclass(frozen=True)
 class ControlClient:
     """Each command returns the daemon's state after it. `sensor=None` means every sensor."""
@@ -148,12 +136,12 @@ class ControlClient:
         """The sensor's last samples: as many of these seconds as the daemon holds."""
         with closing(Connection(self.socket_path)) as connection:
             reply = connection.ask(protocol.GetRecent(sensor, seconds), protocol.RecentSamples)
-        return Recent(_as_recording("recent samples", reply.excerpt), reply.start_s, reply.time)
+        return Recent(protocol.unpack("recent samples", reply.excerpt), reply.start_s, reply.time)
 
     def room_moments(self, sensor: str | None = None, seconds: float = 3600.0) -> RoomMoments:
         with closing(Connection(self.socket_path)) as connection:
             reply = connection.ask(protocol.GetRoomMoments(sensor, seconds), protocol.RoomExcerpts)
-        return RoomMoments([_as_recording("the room", each) for each in reply.excerpts], reply.watched_s)
+        return RoomMoments([protocol.unpack("the room", each) for each in reply.excerpts], reply.watched_s)
 
     def reload(self) -> DaemonReport:
         return self._ask(protocol.Reload(), LOADING_TIMEOUT_S)

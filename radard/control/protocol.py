@@ -1,11 +1,16 @@
 """What crosses the control socket: one JSON object on each line."""
 
+from collections.abc import Iterable
+from typing import Annotated
+
 import msgspec
+import numpy as np
 
 from radard.driver import Remark
 from radard.publish.messages import DialMessage, StatusMessage
 from radard.publish.output import OutputStatus
-from radard.stream import Gap, StreamFormat
+from radard.recordings.recording import Annotation, Recording
+from radard.stream import Gap, Samples, StreamFormat
 
 MAX_REQUEST_BYTES = 4096
 SAMPLE_TYPE = "<c8"
@@ -54,11 +59,11 @@ class TryAction(_Request, frozen=True, kw_only=True, tag="try_action"):
 
 
 class GetRecent(_Request, frozen=True, tag="recent"):
-    seconds: float = 120.0
+    seconds: Annotated[float, msgspec.Meta(gt=0)] = 120.0
 
 
 class GetRoomMoments(_Request, frozen=True, tag="room_moments"):
-    seconds: float = 3600.0
+    seconds: Annotated[float, msgspec.Meta(gt=0)] = 3600.0
 
 
 class Borrow(_Request, frozen=True, tag="borrow"):
@@ -166,6 +171,18 @@ class RoomExcerpts(_Reply, frozen=True, tag="room_moments"):
 
 Lent = LentSamples | LentGap | LentFinding | LentDial
 Reply = DaemonReport | SensorReport | Refusal | Lent | RecentSamples | RoomExcerpts
+
+
+def pack(stream: StreamFormat, items: Iterable[Samples | Gap], marks: Iterable[Annotation] = ()) -> Excerpt:
+    whole = Recording.from_blocks("", stream, items)
+    data = whole.samples[:].astype(SAMPLE_TYPE, copy=False).tobytes()
+    return Excerpt(stream, data, whole.gaps, tuple((int(mark.start), int(mark.stop)) for mark in marks))
+
+
+def unpack(name: str, excerpt: Excerpt) -> Recording:
+    samples = np.frombuffer(excerpt.data, SAMPLE_TYPE).reshape(-1, excerpt.format.receivers)
+    marks = tuple(Annotation(*mark) for mark in excerpt.marks)
+    return Recording(name, excerpt.format, samples.astype(np.complex64), marks).with_gaps(excerpt.gaps)
 
 
 def encode_line(item: Request | Reply) -> bytes:

@@ -43,6 +43,10 @@ class Client:
         """It has stopped reading, as a suspended program does."""
         return bool(self._backlog) and time.monotonic() - self._took_s > STALL_S
 
+    def has_given_up(self, now_s: float) -> bool:
+        """It has not sent its request, or does not take its reply."""
+        return (self._finishing or not self.has_asked) and now_s - self._took_s > REQUEST_TIMEOUT_S
+
     def offer(self, reply: Reply) -> None:
         """Send it, unless the client is too far behind."""
         if not self.closed and len(self._backlog) < MAX_BACKLOG_BYTES:
@@ -50,8 +54,10 @@ class Client:
             self._flush()
 
     def finish(self, reply: Reply) -> None:
+        if self.closed:
+            return
         self._backlog += encode_line(reply)
-        self._finishing = True
+        self._finishing, self._took_s = True, time.monotonic()
         self._flush()
 
     def close(self) -> None:
@@ -137,7 +143,7 @@ class ControlServer:
 
     def drop_idle_clients(self, now_s: float) -> None:
         for client in list(self.clients):
-            if not client.has_asked and now_s - client.connected_s > REQUEST_TIMEOUT_S:
+            if client.has_given_up(now_s):
                 client.close()
 
     def close(self) -> None:

@@ -27,9 +27,13 @@ class Ruling:
 
 class Judge:
     def __init__(self, model: Model, sensitivity: float) -> None:
+        self._model = model
+        self.set_sensitivity(sensitivity)
+
+    def set_sensitivity(self, sensitivity: float) -> None:
         if not 0 <= sensitivity <= 1:
             raise RadardError(f"a sensitivity of {sensitivity} is outside 0 to 1")
-        self._model = model
+        self.sensitivity = sensitivity
         odds = ACCEPT_FROM / (1 - ACCEPT_FROM) * math.pow(SENSITIVITY_RANGE, 0.5 - sensitivity)
         self._least_confidence = odds / (1 + odds)
 

@@ -29,6 +29,8 @@ class Recogniser:
     def __init__(self, model: Model, stream: StreamFormat, sensitivity: float = 0.5) -> None:
         # Whether to give the sliding verdicts too; it can change at any time.
         self.windows = False
+        # When anything last moved.
+        self.last_motion_s: float | None = None
         self._last: Samples | None = None
         self._model = model
         self._judge = Judge(model, sensitivity)
@@ -41,6 +43,14 @@ class Recogniser:
     @property
     def now_s(self) -> float:
         return self._front_end.samples_seen / self._front_end.stream.sample_rate_hz
+
+    @property
+    def sensitivity(self) -> float:
+        return self._judge.sensitivity
+
+    @sensitivity.setter
+    def sensitivity(self, value: float) -> None:
+        self._judge.set_sensitivity(value)
 
     @property
     def patience_s(self) -> float:
@@ -92,6 +102,8 @@ class Recogniser:
         frames = self._front_end.feed(samples)
         if not len(frames):
             return
+        if frames.activity.max() > segment.LEAST_PEAK:
+            self.last_motion_s = self.now_s
         first = self._history.count
         self._history.add(frames)
         newest_s = (frames.times_s + self._front_end.look_ahead_s).tolist()

@@ -209,10 +209,6 @@ class Stamper:
             **extra,
         )
 
-    def next_seq(self, message_type: type[Message]) -> int:
-        self._sent[message_type.kind] += 1
-        return self._sent[message_type.kind]
-
 
 def steady_now_s() -> float:
     return time.clock_gettime(STEADY_CLOCK)

@@ -19,6 +19,8 @@ class SensorInfo:
     arming_gesture: str | None = None
     dial_gesture: str | None = None
     group: str | None = None
+    # Those that the settings switch off, whatever has been changed since.
+    configured_off: tuple[str, ...] = ()
 
 
 class Controls(Protocol):

@@ -5,20 +5,18 @@ import os
 import re
 import shutil
 from collections import deque
-from functools import partial
+from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
-
 from radard.errors import RadardError
-from radard.events import Gesture, Rejection
-from radard.gaps import bridge
-from radard.pipeline.recogniser import BRIDGE_S
+from radard.events import Finding, Gesture, Rejection
 from radard.publish.messages import utc_now
-from radard.recordings.recording import Annotation, Recording
+from radard.recordings.recording import Recording
 from radard.recordings.sigmf import write_sigmf
-from radard.service.worker import Worker
+from radard.service.loop import Worker
+from radard.service.recent import RecentSamples
 from radard.settings import SensorSettings
+from radard.settings.models import setup_tags
 from radard.settings.sensor import CLIP_FILE, CLIPS_FOLDER
 from radard.stream import Gap, Samples
 
@@ -26,8 +24,8 @@ log = logging.getLogger(__name__)
 
 # Enough for a replay to learn the noise and the steady lines, and then to reach its own decision.
 LEAD_IN_S = 4.0
-TAIL_S = 0.5
-HISTORY_S = 12.0
+TAIL_S = 1.5
+KEEP_S = 14.0
 # Clips never take the last of a disk.
 RESERVE_SHARE, RESERVE_MAX_BYTES = 0.05, 100e6
 
@@ -35,34 +33,24 @@ RESERVE_SHARE, RESERVE_MAX_BYTES = 0.05, 100e6
 class ClipKeeper:
     """Remembers recent samples on the processing loop; the worker does all the rest."""
 
-    def __init__(self, settings: SensorSettings, worker: Worker) -> None:
+    def __init__(self, settings: SensorSettings, start_s: float, worker: Worker) -> None:
         self.settings = settings
         self.warning: str | None = None
         self._worker = worker
-        self._rate_hz = settings.format.sample_rate_hz
-        self._history: deque[Samples] = deque()
-        self._start = self._stop = 0
-        self._waiting: deque[tuple[Gesture | Rejection, dict[str, str]]] = deque()
+        self._recent = RecentSamples(settings.format, start_s, KEEP_S, reduced=False)
+        self._waiting: deque[tuple[Finding, dict[str, str]]] = deque()
 
-    def remember(self, samples: Samples, position: int) -> None:
-        if not self._history:
-            self._start = position
-        self._history.append(samples)
-        self._stop = position + len(samples)
-        while self._stop - self._start - len(self._history[0]) > HISTORY_S * self._rate_hz:
-            self._start += len(self._history.popleft())
-        while self._waiting and (self._waiting[0][0].emitted_s + TAIL_S) * self._rate_hz <= self._stop:
+    def add(self, item: Samples | Gap, now_s: float) -> None:
+        self._recent.add(item)
+        if isinstance(item, Gap) and not item.lost_samples:
+            self.flush()
+        self.cut_due(now_s)
+
+    def cut_due(self, now_s: float) -> None:
+        while self._waiting and self._waiting[0][0].emitted_s + TAIL_S <= now_s:
             self._cut()
 
-    def skip(self, gap: Gap) -> None:
-        """A clip goes on across a gap where recognition does, or it would hold only part of its motion."""
-        item = bridge(gap, self._history[-1], BRIDGE_S * self._rate_hz) if self._history else gap
-        if isinstance(item, Gap):
-            self.break_off()
-        else:
-            self.remember(item, self._stop)
-
-    def keep(self, finding: Gesture | Rejection, model: str | None) -> None:
+    def keep(self, finding: Finding, model: str | None) -> None:
         tags = {
             "sensor": self.settings.name,
             "time": utc_now(),
@@ -70,53 +58,41 @@ class ClipKeeper:
             "gesture": finding.gesture,
             "confidence": f"{finding.confidence:.3f}",
             "model": model or "",
+            **setup_tags(self.settings.common, self.settings.format),
         }
         if isinstance(finding, Rejection):
             tags["reason"] = finding.reason
-        if self._history:
-            self._waiting.append((finding, tags))
+        self._waiting.append((finding, tags))
 
-    def break_off(self) -> None:
-        """The stream has a gap or an end here, and no clip spans one."""
+    def flush(self) -> None:
+        """The stream breaks or ends here, so no clip waits for its tail."""
         while self._waiting:
             self._cut()
-        self._history.clear()
 
     def _cut(self) -> None:
         finding, tags = self._waiting.popleft()
-        if not self._worker.submit(partial(self._save, tuple(self._history), self._start, finding, tags)):
-            self._warn("the disk is too slow")
+        cut = self._recent.excerpt(finding, LEAD_IN_S, finding.emitted_s + TAIL_S)
+        self._worker.run(lambda: self._save(cut(), finding, tags), lambda _: None, self._note)
 
-    def _save(
-        self, blocks: tuple[Samples, ...], position: int, finding: Gesture | Rejection, tags: dict[str, str]
-    ) -> None:
-        history = np.concatenate(blocks)
-        times_s = (finding.start_s - LEAD_IN_S, finding.start_s, finding.end_s, finding.emitted_s + TAIL_S)
-        first, start, end, last = (
-            min(max(round(t * self._rate_hz) - position, 0), len(history)) for t in times_s
-        )
-        if end <= start:
+    def _save(self, excerpt: Recording | None, finding: Finding, tags: dict[str, str]) -> None:
+        if not excerpt:
             return
-        span = Annotation(
-            start - first, end - first, finding.gesture if isinstance(finding, Gesture) else None
-        )
         # The position keeps names apart when a recording is replayed faster than the clock ticks.
-        name = f"{re.sub('[-:]', '', tags['time'])}-{position + start}-{tags['outcome']}"
-        samples = history[first:last]
+        position = max(0, round(finding.start_s * excerpt.format.sample_rate_hz))
+        name = f"{re.sub('[-:]', '', tags['time'])}-{position}-{tags['outcome']}"
+        mark = replace(
+            excerpt.annotations[0], label=finding.gesture if isinstance(finding, Gesture) else None
+        )
+        clip = replace(excerpt, name=name, annotations=(mark,), tags=tags)
         folder = self.settings.folder / CLIPS_FOLDER
-        try:
-            folder.mkdir(parents=True, exist_ok=True)
-            make_room(folder, samples.nbytes, self.settings.common.clips_max_mb * 1e6)
-            write_sigmf(folder / name, Recording(name, self.settings.format, samples, (span,), tags=tags))
-        except OSError as error:
-            self._warn(f"{folder}: {error.strerror}")
-        except RadardError as error:
-            self._warn(str(error))
-        else:
-            self.warning = None
+        folder.mkdir(parents=True, exist_ok=True)
+        make_room(folder, clip.samples[:].nbytes, self.settings.common.clips_max_mb * 1e6)
+        write_sigmf(folder / name, clip)
 
-    def _warn(self, cause: str) -> None:
-        if not self.warning:
+    def _note(self, cause: str | None) -> None:
+        if not cause:
+            self.warning = None
+        elif not self.warning:
             self.warning = f"clips are not being kept, though gestures still work: {cause}"
             log.warning(self.warning, extra={"sensor": self.settings.name})
 

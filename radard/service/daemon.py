@@ -1,33 +1,37 @@
 """The daemon: its life from start to stop, and the commands that it obeys."""
 
 import logging
+import math
 import os
 import signal
 import time
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
+from dataclasses import replace
 from functools import partial
 
 from radard import __version__
 from radard.control import protocol
 from radard.control.server import Client, ControlServer
-from radard.publish.messages import Stamper
-from radard.service import heap
-from radard.service.delivery import Outlets
-from radard.service.loader import Done, Loader
+from radard.errors import RadardError
+from radard.policy import Decision, Policy
+from radard.publish.messages import ChangeMessage
 from radard.service.logs import ALWAYS
-from radard.service.loop import Loop
-from radard.service.notify import Notifier
+from radard.service.loop import Done, Loop, Worker
+from radard.service.model_watcher import ModelWatcher
+from radard.service.outputs import Outputs
 from radard.service.plan import Plan, load_plan
-from radard.service.publishers import Publishers
-from radard.service.sensor import Sensor
-from radard.service.sensors import Sensors
-from radard.service.worker import Worker
+from radard.service.sensor import Sensor, Shared
+from radard.service.system import Notifier, release_spare_memory
+from radard.settings import Settings
+from radard.settings.loader import choose_sensor
+from radard.settings.state import claim_folders, describe_unused, make_private_folder, unused_folders
 
 log = logging.getLogger(__name__)
 
 # Status and the look for a taught model share this beat. The slack lets it share a wake-up with samples.
 TICK_LIMITS_S = (0.85, 1.05)
 STOP_WORKER_S = 0.2
+STOP_SOURCES_S = 0.7
 MAX_WAITING_CLIPS = 16
 
 
@@ -37,25 +41,24 @@ class Daemon:
         self._started_s = time.monotonic()
         self._running = True
         self._reload_problem: str | None = None
-        self._notifier = Notifier()
-        self._loop = Loop()
-        self._loader = Loader(self._loop)
-        clip_writer = Worker("clips", MAX_WAITING_CLIPS)
+        self._sensors: dict[str, Sensor] = {}
+        self._notifier, self._loop, self._policy = Notifier(), Loop(), Policy()
+        self._loader = Worker("loader", self._loop)
+        writers = Worker("switch writer", self._loop), Worker("clip writer", self._loop, MAX_WAITING_CLIPS)
         with ExitStack() as stack:
             self._control = ControlServer(plan.settings.path, self._loop.selector, self._obey)
             stack.callback(self._control.close)
+            _close_state_folder(plan.settings)
             # Under systemd, giving up on a taken port would only mean a restart every few seconds.
-            self._publishers = Publishers(
-                plan, self._loop.selector, self, self._greet_subscriber, self._notifier.supervised
-            )
-            stack.callback(self._publishers.close)
-            for worker in (self._loader.worker, clip_writer):
-                stack.callback(worker.finish, STOP_WORKER_S)
-            self._sensors = Sensors(
-                self._loop, self._loader, Outlets(self._publishers, Stamper(), clip_writer)
-            )
-            stack.callback(self._sensors.stop)
-            self._sensors.arrange(plan)
+            self._outputs = Outputs(plan, self._loop.selector, self, self._greet, self._notifier.supervised)
+            stack.callback(self._outputs.close)
+            for writer in writers:
+                stack.callback(writer.finish, STOP_WORKER_S)
+            self._shared = Shared(self._loop, self._policy, self._outputs, *writers, self._dispatch)
+            self._models = ModelWatcher(self._loop, self._loader, self._control.path, self._announce)
+            stack.callback(self._models.close)
+            stack.callback(self._stop_sensors)
+            self._arrange(plan)
             self._resources = stack.pop_all()
 
     def run(self) -> None:
@@ -67,7 +70,7 @@ class Daemon:
             log.info("radard %s has started", __version__)
             if self._settings.zmq.open:
                 log.warning("[zmq] open = true: anyone who can reach that address sees every gesture")
-            heap.release_spare()
+            release_spare_memory()
             self._notifier.ready()
             soonest_s, latest_s = TICK_LIMITS_S
             ticked_s = -latest_s
@@ -76,52 +79,109 @@ class Daemon:
                 self._notifier.feed_watchdog(now_s)
                 if now_s - ticked_s >= soonest_s:
                     ticked_s = now_s
-                    self._control.drop_idle_clients(now_s)
-                    self._publishers.tick()
-                    self._sensors.tick()
-                    self._notifier.status(self._summary())
-                self._publishers.take_subscriptions()
-                self._loop.turn(min(ticked_s + latest_s - now_s, self._notifier.feed_every_s))
+                    self._tick(now_s)
+                if self._policy.due_s < math.inf:
+                    self._settle_groups()
+                self._outputs.take_subscriptions()
+                wake_s = min(ticked_s + latest_s, self._policy.due_s, now_s + self._notifier.feed_every_s)
+                self._loop.turn(wake_s - time.monotonic())
             self._notifier.stopping()
         log.info("stopped")
 
     def _stop(self) -> None:
         self._running = False
 
+    def _tick(self, now_s: float) -> None:
+        self._control.drop_idle_clients(now_s)
+        self._outputs.tick()
+        self._greet()
+        self._models.tick()
+        self._notifier.status(self._summary())
+
+    def _greet(self) -> None:
+        """The status shows a new subscriber that it is connected; and it may have asked for verdicts."""
+        for sensor in self._sensors.values():
+            sensor.tick()
+
     def _summary(self) -> str:
         parts = [f"not reloaded: {self._reload_problem}"] if self._reload_problem else []
-        for sensor in self._sensors:
+        for sensor in self._sensors.values():
             state, problem = sensor.condition()
-            paused = " (paused)" if sensor.delivery.switches.paused else ""
-            parts.append(f"{sensor.settings.name}: {problem or state}{paused}")
-        parts += [f"{each.name}: {each.problem}" for each in self._publishers.statuses() if each.problem]
+            parts.append(f"{sensor.name}: {problem or state}{' (paused)' if sensor.paused else ''}")
+        parts += [f"{each.name}: {each.problem}" for each in self._outputs.statuses() if each.problem]
         return " | ".join(parts)
 
-    def _greet_subscriber(self) -> None:
-        """The status shows it that it is connected; and it may have asked for verdicts."""
-        self._sensors.tick()
+    # The policy's decisions
 
-    def set_paused(self, sensor: str, paused: bool) -> None:
-        self._loop.call_soon(lambda: self._sensors.set_paused(sensor, paused))
+    def _dispatch(self, decisions: list[Decision]) -> None:
+        for name, outcome in decisions:
+            self._sensors[name].deliver(outcome)
 
-    def set_sensitivity(self, sensor: str, value: float | None) -> None:
-        raise NotImplementedError
+    def _settle_groups(self) -> None:
+        """A gesture is waiting, so the rest of its group must not sit on their samples."""
+        for name, sensor in self._sensors.items():
+            if self._policy.awaits(name):
+                sensor.process()
+        if decisions := self._policy.release(time.monotonic()):
+            self._dispatch(decisions)
+            # Arming and the dial may have begun.
+            for sensor in self._sensors.values():
+                sensor.process()
 
-    def switch_gesture(self, sensor: str, gesture: str, on: bool) -> None:
-        raise NotImplementedError
+    # Settings
+
+    def _arrange(self, plan: Plan) -> None:
+        self._dispatch(self._policy.release())
+        for name in self._sensors.keys() - plan.models.keys():
+            self._sensors.pop(name).stop()
+        found = plan.settings
+        self._settings = replace(found, sensors=claim_folders(found.path, found.state_folder, found.sensors))
+        old, self._sensors = self._sensors, {}
+        for settings in self._settings.sensors:
+            choice = plan.models[settings.name]
+            if sensor := old.get(settings.name):
+                sensor.reconfigure(settings, choice)
+            self._sensors[settings.name] = sensor or Sensor(settings, choice, self._shared)
+        self._announce()
+        stamps = dict(plan.stamps)
+        for before, after in zip(found.sensors, self._settings.sensors, strict=True):
+            if before.folder != after.folder:
+                self._sensors[after.name].note_change(f"took over what was stored for {before.folder.name}")
+                # Its model is read again, from the new place.
+                stamps[after.name] = object()
+        self._models.watch(self._sensors.values(), stamps)
+        for folder in self._unused_folders():
+            log.warning("%s", describe_unused(folder))
+
+    def _announce(self) -> None:
+        self._outputs.announce([sensor.info() for sensor in self._sensors.values()])
+
+    def _unused_folders(self) -> tuple[str, ...]:
+        settings = self._settings
+        return tuple(map(str, unused_folders(settings.path, settings.state_folder, settings.sensors)))
+
+    def _stop_sensors(self) -> None:
+        self._dispatch(self._policy.release())
+        for sensor in self._sensors.values():
+            sensor.stop()
+        deadline_s = time.monotonic() + STOP_SOURCES_S
+        for sensor in self._sensors.values():
+            sensor.join(deadline_s - time.monotonic())
 
     def _reload(self, done: Done) -> None:
         def use(plan: Plan) -> None:
-            self._publishers.reconfigure(plan)
-            self._sensors.arrange(plan)
-            self._settings = plan.settings
-            heap.release_spare()
+            _close_state_folder(plan.settings)
+            self._outputs.reconfigure(plan)
+            self._arrange(plan)
+            self._greet()
+            release_spare_memory()
 
         def conclude(problem: str | None) -> None:
             self._reload_problem = problem
             refusal = problem and f"not reloaded, so the old settings stay in use: {problem}"
             outcome = refusal or f"reloaded {self._settings.path}"
             log.log(logging.ERROR if problem else logging.INFO, "%s", outcome, extra=ALWAYS)
+            self._outputs.publish(self._outputs.stamper.stamp(ChangeMessage, "", words=outcome))
             self._notifier.status(self._summary())
             self._notifier.ready()
             done(refusal)
@@ -129,35 +189,93 @@ class Daemon:
         self._notifier.reloading()
         self._loader.run(partial(load_plan, self._settings.path), use, conclude)
 
+    # Commands, from outputs and from the control socket
+
+    def set_paused(self, sensor: str, paused: bool) -> None:
+        self._switch_soon(protocol.Pause(sensor) if paused else protocol.Resume(sensor))
+
+    def set_sensitivity(self, sensor: str, value: float | None) -> None:
+        self._switch_soon(protocol.SetSensitivity(sensor, value))
+
+    def switch_gesture(self, sensor: str, gesture: str, on: bool) -> None:
+        self._switch_soon(protocol.SwitchGesture(sensor, gesture=gesture, on=on))
+
+    def _switch_soon(self, request: protocol.Switch) -> None:
+        def switch() -> None:
+            try:
+                self._switch(request, lambda _: None)
+            except RadardError as error:
+                log.warning("a command was ignored: %s", error)
+
+        self._loop.call_soon(switch)
+
+    def _switch(self, request: protocol.Switch, done: Done) -> None:
+        """For every chosen sensor, or for none."""
+        sensors = self._chosen(request.sensor)
+        if isinstance(request, protocol.SwitchGesture):
+            sensors = [each for each in sensors if request.gesture in each.info().labels] or sensors
+        changes = [(sensor, sensor.switched(request)) for sensor in sensors]
+        problems: list[str | None] = []
+
+        def saved(problem: str | None) -> None:
+            problems.append(problem)
+            if len(problems) == len(changes):
+                done(next(filter(None, problems), None))
+
+        self._dispatch(self._policy.release())
+        for sensor, switches in changes:
+            sensor.set_switches(switches, saved)
+        self._announce()
+
+    def _chosen(self, name: str | None) -> list[Sensor]:
+        return list(self._sensors.values()) if name is None else [self._one(name)]
+
+    def _one(self, name: str | None) -> Sensor:
+        return self._sensors[choose_sensor(name, list(self._sensors))]
+
     def _obey(self, request: protocol.Request, client: Client) -> None:
-        if isinstance(request, protocol.Borrow):
-            return self._sensors.one(request.sensor).lend(client, request)
-        sensors = list(self._sensors) if request.sensor is None else [self._sensors.one(request.sensor)]
+        name = None if request.sensor is None else self._one(request.sensor).name
 
         def answer(problem: str | None = None) -> None:
-            chosen = [each for each in self._sensors if request.sensor in (None, each.settings.name)]
-            client.finish(protocol.Refusal(problem) if problem else self._report(chosen))
+            client.finish(protocol.Refusal(problem) if problem else self._report(name))
 
         match request:
+            case protocol.Status():
+                answer()
+            case protocol.Borrow():
+                self._dispatch(self._policy.release() if request.mute else [])
+                self._one(name).lend(client, request)
+            case protocol.GetRecent(seconds=seconds):
+                client.finish(self._one(name).recent(seconds))
+            case protocol.GetRoomMoments(seconds=seconds):
+                client.finish(self._one(name).room_moments(seconds))
             case protocol.Reload():
-                return self._reload(answer)
+                self._reload(answer)
             case protocol.LoadModel():
-                return self._sensors.load_models(sensors, answer)
-            case protocol.Pause() | protocol.Resume():
-                for sensor in sensors:
-                    self._sensors.set_paused(sensor.settings.name, isinstance(request, protocol.Pause))
-            case protocol.KeepClips(keep=keep):
-                for sensor in sensors:
-                    self._sensors.keep_clips(sensor, keep)
-        return answer()
+                self._models.load(self._chosen(name), answer)
+            case protocol.TryAction():
+                self._outputs.try_action(
+                    request.name, name, lambda why: self._loop.call_soon(lambda: answer(why))
+                )
+            case _:
+                self._switch(request, answer)
 
-    def _report(self, sensors: list[Sensor]) -> protocol.DaemonReport:
+    def _report(self, name: str | None) -> protocol.DaemonReport:
         return protocol.DaemonReport(
             version=__version__,
             pid=os.getpid(),
             uptime_s=round(time.monotonic() - self._started_s, 1),
             settings_file=str(self._settings.path),
             reload_problem=self._reload_problem,
-            sensors=[sensor.report() for sensor in sensors],
-            publishers=self._publishers.statuses(),
+            sensors=[sensor.report() for sensor in self._sensors.values() if name in (None, sensor.name)],
+            publishers=self._outputs.statuses(),
+            state_folder=str(self._settings.state_folder),
+            unused_folders=self._unused_folders(),
         )
+
+
+def _close_state_folder(settings: Settings) -> None:
+    """One that the settings name may hold other things, so only what radard keeps in it is closed."""
+    with suppress(OSError):
+        if settings.owns_state_folder or not settings.state_folder.exists():
+            make_private_folder(settings.state_folder)

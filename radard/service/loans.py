@@ -4,7 +4,8 @@ import time
 
 from radard.control import protocol
 from radard.control.server import Client
-from radard.events import Gesture, Rejection
+from radard.events import Finding, Rejection
+from radard.publish.messages import DialMessage
 from radard.stream import Samples
 
 # A forgotten or suspended client must not leave the switch dead.
@@ -39,17 +40,25 @@ class Loans:
         if self._borrowers:
             self.offer(protocol.LentSamples(position, samples.astype(protocol.SAMPLE_TYPE).tobytes()))
 
-    def lend_finding(self, finding: Gesture | Rejection) -> None:
-        numbers = map(float, (finding.confidence, finding.start_s, finding.end_s, finding.emitted_s))
-        confidence, start_s, end_s, emitted_s = numbers
-        reason = finding.reason if isinstance(finding, Rejection) else None
+    def lend_finding(self, finding: Finding, to_muting: Finding) -> None:
+        """A client that holds gestures back gets them itself, as they were recognised."""
         for client, request in list(self._borrowers.items()):
             if request.findings:
-                client.offer(
-                    protocol.LentFinding(finding.gesture, confidence, start_s, end_s, emitted_s, reason)
-                )
+                client.offer(_lent(to_muting if request.mute else finding))
+
+    def lend_dial(self, message: DialMessage) -> None:
+        for client, request in list(self._borrowers.items()):
+            if request.dial:
+                client.offer(protocol.LentDial(message))
 
     def recall(self, why: str) -> None:
         borrowers, self._borrowers = self._borrowers, {}
         for client in borrowers:
             client.finish(protocol.Refusal(why))
+
+
+def _lent(finding: Finding) -> protocol.LentFinding:
+    numbers = (finding.confidence, finding.start_s, finding.end_s, finding.emitted_s, finding.strength_db)
+    confidence, start_s, end_s, emitted_s, strength_db = map(float, numbers)
+    reason = finding.reason if isinstance(finding, Rejection) else None
+    return protocol.LentFinding(finding.gesture, confidence, start_s, end_s, emitted_s, reason, strength_db)

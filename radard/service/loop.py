@@ -1,13 +1,25 @@
-"""The processing loop's waiting room. It sleeps until a thread, a signal or a socket has work for it."""
+"""The processing loop, which sleeps until it has work, and the threads that wait on a disk in its place."""
 
+import logging
 import os
+import queue
 import selectors
 import signal
+import threading
 from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
+from typing import TypeVar
 
+from radard.errors import RadardError
+
+log = logging.getLogger(__name__)
+
+T = TypeVar("T")
 Task = Callable[[], object]
+# Is told what went wrong, or None.
+Done = Callable[[str | None], None]
 
 
 class Loop:
@@ -36,3 +48,58 @@ class Loop:
         # Tasks added meanwhile wait for the next turn, so that none can starve the sockets.
         for _ in range(len(self._tasks)):
             self._tasks.popleft()()
+
+
+class Worker:
+    """Unlike an executor's, its queue is bounded, and a job that hangs cannot hold up the exit."""
+
+    def __init__(self, name: str, loop: Loop, max_jobs: int = 256) -> None:
+        self._loop = loop
+        self._jobs: queue.Queue[Task] = queue.Queue(max_jobs)
+        self._thread = threading.Thread(target=self._work, name=name, daemon=True)
+
+    def run(self, work: Callable[[], T], use: Callable[[T], None], done: Done) -> None:
+        """`work` runs on this thread; `use` and `done` follow on the loop, in the order of the calls."""
+
+        def attempt(step: Task) -> None:
+            try:
+                step()
+            except (RadardError, OSError) as error:
+                self._loop.call_soon(partial(done, describe_error(error)))
+            except Exception as error:
+                log.exception("a job of the %s failed", self._thread.name)
+                self._loop.call_soon(partial(done, repr(error)))
+
+        def finish(result: T) -> None:
+            use(result)
+            done(None)
+
+        def start() -> None:
+            self._loop.call_soon(partial(attempt, partial(finish, work())))
+
+        if not self._submit(partial(attempt, start)):
+            done("the disk is too slow, or stuck")
+
+    def finish(self, timeout_s: float) -> None:
+        done = threading.Event()
+        if self._thread.is_alive() and self._submit(done.set):
+            done.wait(timeout_s)
+
+    def _submit(self, job: Task) -> bool:
+        if not self._thread.is_alive():
+            self._thread.start()
+        try:
+            self._jobs.put_nowait(job)
+        except queue.Full:
+            return False
+        return True
+
+    def _work(self) -> None:
+        while True:
+            self._jobs.get()()
+
+
+def describe_error(error: RadardError | OSError) -> str:
+    if isinstance(error, OSError) and error.strerror:
+        return f"{error.filename}: {error.strerror}" if error.filename else error.strerror
+    return str(error)

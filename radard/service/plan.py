@@ -1,5 +1,6 @@
 """A settings file with the models and keys that it names: all that the daemon needs from the disk."""
 
+from collections.abc import Hashable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -7,23 +8,26 @@ from typing import TYPE_CHECKING
 from radard.errors import RadardError
 from radard.publish.zeromq.publisher import read_access
 from radard.settings import Settings, SettingsError, load_settings
-from radard.settings.models import ModelChoice, choose_model
+from radard.settings.models import ModelChoice, choose_model, teaching_stamp
 
 if TYPE_CHECKING:
-    from radard.publish.zeromq.access import Access
+    from radard.publish.zeromq.access import CurveAccess
 
 
 @dataclass(frozen=True)
 class Plan:
     settings: Settings
+    # By sensor. A stamp is taken before its model is read, so that no change can slip between the two.
+    stamps: dict[str, Hashable]
     models: dict[str, ModelChoice]
-    access: "Access | None"
+    access: "CurveAccess | None"
 
 
 def load_plan(settings_path: Path | None) -> Plan:
     settings = load_settings(settings_path)
     try:
+        stamps = {sensor.name: teaching_stamp(sensor) for sensor in settings.sensors}
         models = {sensor.name: choose_model(sensor) for sensor in settings.sensors}
-        return Plan(settings, models, read_access(settings.zmq))
+        return Plan(settings, stamps, models, read_access(settings.zmq))
     except RadardError as error:
         raise SettingsError(f"{settings.path}: {error}") from None

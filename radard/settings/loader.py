@@ -1,22 +1,30 @@
 """Reads a settings file."""
 
 import os
+import re
 import tomllib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Annotated, Any
 
 import msgspec
 
+from radard.actions.settings import ActionSettings, check_actions
 from radard.errors import RadardError
+from radard.history.settings import HistorySettings
+from radard.policy import DEFAULT_MAX_DELAY_S
 from radard.publish.mqtt.settings import MqttSettings
 from radard.publish.zeromq.settings import ZmqSettings
 from radard.settings.sensor import SensorSettings, read_sensor
+from radard.settings.state import follow_renames
 from radard.settings.tables import convert, suggestion
 
 SETTINGS_VERSION = 1
 MAX_FILE_BYTES = 1 << 20
 MAX_SENSORS = 64
+# Each dot or bracket can open a table, and tomllib's memory grows with the square of a dotted key's length.
+MAX_TABLES = 50_000
+LONG_KEY = re.compile(r"""(?:\.[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+){32}""")
 FILE_NAME = "radard.toml"
 SYSTEM_SETTINGS = Path("/etc/radard") / FILE_NAME
 SYSTEM_STATE = Path("/var/lib/radard")
@@ -28,7 +36,7 @@ class SettingsError(RadardError):
 
 class ServiceSettings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     state_folder: Path | None = None
-    max_delay_s: Annotated[float, msgspec.Meta(ge=0.5, le=60)] = 1.0
+    max_delay_s: Annotated[float, msgspec.Meta(ge=0.5, le=60)] = DEFAULT_MAX_DELAY_S
 
 
 class _File(msgspec.Struct, kw_only=True, forbid_unknown_fields=True):
@@ -37,6 +45,8 @@ class _File(msgspec.Struct, kw_only=True, forbid_unknown_fields=True):
     service: ServiceSettings = ServiceSettings()
     zmq: ZmqSettings = ZmqSettings()
     mqtt: MqttSettings | None = None
+    history: HistorySettings = HistorySettings()
+    action: tuple[ActionSettings, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -44,9 +54,12 @@ class Settings:
     path: Path
     sensors: tuple[SensorSettings, ...]
     state_folder: Path
-    max_delay_s: float
+    # False where the settings name it, and it may hold other things too.
+    owns_state_folder: bool
     zmq: ZmqSettings
     mqtt: MqttSettings | None
+    history: HistorySettings
+    actions: tuple[ActionSettings, ...]
 
     def sensor(self, name: str | None) -> SensorSettings:
         names = [each.name for each in self.sensors]
@@ -90,7 +103,12 @@ def _read_toml(path: Path) -> dict[str, Any]:
             content = file.read(MAX_FILE_BYTES + 1)
         if len(content) > MAX_FILE_BYTES:
             raise RadardError("this is over 1 MB, so it is not a settings file")
-        return tomllib.loads(content.decode("utf-8-sig"))
+        text = content.decode("utf-8-sig")
+        if sum(map(text.count, ".[{")) > MAX_TABLES:
+            raise RadardError(f"it has over {MAX_TABLES} dots and brackets, so it is not a settings file")
+        if LONG_KEY.search(text):
+            raise RecursionError
+        return tomllib.loads(text)
     except FileNotFoundError:
         raise RadardError("there is no such file; `radard init` writes one") from None
     except OSError as error:
@@ -121,9 +139,17 @@ def _interpret(content: dict[str, Any], path: Path) -> Settings:
                 raise RadardError("another sensor has this name; give each its own")
         except RadardError as error:
             raise RadardError(f"sensor {table.get('name', number)!r}: {error}") from None
-        sensors[sensor.name.casefold()] = sensor
+        sensors[sensor.name.casefold()] = replace(sensor, max_delay_s=file.service.max_delay_s)
+    check_actions(file.action, [sensor.name for sensor in sensors.values()])
     return Settings(
-        path, tuple(sensors.values()), state_folder, file.service.max_delay_s, file.zmq, file.mqtt
+        path=path,
+        sensors=follow_renames(path, state_folder, tuple(sensors.values())),
+        state_folder=state_folder,
+        owns_state_folder=not file.service.state_folder,
+        zmq=file.zmq,
+        mqtt=file.mqtt,
+        history=file.history,
+        actions=file.action,
     )
 
 

@@ -12,8 +12,10 @@ from typing import Annotated, Any
 import msgspec
 import numpy as np
 
+from radard.dial import check_dial
 from radard.driver import Driver, DriverSettings, driver_names, find_driver
 from radard.errors import RadardError
+from radard.policy import DEFAULT_ARMED_S, DEFAULT_MAX_DELAY_S
 from radard.settings.tables import convert, keys_of, suggestion
 from radard.stream import Samples, StreamFormat
 
@@ -22,6 +24,7 @@ CLIPS_FOLDER = "clips"
 # Its groups are the clip's name and its outcome. No other file in that folder is radard's.
 CLIP_FILE = re.compile(r"(\d{8}T\d{6}\.\d{3}Z-\d+-(gesture|rejected))\.sigmf-(?:meta|data)")
 MAX_NAME_CHARACTERS = 48
+NAME_KEYS = ("name", "group", "gestures", "arming_gesture", "dial_gesture")
 
 PROFILES: dict[str, dict[str, Any]] = {
     "cw25": {"driver": "soundcard", "carrier_hz": 25e9, "receivers": 1, "model": "hand"},
@@ -48,7 +51,7 @@ class CommonSettings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_f
     # None enables every gesture of the model.
     gestures: tuple[str, ...] | None = None
     arming_gesture: str | None = None
-    armed_s: Annotated[float, msgspec.Meta(gt=0, le=3600)] = 5.0
+    armed_s: Annotated[float, msgspec.Meta(gt=0, le=3600)] = DEFAULT_ARMED_S
     dial_gesture: str | None = None
     group: Annotated[str, msgspec.Meta(min_length=1, max_length=MAX_NAME_CHARACTERS)] | None = None
     keep_clips: bool = False
@@ -64,6 +67,11 @@ class CommonSettings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_f
                 f"name takes up to {MAX_NAME_CHARACTERS} letters, digits, underscores and apostrophes,"
                 " with spaces, dots or hyphens between"
             )
+        if self.dial_gesture and self.dial_gesture == self.arming_gesture:
+            raise ValueError("the dial would take every gesture made after arming; give dial_gesture another")
+
+    def enables(self, gesture: str) -> bool:
+        return self.gestures is None or gesture in (*self.gestures, self.arming_gesture, self.dial_gesture)
 
 
 @dataclass(frozen=True)
@@ -75,6 +83,8 @@ class SensorSettings:
     folder: Path
     # True where `model` was written out, rather than filled in by the profile.
     model_is_explicit: bool
+    # From [service].
+    max_delay_s: float = DEFAULT_MAX_DELAY_S
 
     @property
     def name(self) -> str:
@@ -115,7 +125,7 @@ def read_sensor(table: Mapping[str, Any], settings_folder: Path, state_folder: P
     )
     common = convert({key: keys[key] for key in common_keys & keys.keys()}, CommonSettings, settings_folder)
     # An accent can be saved in two ways, and a topic matches only one.
-    common = msgspec.structs.replace(common, name=unicodedata.normalize("NFC", common.name))
+    common = msgspec.structs.replace(common, **{key: _composed(getattr(common, key)) for key in NAME_KEYS})
     try:
         os.fsencode(common.name)
     except UnicodeEncodeError:
@@ -128,9 +138,17 @@ def read_sensor(table: Mapping[str, Any], settings_folder: Path, state_folder: P
         raise RadardError("swap_receivers needs two receivers; remove it, or set receivers = 2")
     if common.swap_iq and not stream_format.quadrature:
         raise RadardError("a one-channel sensor has no Q to swap; remove swap_iq")
+    if common.dial_gesture:
+        check_dial(stream_format)
     return SensorSettings(
         common, driver_settings, stream_format, state_folder / common.name, "model" in table
     )
+
+
+def _composed(value: Any) -> Any:
+    if isinstance(value, tuple):
+        return tuple(map(_composed, value))
+    return value and unicodedata.normalize("NFC", value)
 
 
 def _is_path(model: str, settings_folder: Path) -> bool:

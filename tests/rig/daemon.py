@@ -21,7 +21,13 @@ def as_toml(sensors, **tables):
         return "".join(f"{k} = {json.dumps(v, default=str, ensure_ascii=False)}\n" for k, v in table.items())
 
     parts = [f"[[sensor]]\n{keys(sensor)}" for sensor in sensors]
-    return "\n".join(parts + [f"[{name}]\n{keys(table)}" for name, table in tables.items()])
+    for name, table in tables.items():
+        parts += (
+            [f"[[{name}]]\n{keys(each)}" for each in table]
+            if type(table) is list
+            else [f"[{name}]\n{keys(table)}"]
+        )
+    return "\n".join(parts)
 
 
 class Daemon:
@@ -112,7 +118,7 @@ class Daemon:
         return ControlClient(next(self._runtime.glob("radard/*.sock")))
 
     def cli(self, *args, **options):
-        """Run a command that finds this daemon with no options."""
+        """Run a command that can find no daemon but this one, with or without --config."""
         return radard(*args, env=self.env, **options)
 
     def reload(self):

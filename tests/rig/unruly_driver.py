@@ -47,11 +47,26 @@ class OverloadingDriver(SerialDriver):
             time.sleep(0.02)
 
 
+class AudibleDriver(SerialDriver):
+    """Closed while paused, as a sonar is. Beside its port, a file shows that it is open."""
+
+    closed_while_paused = True
+
+    def open(self):
+        super().open()
+        Path(f"{self.settings.device}.open").touch()
+
+    def close(self):
+        Path(f"{self.settings.device}.open").unlink()
+        super().close()
+
+
 def install(folder):
     """Returns the environment in which the drivers are found."""
     package = folder / "unruly-1.dist-info"
     package.mkdir()
     (package / "METADATA").write_text("Name: unruly\nVersion: 1\n")
     entries = f"unruly = {__name__}:UnrulyDriver\noverloading = {__name__}:OverloadingDriver\n"
+    entries += f"audible = {__name__}:AudibleDriver\n"
     (package / "entry_points.txt").write_text(f"[radard.drivers]\n{entries}")
     return {"PYTHONPATH": f"{folder}:{ROOT}"}

@@ -23,11 +23,10 @@ def test_a_clip_replays_to_the_same_result(tmp_path, board):
     kept = []
     for path in sorted(folder.glob("*.sigmf-meta")):
         clip = open_recording(path)
-        found = json.loads(
-            radard("replay", path, "--model", board.sensor["model"], "--json").stdout.splitlines()[-1]
-        )
+        printed = radard("replay", path, "--model", board.sensor["model"], "--json").stdout.splitlines()
+        marked_s = clip.annotations[0].start / 1000
+        (found,) = (each for each in map(json.loads, printed) if abs(each["start_s"] - marked_s) < 0.05)
         assert found["gesture"] == clip.tags["gesture"]
-        assert found["start_s"] == pytest.approx(clip.annotations[0].start / 1000, abs=0.05)
         kept.append((clip.tags["gesture"], clip.tags.get("reason"), clip.annotations[0].label))
     assert kept == [("push", None, "push"), ("pull", "disabled", None)]
 

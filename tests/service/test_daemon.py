@@ -19,16 +19,16 @@ def test_gestures_and_rejections_are_published_and_counted(tmp_path, board):
     sensor = board.sensor | {"gestures": ["push"], "arming_gesture": "wave", "armed_s": 3}
     with Daemon(tmp_path, [sensor]) as daemon:
         daemon.wait_state("no_data")
-        board.hurry(["push", "wave", "pull", "push", "pull", "push"])
-        daemon.wait_for(lambda: sum(daemon.status()["counters"]["rejected"].values()) == 4)
+        board.hurry(["push", "wave", "pull", "push", "pull", "pull", "pull", "push"])
+        daemon.wait_for(lambda: sum(daemon.status()["counters"]["rejected"].values()) == 6)
         gestures = daemon.received("gesture/")
         assert [(each["topic"], each["seq"]) for each in gestures] == [
             ("gesture/desk/wave/", 1),
             ("gesture/desk/push/", 2),
         ]
         reasons = [each["reason"] for each in daemon.received("rejected/desk/")]
-        assert reasons == ["not_armed", "disabled", "disabled", "not_armed"]
-        assert daemon.status()["counters"]["rejected"] == {"not_armed": 2, "disabled": 2}
+        assert reasons == ["not_armed", *["disabled"] * 4, "not_armed"]
+        assert daemon.status()["counters"]["rejected"] == {"not_armed": 2, "disabled": 4}
         assert any(each["armed"] for each in daemon.received("status/"))
         daemon.stop(signal.SIGINT)
         assert daemon.received("status/desk/")[-1]["state"] == "stopped"

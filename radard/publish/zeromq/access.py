@@ -13,12 +13,12 @@ from radard.publish.zeromq.keys import read_key_pair, read_public_key
 log = logging.getLogger(__name__)
 
 
-class Access:
+class CurveAccess:
     def __init__(self, secret_key_file: Path, allowed_clients: Iterable[Path]) -> None:
         self.keys = read_key_pair(secret_key_file)
         self.allowed = frozenset(map(read_public_key, allowed_clients))
 
-    def widen_to(self, other: "Access") -> bool:
+    def widen_to(self, other: "CurveAccess") -> bool:
         """Admit the other's clients too, if that is all that differs."""
         widens = other.keys == self.keys and other.allowed >= self.allowed
         if widens:

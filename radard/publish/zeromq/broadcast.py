@@ -3,7 +3,7 @@
 import time
 
 from radard.errors import RadardError
-from radard.publish.messages import Stamper, State, StatusMessage, utc_now
+from radard.publish.messages import Stamper, State, StatusMessage
 from radard.publish.zeromq.publisher import ZmqPublisher
 from radard.publish.zeromq.settings import DEFAULT_ADDRESS, ZmqSettings
 
@@ -32,9 +32,4 @@ class Broadcast(ZmqPublisher):
         """Call often: it notes new subscribers, and repeats the status as the daemon does."""
         if self.take_subscriptions() or time.monotonic() >= self._status_due_s:
             self._status_due_s = time.monotonic() + STATUS_EVERY_S
-            seq, run = self._stamper.next_seq(StatusMessage), self._stamper.run
-            self.publish(
-                StatusMessage(
-                    sensor=self._sensor, time=utc_now(), seq=seq, run=run, state=State.OK, stream_s=stream_s
-                )
-            )
+            self.publish(self._stamper.stamp(StatusMessage, self._sensor, state=State.OK, stream_s=stream_s))

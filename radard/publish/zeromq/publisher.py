@@ -15,7 +15,7 @@ from radard.publish.output import Output, OutputStatus
 from radard.publish.zeromq.settings import IPC, ZmqSettings
 
 if TYPE_CHECKING:
-    from radard.publish.zeromq.access import Access
+    from radard.publish.zeromq.access import CurveAccess
 
 # What a subscriber that has stopped reading can cost. Past these, its messages are dropped.
 QUEUE_MESSAGES = 1000
@@ -27,16 +27,18 @@ MAX_WINDOW_TOPICS = 256
 WINDOW_PREFIX = WindowMessage.kind.encode()
 
 
-def read_access(settings: ZmqSettings) -> "Access | None":
+def read_access(settings: ZmqSettings) -> "CurveAccess | None":
     if not settings.secret_key_file:
         return None
-    from radard.publish.zeromq.access import Access
+    from radard.publish.zeromq.access import CurveAccess
 
-    return Access(settings.secret_key_file, settings.allowed_clients)
+    return CurveAccess(settings.secret_key_file, settings.allowed_clients)
 
 
 class ZmqPublisher(Output):
-    def __init__(self, settings: ZmqSettings, access: "Access | None" = None, patient: bool = False) -> None:
+    def __init__(
+        self, settings: ZmqSettings, access: "CurveAccess | None" = None, patient: bool = False
+    ) -> None:
         """`access` stands in for the key files of the settings, where they have been read already.
 
         To a patient one, an address that cannot be had is no error, but a `problem` until `retry` gets it.

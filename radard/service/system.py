@@ -1,13 +1,32 @@
-"""Tells systemd how the daemon is doing. Outside systemd it does nothing."""
+"""What the daemon tells systemd and the C library. Without them, it does nothing."""
 
+import ctypes
 import math
 import os
 import socket
 import time
 from contextlib import suppress
 
+M_ARENA_MAX = -8
+_LIBC = ctypes.CDLL(None)
+_IS_GLIBC = hasattr(_LIBC, "malloc_trim")
+
+
+def share_one_heap() -> None:
+    """Each new thread would get a heap of its own, and keep what its busiest moment needed."""
+    if _IS_GLIBC:
+        _LIBC.mallopt(M_ARENA_MAX, 1)
+
+
+def release_spare_memory() -> None:
+    """Loading a model frees much that would otherwise stay resident."""
+    if _IS_GLIBC:
+        _LIBC.malloc_trim(0)
+
 
 class Notifier:
+    """Tells systemd how the daemon is doing."""
+
     def __init__(self) -> None:
         # Taken out of the environment, so that no child process speaks for the daemon.
         address = os.environ.pop("NOTIFY_SOCKET", "")
