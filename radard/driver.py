@@ -53,6 +53,8 @@ class Driver(ABC, Generic[SettingsT]):
     paced: bool = True
     # True where someone may hear the sensor at work: it is then kept closed while it is paused.
     closed_while_paused: ClassVar[bool] = False
+    # False where I and Q come as numbers from the sensor itself, with no wire, gain or mains hum to check.
+    analogue: ClassVar[bool] = True
     # The shipped model for a sensor whose settings name none.
     default_model: ClassVar[str | None] = None
 

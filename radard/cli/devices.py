@@ -27,7 +27,10 @@ def run(args: argparse.Namespace) -> None:
     with suppress(RadardError):
         reports = running_daemons().values()
         if holders := [
-            each.name for report in reports for each in report.sensors if each.driver == "soundcard"
+            each.name
+            for report in reports
+            for each in report.sensors
+            if each.driver in ("soundcard", "sonar")
         ]:
             notes.append(f"A sound card that is in use may not be listed; radard runs {', '.join(holders)}.")
     for note in notes:

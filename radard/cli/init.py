@@ -9,6 +9,7 @@ from typing import Any
 
 from radard.cli.recording_options import hertz
 from radard.discovery import discover
+from radard.driver import Device
 from radard.errors import RadardError
 from radard.files import refuse_existing, write_atomically
 from radard.settings.loader import FILE_NAME, SYSTEM_SETTINGS
@@ -18,7 +19,13 @@ from radard.settings.template import settings_text
 
 PROFILE_BY_DRIVER = {keys["driver"]: name for name, keys in PROFILES.items()}
 USB_PORTS = "/dev/serial/"
-KEYS = ("name", "profile", "driver", "device", "carrier_hz", "sample_rate", "receivers", "format", "baud")
+KEYS = (
+    *("name", "profile", "driver", "device", "output_device", "tone_hz"),
+    *("carrier_hz", "sample_rate", "receivers", "format", "baud"),
+)
+# These know their own signal and model, and so have no profile.
+READY_MADE = ("sonar", "a121", "kld7")
+SONAR_NOTICE = "Sonar plays a steady high tone, which pets and some young people can hear."
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -30,7 +37,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--name", default="desk", help="the sensor's name in events (default: desk)")
     add("--device", help="from `radard devices` (default: the only one, or ask)")
     add("--profile", choices=PROFILES, help="default: cw25 on a sound card, dual58 on a serial port")
-    add("--driver", choices=[*PROFILE_BY_DRIVER, "simulate"], help="simulate needs no hardware")
+    add(
+        "--driver",
+        choices=[*READY_MADE, *PROFILE_BY_DRIVER, "simulate"],
+        help="sonar is this computer's speaker and microphone; simulate needs no hardware",
+    )
+    add = parser.add_argument_group("for sonar").add_argument
+    add("--output-device", help="the speaker (default: the microphone's own card, or the usual one)")
+    add("--tone", dest="tone_hz", type=hertz, metavar="HZ", help="such as 20kHz (default: by measuring)")
     add = parser.add_argument_group("for a sensor unlike its profile").add_argument
     add("--carrier", dest="carrier_hz", type=hertz, metavar="HZ", help="such as 24.125GHz")
     add("--rate", dest="sample_rate", type=hertz, metavar="HZ", help="samples a second")
@@ -46,7 +60,7 @@ def run(args: argparse.Namespace) -> None:
     refuse_existing(path, args.force)
     if args.profile and not args.driver:
         args.driver = PROFILES[args.profile]["driver"]
-    if args.driver != "simulate":
+    if args.driver not in ("simulate", "sonar"):
         args.driver, args.device = _choose_device(args.driver, args.device)
     text = settings_text(_sensor_table(args))
     sensor = read_sensor(tomllib.loads(text)["sensor"][0], path.parent, path.parent)
@@ -54,7 +68,10 @@ def run(args: argparse.Namespace) -> None:
     with write_atomically(path, overwrite=args.force) as file:
         file.write(text.encode())
     option = "" if path == Path(FILE_NAME) else f" --config {shlex.quote(str(path))}"
-    print(f"Wrote {path}, for {args.device or 'a simulated sensor'}. Next:")
+    if args.driver == "sonar":
+        print(SONAR_NOTICE)
+    unnamed = "this computer's speaker and microphone" if args.driver == "sonar" else "a simulated sensor"
+    print(f"Wrote {path}, for {args.device or unnamed}. Next:")
     print(f"  radard doctor{option}    # check the signal")
     if needs_teaching:
         print(f"  radard teach NAME{option}    # no shipped model suits this sensor")
@@ -63,6 +80,11 @@ def run(args: argparse.Namespace) -> None:
 
 def _sensor_table(args: argparse.Namespace) -> dict[str, Any]:
     table = {key: getattr(args, key) for key in KEYS if getattr(args, key) is not None}
+    if args.model:
+        # The daemon looks for a model file beside its settings, not where this command was run.
+        table["model"] = str(Path(args.model).absolute()) if Path(args.model).is_file() else args.model
+    if args.driver in READY_MADE:
+        return table | ({"quadrature": False} if args.one_channel else {})
     # A profile would give a board of another carrier the wrong rate, receivers and model.
     another_board = args.driver == "serial" and (args.carrier_hz or args.one_channel or args.receivers == 1)
     if not (args.profile or another_board):
@@ -73,11 +95,8 @@ def _sensor_table(args: argparse.Namespace) -> dict[str, Any]:
         if not args.carrier_hz:
             raise RadardError("give --carrier too: 10.525GHz for an HB100, or 24.125GHz for a CDM324")
         table["quadrature"] = False
-    if args.model:
-        # The daemon looks for a model file beside its settings, not where this command was run.
-        table["model"] = str(Path(args.model).absolute()) if Path(args.model).is_file() else args.model
-    elif "profile" not in table and not args.one_channel:
-        table["model"] = "shapes" if args.receivers == 2 else "hand"
+    elif "profile" not in table:
+        table.setdefault("model", "shapes" if args.receivers == 2 else "hand")
     return table
 
 
@@ -85,21 +104,28 @@ def _choose_device(driver: str | None, device: str | None) -> tuple[str, str]:
     if device:
         return driver or ("serial" if device.startswith("/") or "://" in device else "soundcard"), device
     found = discover(driver)
-    if not found.devices:
-        cause = next(iter(found.problems.values()), "found no sound card or serial port")
-        raise RadardError(f"{cause}; plug the sensor in, name it with --device, or try --driver simulate")
-    number = "1"
+    likely = [(kind, each) for kind, each in found.devices if each.obvious or driver]
     # A port that is not on USB is there whether or not a radar is, and may be the system's console.
-    built_in = any(kind == "serial" and not each.name.startswith(USB_PORTS) for kind, each in found.devices)
-    if len(found.devices) > 1 or built_in:
-        if not sys.stdin.isatty():
-            names = ", ".join(repr(each.name) for _, each in found.devices)
-            raise RadardError(f"say which device has the radar, with --device: {names}")
-        for index, (kind, each) in enumerate(found.devices, 1):
-            print(f"{index:>3}  {kind:<10} {each.name}  {each.description}")
-        print("Which one has the radar? ", end="", flush=True)
-        number = sys.stdin.readline().strip()
-    if not (number.isdecimal() and 1 <= int(number) <= len(found.devices)):
-        raise RadardError(f"answer with a number from 1 to {len(found.devices)}")
-    driver, chosen = found.devices[int(number) - 1]
+    built_in = any(kind == "serial" and not each.name.startswith(USB_PORTS) for kind, each in likely)
+    if len(likely) == 1 and not built_in:
+        return likely[0][0], likely[0][1].name
+    if found.devices and sys.stdin.isatty():
+        return _ask(found.devices)
+    if likely:
+        names = ", ".join(map(repr, dict.fromkeys(each.name for _, each in likely)))
+        raise RadardError(f"say which device has the radar, with --device: {names}")
+    cause = next(iter(found.problems.values()), f"found no {driver or 'sound card or serial'} device")
+    raise RadardError(
+        f"{cause}; plug the sensor in, name it with --device, or try --driver sonar or --driver simulate"
+    )
+
+
+def _ask(devices: list[tuple[str, Device]]) -> tuple[str, str]:
+    for index, (kind, each) in enumerate(devices, 1):
+        print(f"{index:>3}  {kind:<10} {each.name}  {each.description}")
+    print("Which one is the sensor? ", end="", flush=True)
+    number = sys.stdin.readline().strip()
+    if not (number.isdecimal() and 1 <= int(number) <= len(devices)):
+        raise RadardError(f"answer with a number from 1 to {len(devices)}")
+    driver, chosen = devices[int(number) - 1]
     return driver, chosen.name

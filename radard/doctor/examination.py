@@ -6,9 +6,10 @@ from typing import Protocol, runtime_checkable
 
 from radard.control.live import LiveStream, open_live
 from radard.doctor.check import Check
-from radard.doctor.listening import listen
+from radard.doctor.listening import START_S, listen
 from radard.doctor.push import check_push
 from radard.doctor.still_room import check_still_room
+from radard.driver import find_driver
 from radard.errors import DeviceError
 from radard.publish.messages import State
 from radard.settings import load_settings
@@ -16,6 +17,8 @@ from radard.settings.models import choose_model
 
 STILL_S = 4.0
 PUSH_WAIT_S = 8.0
+# For the daemon to open a sensor that it kept closed, and for a sonar to try all its tones.
+OPENING_S = 12.0
 
 
 @runtime_checkable
@@ -28,12 +31,12 @@ class Probing(Protocol):
 def examine(
     settings_path: Path | None, sensor: str | None, prompt: Callable[[str], None], *, push: bool
 ) -> Iterator[Check]:
-    garbled = False
+    misread = False
     try:
         # Muted, so that the push switches nothing.
         with open_live(settings_path, sensor, mute=True) as live:
             for check in _examine_signal(live, prompt, push):
-                garbled |= check.check == "garbled"
+                misread |= check.check in ("garbled", "columns")
                 yield check
             if not live.daemon:
                 yield from _model(choose_model(load_settings(settings_path).sensor(sensor)).problem)
@@ -41,7 +44,7 @@ def examine(
                 yield from _model(live.status.problem if live.status.state == State.NO_MODEL else None)
                 if live.status.paused:
                     yield Check("paused", "note", "the sensor is paused", "run `radard resume`")
-        if garbled:
+        if misread:
             yield from _probe(settings_path, sensor, prompt, held=bool(live.daemon))
     except DeviceError as error:
         yield _device_fault(str(error))
@@ -50,7 +53,9 @@ def examine(
 def _examine_signal(live: LiveStream, prompt: Callable[[str], None], push: bool) -> Iterator[Check]:
     prompt(f"Listening to {live.name} for {STILL_S:g} s. Keep still, and out of its beam.")
     items = live.blocks()
-    still = listen(items, live.format, STILL_S)
+    driver = find_driver(live.driver)
+    opening = live.status and driver.closed_while_paused and live.status.state != State.UNAVAILABLE
+    still = listen(items, live.format, STILL_S, OPENING_S if opening else START_S)
     if (
         live.status
         and live.status.state in (State.UNAVAILABLE, State.FAILED, State.ENDED)
@@ -58,13 +63,16 @@ def _examine_signal(live: LiveStream, prompt: Callable[[str], None], push: bool)
     ):
         yield _device_fault(live.status.problem or live.status.state)
         return
-    checks = check_still_room(still, has_full_scale=live.driver == "soundcard")
+    checks = check_still_room(still, has_full_scale=live.driver == "soundcard", analogue=driver.analogue)
     yield from checks
+    yield from (
+        Check(each.check, "note" if each.cure else "ok", each.finding, each.cure) for each in live.remarks
+    )
     if push and live.driver == "simulate":
         yield Check("push", "note", "a simulated sensor cannot see your hand, so no push is asked for")
-    elif push and still.blocks and not still.problem:
+    elif push and still.blocks and not still.problem and all(each.check != "columns" for each in checks):
         prompt("Now push your open hand toward the sensor, once, and hold it there.")
-        yield from check_push(items, still, PUSH_WAIT_S, live.swap_iq)
+        yield from check_push(items, still, PUSH_WAIT_S, live.swap_iq, analogue=driver.analogue)
 
 
 def _device_fault(problem: str) -> Check:

@@ -10,7 +10,7 @@ from radard.health import HealthMonitor, Problem
 from radard.stream import Gap, Samples, StreamFormat
 
 # Opening the port restarts many boards, and they may print a banner before their samples.
-START_S = 3.0
+START_S = 4.0
 
 
 @dataclass
@@ -37,7 +37,9 @@ class Hearing:
         return float(np.median((counts[-half:] - counts[:half]) / (times_s[-half:] - times_s[:half])))
 
 
-def listen(items: Iterator[Samples | Gap], stream_format: StreamFormat, seconds: float) -> Hearing:
+def listen(
+    items: Iterator[Samples | Gap], stream_format: StreamFormat, seconds: float, start_s: float = START_S
+) -> Hearing:
     hearing = Hearing(stream_format)
     began_s = now_s = time.monotonic()
     # The rate is measured here, over a longer time than the monitor takes.
@@ -54,7 +56,7 @@ def listen(items: Iterator[Samples | Gap], stream_format: StreamFormat, seconds:
             position += len(item)
             hearing.blocks.append(item)
             hearing.arrivals.append((now_s, position))
-        end_s = hearing.arrivals[0][0] + seconds if hearing.blocks else began_s + START_S + 1
+        end_s = hearing.arrivals[0][0] + seconds if hearing.blocks else began_s + start_s
         # The second limit is for a file that is read flat out.
         if now_s > end_s or position > 4 * seconds * stream_format.sample_rate_hz:
             break

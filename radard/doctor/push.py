@@ -26,17 +26,20 @@ STROKE_SHARE = 0.3
 ONE_SIDED = 0.25
 
 
-def check_push(items: Iterator[Samples | Gap], still: Hearing, wait_s: float, swap_iq: bool) -> list[Check]:
+def check_push(
+    items: Iterator[Samples | Gap], still: Hearing, wait_s: float, swap_iq: bool, *, analogue: bool = True
+) -> list[Check]:
     push = _wait_for_push(items, still, wait_s)
     if push is None:
-        cure = "try again, 20 to 40 cm in front of the sensor; if it is still not seen, raise the gain"
+        cure = "try again, 20 to 40 cm in front of the sensor"
+        cure += "; if it is still not seen, raise the gain" if analogue else ""
         return [Check("push", "note", "no push was seen, so strength and direction are unchecked", cure)]
     frames, samples = push
     if problem := find_fault(samples, still.format.quadrature):
         return [fault(problem)]
     if is_overdriven(samples, still.format):
         return [fault(CLIPPING)]
-    return [_strength(frames), _direction(frames, swap_iq)]
+    return [_strength(frames, analogue), _direction(frames, swap_iq, analogue)]
 
 
 def _wait_for_push(
@@ -69,17 +72,16 @@ def _wait_for_push(
     return frames[first:last], np.concatenate(blocks)[-round((PUSH_S + LEAD_IN_S) * rate_hz) :]
 
 
-def _strength(frames: Frames) -> Check:
+def _strength(frames: Frames, analogue: bool) -> Check:
     strength_db = 10 * np.log10(frames.snr.max())
     finding = f"the push stood {strength_db:.0f} dB above the noise"
     if strength_db < FAINT_DB:
-        return Check(
-            "push", "note", f"{finding}, which is faint", "gesture nearer the sensor, or raise the gain"
-        )
+        cure = "gesture nearer the sensor" + (", or raise the gain" if analogue else "")
+        return Check("push", "note", f"{finding}, which is faint", cure)
     return Check("push", "ok", finding)
 
 
-def _direction(frames: Frames, swap_iq: bool) -> Check:
+def _direction(frames: Frames, swap_iq: bool, analogue: bool) -> Check:
     if not frames.quadrature:
         cure = "teach gestures that differ in rhythm or speed, not only in direction"
         return Check("direction", "note", "a one-channel sensor cannot tell toward from away", cure)
@@ -93,7 +95,8 @@ def _direction(frames: Frames, swap_iq: bool) -> Check:
                 "the push reads as away from the sensor, so I and Q are swapped",
                 f"set swap_iq = {'false' if swap_iq else 'true'} for this sensor",
             )
-    cure = "try again with one straight push; if it stays so, check that I and Q are the sensor's two outputs"
+    cure = "try again with one straight push"
+    cure += "; if it stays so, check that I and Q are the sensor's two outputs" if analogue else ""
     return Check("direction", "note", "the push showed no clear direction", cure)
 
 

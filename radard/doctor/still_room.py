@@ -7,7 +7,7 @@ from radard.doctor.listening import Hearing
 from radard.health.monitor import NO_DATA
 from radard.health.rate_meter import TOLERANCE, wrong_rate
 from radard.health.signal_faults import smallest_step
-from radard.wires import split_channels
+from radard.wires import channel_names, split_channels
 
 # With less noise than this, in the converter's steps, a faint echo is lost in rounding.
 LEAST_NOISE_STEPS = 0.7
@@ -16,15 +16,23 @@ LOUD_AT_REST = 0.25
 MAINS_HZ = (50, 60)
 HARMONICS = 5
 HUM_DB = 20.0
+# Noise falls as often as it rises. A clock falls only when it wraps round, as 8 bits do once in 255 rises.
+LEAST_RISES = 50
+MOST_FALLS_PER_RISE = 0.02
 
 
-def check_still_room(hearing: Hearing, *, has_full_scale: bool) -> list[Check]:
+def check_still_room(hearing: Hearing, *, has_full_scale: bool, analogue: bool = True) -> list[Check]:
     problem = hearing.problem or (None if hearing.blocks else NO_DATA)
     if problem and problem.kind in ("no_data", "garbled"):
         return [fault(problem)]
     link = [_loss(hearing), *_rate(hearing)]
+    # First, as a clock beside a signal can also pass for a dead channel.
+    if clock := _clock_column(hearing):
+        return [*link, clock]
     if problem:
         return [*link, fault(problem)]
+    if not analogue:
+        return link
     wiring = "I and Q are both live, and differ" if hearing.format.quadrature else "the one channel is live"
     return [*link, Check("channels", "ok", wiring), _level(hearing, has_full_scale), *_hum(hearing)]
 
@@ -39,6 +47,22 @@ def _loss(hearing: Hearing) -> Check:
         f" {hearing.gaps[0].reason}",
         "each break can cost a gesture; check the cable, and that the link is fast enough",
     )
+
+
+def _clock_column(hearing: Hearing) -> Check | None:
+    """As when a board prints `millis,value`."""
+    names = channel_names(hearing.format.receivers, hearing.format.quadrature)
+    for name, channel in zip(names, split_channels(hearing.samples, hearing.format.quadrature), strict=True):
+        rises, falls = (np.count_nonzero(sign * np.diff(channel) > 0) for sign in (1, -1))
+        if rises > LEAST_RISES and falls < MOST_FALLS_PER_RISE * rises:
+            return Check(
+                "columns",
+                "fault",
+                f"the {name} channel only counts upward, so it is a time or a counter, not a signal",
+                'name what the board prints: for a time and one value, set columns = ["skip", "i"] and'
+                ' quadrature = false; for a time, I and Q, set columns = ["skip", "i", "q"]',
+            )
+    return None
 
 
 def _rate(hearing: Hearing) -> list[Check]:

@@ -4,6 +4,7 @@ import json
 from collections.abc import Mapping
 from typing import Any
 
+from radard.driver import find_driver
 from radard.publish.zeromq.settings import DEFAULT_ADDRESS
 from radard.settings.loader import SETTINGS_VERSION
 from radard.settings.sensor import PROFILES
@@ -12,8 +13,10 @@ from radard.settings.sensor import PROFILES
 SENSOR_KEYS: tuple[tuple[str, Any, str], ...] = (
     ("name", None, "names the sensor in topics and in Home Assistant"),
     ("profile", None, "fills in the defaults of one kind of sensor"),
-    ("driver", None, "soundcard, serial, replay or simulate"),
+    ("driver", None, "sonar, a121, kld7, soundcard, serial, replay or simulate"),
     ("device", None, "from `radard devices`"),
+    ("output_device", None, "the speaker that plays the tone"),
+    ("tone_hz", 20000, "the tone; without this, the best of 18 to 21 kHz is measured at each start"),
     ("carrier_hz", None, "the radar's frequency"),
     ("sample_rate", None, "samples a second; `radard doctor` measures it"),
     ("receivers", 1, "1 or 2"),
@@ -47,8 +50,12 @@ bind = "{address}"  # only this machine can subscribe
 
 def settings_text(sensor: Mapping[str, Any]) -> str:
     known = {**PROFILES.get(sensor.get("profile", ""), {}), **sensor}
+    driver = find_driver(known["driver"])
+    known.setdefault("model", driver.default_model)
     unrelated = {
         *(() if known["driver"] == "serial" else ("format", "baud")),
+        *(() if known["driver"] == "sonar" else ("tone_hz",)),
+        *(() if driver.analogue else ("receivers", "quadrature", "swap_iq")),
         *(() if known.get("receivers") == 2 else ("swap_receivers",)),
         *(() if known.get("quadrature", True) else ("swap_iq", "model")),
     }

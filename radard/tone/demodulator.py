@@ -4,6 +4,7 @@ Every stage works in whole hops, so the result does not depend on how the audio 
 """
 
 import math
+import random
 from collections import deque
 from statistics import median
 
@@ -27,6 +28,9 @@ CLOCK_HOPS = 12
 CLOCK_ESTIMATES = 41
 # A near hand's echo is as strong as the direct tone, so only a pure tone says anything about the clock.
 PURE_SHARE = 0.98
+# Below a 16-bit card's own noise. Without any, a perfectly steady tone would read as a dead input.
+DITHER = 1e-6
+DITHER_SAMPLES = 4099
 
 
 def tone_format(tone_hz: float) -> StreamFormat:
@@ -52,6 +56,10 @@ class Demodulator:
         self._high_pass = np.convolve(high_pass, high_pass)
         self._past: Signal | None = None
         self._interference = InterferenceFilter()
+        # Not numpy.random, which adds megabytes to the daemon.
+        gauss = random.Random(0).gauss
+        self._dither = DITHER * np.array([complex(gauss(), gauss()) for _ in range(DITHER_SAMPLES)])
+        self._given = 0
 
     @property
     def tone_power(self) -> float:
@@ -73,7 +81,10 @@ class Demodulator:
         signal = np.concatenate((self._past, signal))
         self._past = signal[-len(self._past) :]
         moving = np.convolve(signal, self._high_pass, "valid")
-        return self._interference.feed(moving).astype(np.complex64)[:, None]
+        echoes = self._interference.feed(moving)
+        echoes += self._dither[(self._given + np.arange(len(echoes))) % DITHER_SAMPLES]
+        self._given += len(echoes)
+        return echoes.astype(np.complex64)[:, None]
 
 
 class _Mixer:

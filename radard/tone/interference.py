@@ -6,6 +6,7 @@ the same thing on both sides, as in a mirror.
 """
 
 import math
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
@@ -26,13 +27,16 @@ SIDES = np.outer([1, -1], np.arange(1, 18))
 # A side that is this many times over the floor holds a sound. An echo must be this many times over the sound.
 SOUND_FROM = 2.0
 ECHO_FROM = 12.0
+# The filter that removed the direct tone rings on after a sound, in these bins, by this much in each hop.
+NEAR_TONE = np.minimum(np.arange(BINS), BINS - np.arange(BINS)) <= 2
+RINGING = 0.5
 # Over fewer frames, a hand that turns round would look mirrored too.
 MIRROR_FRAMES = 6
 # From where the two sides are as alike as a hand's may be, to where they are surely mirrored.
 MIRRORED = (0.7, 0.85)
-# The floor is the least of the smoothed level, and creeps up by 1 dB a second.
+# The floor is the least of the smoothed level, and creeps up by 0.5 dB a second.
 FLOOR_SMOOTHING = 0.1
-FLOOR_RISE = math.log(10) / 10 * HOP_S
+FLOOR_RISE = 0.5 * math.log(10) / 10 * HOP_S
 SILENCE = 1e-20
 
 
@@ -48,6 +52,8 @@ class InterferenceFilter:
         self._held = np.zeros(HOP, np.complex128)
         self._tail: Signal | None = None
         self._past: NDArray[Any] = np.zeros((MIRROR_FRAMES - 1, 2, BINS), np.complex128)
+        self._past_excess: NDArray[Any] = np.ones((2, BINS))
+        self._rung = 0.0
         self._log_level: float | None = None
         self._log_floor = math.log(SILENCE)
 
@@ -75,12 +81,24 @@ class InterferenceFilter:
         # For noise, the median is ln 2 times the mean.
         sides = np.sort(bin_power[:, SIDES])[:, :, SIDES.shape[1] // 2] / math.log(2) + SILENCE
         floor = self._follow_floor(sides.sum(axis=1) / 2)[:, None]
-        sound = sides.max(axis=1, keepdims=True)
-        unmasked = np.maximum(SOUND_FROM * floor / sound, 1 - ECHO_FROM * sound / power)
+        sounds = sides.max(axis=1)
+        ringing = list(
+            accumulate(sounds.tolist(), lambda rung, new: max(RINGING * rung, new), initial=self._rung)
+        )
+        self._rung = ringing[-1]
+        sound = np.where(NEAR_TONE, np.array(ringing)[1:, None], sounds[:, None])
+        unmasked = np.maximum(SOUND_FROM * floor / sound, 1 - ECHO_FROM / self._lasting(power / sound))
         low, high = MIRRORED
         mirrored = ((self._likeness(spectra, power) - low) / (high - low)).clip(0, 1)
         gains: NDArray[np.float64] = np.minimum(np.minimum(unmasked, 1), (floor / power) ** mirrored)
         return gains
+
+    def _lasting(self, excess: NDArray[np.float64]) -> NDArray[np.float64]:
+        """A sound's spectrum has peaks by chance, for up to two frames. An echo was there before them."""
+        excess = np.concatenate((self._past_excess, excess))
+        self._past_excess = excess[-2:]
+        lasting: NDArray[np.float64] = np.minimum(excess[2:], 2 * (excess[:-2] @ SMOOTH))
+        return lasting
 
     def _likeness(self, spectra: Signal, power: NDArray[np.float64]) -> NDArray[np.float64]:
         """1 where a bin has mirrored its opposite over the last frames, and near 0 for an echo."""

@@ -44,6 +44,14 @@ def test_the_level_is_judged(counts, cure):
     assert cure in still_room(noise(counts), has_full_scale=True)["level"].cure
 
 
+@pytest.mark.parametrize(("ticks_per_sample", "wrap"), [(1, 2**32), (0.25, 2**32), (1000, 2**32), (1, 256)])
+def test_a_time_stamp_in_place_of_i_is_a_fault(ticks_per_sample, wrap):
+    millis = np.floor(7000 + 1000 * TIME_S * ticks_per_sample) % wrap / 32768
+    [check] = still_room(millis + 1j * noise(20).imag).values()
+    assert (check.verdict, check.check) == ("fault", "columns")
+    assert '["skip", "i"]' in check.cure
+
+
 def test_a_wrong_rate_and_repeated_losses_are_faults():
     checks = still_room(noise(20), rate_hz=800, gaps=[Gap("frames fail their checksum", 10)] * 3)
     assert "about 800 Hz" in checks["sample_rate"].finding

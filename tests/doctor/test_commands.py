@@ -1,6 +1,7 @@
 """Setting up as a newcomer does: devices, init, doctor."""
 
 import io
+import itertools
 import json
 import os
 import subprocess
@@ -102,6 +103,30 @@ def test_the_doctor_finds_the_baud_rate_and_the_format(tmp_path):
     assert checks["link"]["cure"] == 'set baud = 460800, format = "framed", receivers = 1'
 
 
+@pytest.mark.realtime
+def test_the_doctor_finds_a_time_stamp_that_was_taken_for_i(tmp_path):
+    values = as_counts(perform([], lead_in_s=1).samples)[:40, 0]
+    done = threading.Event()
+
+    def send(board):
+        for first in itertools.count(5000, 40):
+            if done.wait(0.04):
+                return
+            board.write("".join(f"{first + step},{value}\n" for step, value in enumerate(values)).encode())
+
+    with SerialBoard(tmp_path / "port") as board:
+        (tmp_path / "radard.toml").write_text(as_toml([{"name": "desk", **KEYS, **board.settings}]))
+        sender = threading.Thread(target=send, args=[board])
+        sender.start()
+        try:
+            status, checks = doctor("--config", tmp_path / "radard.toml")
+        finally:
+            done.set()
+            sender.join()
+    assert (status, checks["columns"]["verdict"]) == (1, "fault")
+    assert 'columns = ["skip", "i"]' in checks["link"]["cure"]
+
+
 @pytest.mark.parametrize(
     ("options", "stream_format", "model"),
     [
@@ -117,6 +142,7 @@ def test_the_doctor_finds_the_baud_rate_and_the_format(tmp_path):
             StreamFormat(12800, 10.525e9, 1, False),
             None,
         ),
+        (["--driver", "sonar"], StreamFormat(1000, 17.48e9), "taps"),
         (["--driver", "simulate", "--profile", "dual58"], StreamFormat(600, 5.8e9, 2), "shapes"),
     ],
 )
@@ -152,9 +178,10 @@ def test_init_loses_nothing_and_writes_nothing_wrong(tmp_path):
 
 
 @pytest.mark.parametrize(("answer", "chosen"), [(None, False), ("\n", False), ("2\n", False), ("1\n", True)])
-def test_init_takes_a_built_in_port_only_when_told_to(tmp_path, monkeypatch, answer, chosen):
-    port = Device(str(tmp_path / "ttyS0"), "a built-in port")
-    monkeypatch.setattr(init, "discover", lambda _: Discovery([("serial", port)]))
+@pytest.mark.parametrize("driver", ["serial", "sonar"])
+def test_init_takes_a_built_in_port_or_sonar_only_when_told_to(tmp_path, monkeypatch, answer, chosen, driver):
+    device = Device(str(tmp_path / "ttyS0"), "built in", obvious=driver != "sonar")
+    monkeypatch.setattr(init, "discover", lambda _: Discovery([(driver, device)]))
     keyboard = io.StringIO(answer)
     keyboard.isatty = lambda: answer is not None
     monkeypatch.setattr("sys.stdin", keyboard)

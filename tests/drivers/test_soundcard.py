@@ -1,12 +1,14 @@
 import sys
+import tomllib
 from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
 from radard.errors import DeviceError, RadardError
-from radard_drivers import capture
+from radard_drivers import capture, cards
 from radard_drivers.soundcard import SoundcardDriver, SoundcardSettings
+from tests.rig.needs import ROOT
 from tests.rig.sound_server import SoundServer
 
 CARDS = [
@@ -29,7 +31,7 @@ def server(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize(
     ("wanted", "index"),
-    [("usb audio", 0), ("USB Audio Device: - (hw:1,0)", 0), ("Twin: - (hw:4,0)", 2), ("RADAR", 3)],
+    [("usb audio", 0), ("USB Audio Device: -", 0), ("Twin: - (hw:4,0)", 2), ("RADAR", 3)],
 )
 def test_a_card_is_chosen_by_name_whatever_its_number(wanted, index):
     assert capture.choose_card(wanted, CARDS) is CARDS[index]
@@ -41,6 +43,47 @@ def test_a_card_is_chosen_by_name_whatever_its_number(wanted, index):
 def test_an_unclear_name_is_refused(wanted, words):
     with pytest.raises(capture.CaptureError, match=words):
         capture.choose_card(wanted, CARDS)
+
+
+def test_a_card_that_is_absent_or_busy_is_not_replaced_by_its_twin():
+    with pytest.raises(capture.CaptureError, match="absent or in use"):
+        capture.choose_card("Twin: - (hw:1,0)", [{"name": "Twin: - (hw:2,0)"}])
+
+
+def test_twins_are_named_by_their_usb_sockets_even_while_one_is_busy(tmp_path, monkeypatch):
+    def plugged(sockets, free):
+        entries = [" 0 [PCH            ]: HDA-Intel - HDA Intel PCH\n  HDA Intel PCH at 0xf7f10000 irq 33\n"]
+        for number, socket in enumerate(sockets, 1):
+            entries.append(
+                f" {number} [Device_{number}       ]: USB-Audio - USB Audio Device\n"
+                f"    C-Media USB Audio Device at usb-0000:01:00.0-{socket}, full speed\n"
+            )
+        (tmp_path / "cards").write_text("".join(entries))
+        return cards.locate([{"name": f"USB Audio Device: - (hw:{number},0)"} for number in free])
+
+    monkeypatch.setattr(cards, "KERNEL_CARDS", tmp_path / "cards")
+    listed = plugged(["1.2", "1.3"], free=[2])
+    name = cards.lasting_name(listed[0], listed)
+    assert name == "USB Audio Device: - (usb-0000:01:00.0-1.3)"
+    with pytest.raises(capture.CaptureError, match="twin, which is in use"):
+        capture.choose_card("USB Audio Device", listed)
+    assert "hw:1,0" in capture.choose_card(name, plugged(["1.3", "1.2"], free=[1, 2]))["name"]
+    with pytest.raises(capture.CaptureError, match="absent"):
+        capture.choose_card(name, alone := plugged(["1.2"], free=[1]))
+    assert cards.lasting_name(alone[0], alone) == "USB Audio Device: -"
+
+
+def test_neither_the_example_nor_usb_audio_picks_a_webcam():
+    listed = [
+        {"name": "USB Sound Device: Audio (hw:1,0)"},
+        {"name": "HD Pro Webcam C920: USB Audio (hw:2,0)"},
+    ]
+    example = tomllib.loads((ROOT / "systemd/cw25.toml").read_text())["sensor"][0]["device"]
+    for wanted in (example, "USB Audio"):
+        with pytest.raises(capture.CaptureError, match="radard devices"):
+            capture.choose_card(wanted, listed)
+    for card in listed:
+        assert capture.choose_card(cards.lasting_name(card, listed), listed) is card
 
 
 @pytest.mark.parametrize(

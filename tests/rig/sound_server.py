@@ -34,6 +34,7 @@ class SoundServer:
         self._first_cards = {"radar": 2} if cards is None else cards
         self._modules = {}
         self._players = []
+        self._entries = []
         self.variables = {
             "PULSE_SERVER": f"unix:{self._sockets.name}/native",
             "PULSE_COOKIE": str(self._folder / "cookie"),
@@ -59,8 +60,10 @@ class SoundServer:
             "--realtime=no",
             "--high-priority=no",
         ]
-        # Or the streams of a card that is unplugged would move to another.
-        (self._folder / "daemon.conf").write_text("rescue-streams = no\n")
+        # Or the streams of a card that is unplugged would move to another, and a card would change its rate.
+        (self._folder / "daemon.conf").write_text(
+            f"rescue-streams = no\ndefault-sample-rate = {RATE_HZ}\nalternate-sample-rate = {RATE_HZ}\n"
+        )
         places = {
             "HOME": self._folder,
             "XDG_RUNTIME_DIR": self._sockets.name,
@@ -74,7 +77,7 @@ class SoundServer:
                 stderr=log,
             )
         deadline_s = time.monotonic() + 30
-        while self._pactl("info", check=False) is None:
+        while self.pactl("info", check=False) is None:
             assert time.monotonic() < deadline_s, (self._folder / "log").read_text()
             time.sleep(0.05)
         for name, channels in self._first_cards.items():
@@ -89,25 +92,33 @@ class SoundServer:
     def list_cards(self, names):
         """Set which cards ALSA lists, and so the numbers that PortAudio gives them."""
         self._listed = list(names)
-        lines = [f'pcm.{name} {{ type pulse; device "{name}.monitor" }}' for name in names]
+        lines = [f'pcm.{name} {{ type pulse; device "{name}.monitor" }}' for name in names] + self._entries
         # PortAudio 19.6 aborts unless some entry fails to open.
         lines.append("pcm.absent { type hw; card 31 }")
         draft = self._folder / "asound.draft"
         draft.write_text("\n".join(lines) + "\n")
         draft.replace(self.variables["ALSA_CONFIG_PATH"])
 
+    def add_entry(self, line):
+        """One more line of ALSA's configuration."""
+        self._entries.append(line)
+        self.list_cards(self._listed)
+
+    def add_sink(self, name, channels=2, rate_hz=RATE_HZ, options=()):
+        sink = [f"sink_name={name}", f"rate={rate_hz}", f"channels={channels}", "format=s16le", "norewinds=1"]
+        self._modules[name] = self.pactl("load-module", "module-null-sink", *sink, *options)
+
     def add_card(self, name="radar", channels=2):
-        sink = [f"sink_name={name}", f"rate={RATE_HZ}", f"channels={channels}", "format=s16le", "norewinds=1"]
-        self._modules[name] = self._pactl("load-module", "module-null-sink", *sink)
+        self.add_sink(name, channels)
         if name not in self._listed:
             self.list_cards([*self._listed, name])
 
     def remove_card(self, name="radar"):
         self.list_cards([each for each in self._listed if each != name])
-        self._pactl("unload-module", self._modules.pop(name))
+        self.pactl("unload-module", self._modules.pop(name))
 
     def suspend(self, card="radar", suspended=True):
-        self._pactl("suspend-sink", card, str(int(suspended)))
+        self.pactl("suspend-sink", card, str(int(suspended)))
 
     def freeze(self):
         self.process.send_signal(signal.SIGSTOP)
@@ -127,7 +138,7 @@ class SoundServer:
         self._players.append(player)
         return player
 
-    def _pactl(self, *args, check=True):
+    def pactl(self, *args, check=True):
         done = subprocess.run(
             [program("pactl"), *args], env=self.env, capture_output=True, text=True, timeout=30
         )
