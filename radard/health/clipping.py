@@ -36,6 +36,7 @@ OVERDRIVEN_SHARE = 0.2
 ALARM_SHARE = 0.3
 ALARM_WITHIN_S = 10.0
 ALARM_STANDS_S = 2.0
+# Longer than any gesture and its hold.
 KEPT_S = 12.0
 
 

@@ -8,11 +8,13 @@ from radard.classify.model import Model
 from radard.events import Finding, Gesture, Rejection
 from radard.front_end.chain import FrontEnd
 from radard.gaps import bridge
+from radard.health.clipping import ClippingWatch
 from radard.motion import segment
 from radard.pipeline import windows
 from radard.pipeline.detector import LOOK_BACK_S, Detector
 from radard.pipeline.history import History
 from radard.pipeline.judge import Judge, Ruling
+from radard.reasons import Reason
 from radard.stream import Gap, Samples, StreamFormat
 
 # Longer blocks are taken in pieces, which bounds memory.
@@ -33,6 +35,7 @@ class Recogniser:
         self.last_motion_s: float | None = None
         self._last: Samples | None = None
         self._model = model
+        self._clipping = ClippingWatch(stream)
         self._judge = Judge(model, sensitivity)
         self._front_end = FrontEnd(model.view_of(stream), model.header.transform)
         self._piece_samples = round(PIECE_S * stream.sample_rate_hz)
@@ -81,7 +84,7 @@ class Recogniser:
         """The stream ends or breaks here. A motion that it cuts off is rejected."""
         ruling = self._detector.interrupt()
         self._restart()
-        return [_finding(ruling, self.now_s)] if ruling else []
+        return [self._finding(ruling, self.now_s)] if ruling else []
 
     def run(self, items: Iterable[Samples | Gap]) -> Iterator[Finding]:
         for item in items:
@@ -91,6 +94,7 @@ class Recogniser:
     def _break(self, gap: Gap) -> list[Finding]:
         findings = self.finish()
         self._front_end.skip(gap)
+        self._clipping.feed(gap)
         return findings
 
     def _restart(self) -> None:
@@ -99,6 +103,7 @@ class Recogniser:
         self._detector = Detector(self._model, self._judge, self._history, self._hop_s)
 
     def _feed_numbers(self, samples: Samples) -> Iterator[Finding]:
+        self._clipping.feed(samples)
         frames = self._front_end.feed(samples)
         if not len(frames):
             return
@@ -109,7 +114,7 @@ class Recogniser:
         newest_s = (frames.times_s + self._front_end.look_ahead_s).tolist()
         for index, frame in enumerate(zip(frames.activity.tolist(), frames.settled.tolist(), strict=True)):
             if ruling := self._detector.step(*frame):
-                yield _finding(ruling, newest_s[index])
+                yield self._finding(ruling, newest_s[index])
             if self.windows and self._window_is_due(first + index + 1):
                 window = self._history.between(first + index + 1 - self._window_frames, first + index + 1)
                 yield windows.window_verdict(window, self._judge, self._model.header.pause_s, newest_s[index])
@@ -128,9 +133,8 @@ class Recogniser:
                 self.feed(run) if flags[0] else self._break(Gap("samples that are not numbers", len(run)))
             )
 
-
-def _finding(ruling: Ruling, emitted_s: float) -> Finding:
-    found = (ruling.gesture, ruling.confidence, ruling.start_s, ruling.end_s, emitted_s)
-    if ruling.reason:
-        return Rejection(*found, ruling.reason, strength_db=ruling.strength_db)
-    return Gesture(*found, strength_db=ruling.strength_db)
+    def _finding(self, ruling: Ruling, emitted_s: float) -> Finding:
+        found = (ruling.gesture, ruling.confidence, ruling.start_s, ruling.end_s, emitted_s)
+        if ruling.reason or self._clipping.spoils(ruling.start_s, ruling.end_s):
+            return Rejection(*found, ruling.reason or Reason.CLIPPING, strength_db=ruling.strength_db)
+        return Gesture(*found, strength_db=ruling.strength_db)

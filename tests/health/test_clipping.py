@@ -4,12 +4,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.signal import butter, lfilter
 
+from radard.classify.model import load_model
+from radard.events import Gesture, Rejection
 from radard.health import HealthMonitor
 from radard.health.clipping import ClippingWatch, clipped_share, is_overdriven
 from radard.recordings.reader import open_recordings
 from radard.simulator import Scene, simulate
 from radard.stream import Gap, StreamFormat
-from tests.rig.echoes import FORMAT, act, spaced
+from tests.rig.echoes import FORMAT, act, findings, spaced
 from tests.rig.needs import data
 
 
@@ -47,6 +49,26 @@ def test_hard_clipping_is_found_whatever_tilts_its_tops(hands, corners_hz):
     assert min(len(hard), len(clean)) >= 24
     assert all(hard)
     assert not any(clean)
+
+
+def test_an_overdriven_amplifier_gives_no_wrong_gesture(hands):
+    reasons = []
+    for recording in hands:
+        rate_hz = recording.format.sample_rate_hz
+        for times_full_scale in (6, 20):
+            samples, at_limit = amplified(recording, times_full_scale, (20,))
+            for found in findings(load_model("hand"), samples, recording.format):
+                start, stop = round(found.start_s * rate_hz), round(found.end_s * rate_hz)
+                if isinstance(found, Rejection):
+                    reasons.append(found.reason)
+                elif isinstance(found, Gesture) and at_limit[start:stop].mean() > 0.1:
+                    made = [
+                        each.label
+                        for each in recording.annotations
+                        if each.start < stop and start < each.stop
+                    ]
+                    assert found.gesture in made
+    assert "clipping" in reasons
 
 
 @pytest.mark.parametrize("quadrature", [True, False])

@@ -87,12 +87,19 @@ class Room:
         self._echo, self._sound = np.empty(0, complex), np.empty(0)
         self._lock = threading.Lock()
         server.add_sink("speaker", options=speaker_options)
-        server.add_sink("air", rate_hz=microphone_hz)
+        server.add_sink("air")
+        server.pactl(
+            "load-module",
+            "module-remap-source",
+            "master=air.monitor",
+            "source_name=mic",
+            f"rate={microphone_hz}",
+        )
         server.add_entry('pcm.to_speaker { type pulse; device "speaker" }')
         for name, ends in [
             ("speaker", 'playback.pcm "to_speaker"'),
-            ("microphone", 'capture.pcm { type pulse; device "air.monitor" }'),
-            ("default", 'playback.pcm "to_speaker"; capture.pcm { type pulse; device "air.monitor" }'),
+            ("microphone", 'capture.pcm { type pulse; device "mic" }'),
+            ("default", 'playback.pcm "to_speaker"; capture.pcm { type pulse; device "mic" }'),
         ]:
             server.add_entry(f"pcm.{name} {{ type asym; {ends} }}")
 

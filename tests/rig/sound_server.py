@@ -60,10 +60,8 @@ class SoundServer:
             "--realtime=no",
             "--high-priority=no",
         ]
-        # Or the streams of a card that is unplugged would move to another, and a card would change its rate.
-        (self._folder / "daemon.conf").write_text(
-            f"rescue-streams = no\ndefault-sample-rate = {RATE_HZ}\nalternate-sample-rate = {RATE_HZ}\n"
-        )
+        # Or the streams of a card that is unplugged would move to another.
+        (self._folder / "daemon.conf").write_text("rescue-streams = no\n")
         places = {
             "HOME": self._folder,
             "XDG_RUNTIME_DIR": self._sockets.name,
@@ -104,8 +102,8 @@ class SoundServer:
         self._entries.append(line)
         self.list_cards(self._listed)
 
-    def add_sink(self, name, channels=2, rate_hz=RATE_HZ, options=()):
-        sink = [f"sink_name={name}", f"rate={rate_hz}", f"channels={channels}", "format=s16le", "norewinds=1"]
+    def add_sink(self, name, channels=2, options=()):
+        sink = [f"sink_name={name}", f"rate={RATE_HZ}", f"channels={channels}", "format=s16le", "norewinds=1"]
         self._modules[name] = self.pactl("load-module", "module-null-sink", *sink, *options)
 
     def add_card(self, name="radar", channels=2):
