@@ -89,6 +89,8 @@ class Recent:
     # The stream time of the first sample, and the UTC time of the last.
     start_s: float
     time: str
+    # The spans of stream time in which a lesson or a trial held gestures back.
+    muted_s: tuple[tuple[float, float], ...] = ()
 
 
 @dataclass(frozen=True)
@@ -136,7 +138,9 @@ class ControlClient:
         """The sensor's last samples: as many of these seconds as the daemon holds."""
         with closing(Connection(self.socket_path)) as connection:
             reply = connection.ask(protocol.GetRecent(sensor, seconds), protocol.RecentSamples)
-        return Recent(protocol.unpack("recent samples", reply.excerpt), reply.start_s, reply.time)
+        return Recent(
+            protocol.unpack("recent samples", reply.excerpt), reply.start_s, reply.time, reply.muted_s
+        )
 
     def room_moments(self, sensor: str | None = None, seconds: float = 3600.0) -> RoomMoments:
         with closing(Connection(self.socket_path)) as connection:

@@ -162,6 +162,8 @@ class RecentSamples(_Reply, frozen=True, tag="recent"):
     # The stream time of the first sample, and the UTC time of the last.
     start_s: float
     time: str
+    # The spans of stream time in which a lesson or a trial held gestures back.
+    muted_s: tuple[tuple[float, float], ...] = ()
 
 
 class RoomExcerpts(_Reply, frozen=True, tag="room_moments"):

@@ -24,7 +24,13 @@ from radard.service.sensor import Sensor, Shared
 from radard.service.system import Notifier, release_spare_memory
 from radard.settings import Settings
 from radard.settings.loader import choose_sensor
-from radard.settings.state import claim_folders, describe_unused, make_private_folder, unused_folders
+from radard.settings.state import (
+    claim_folders,
+    describe_unused,
+    keep_files_private,
+    make_private_folder,
+    unused_folders,
+)
 
 log = logging.getLogger(__name__)
 
@@ -277,5 +283,6 @@ class Daemon:
 def _close_state_folder(settings: Settings) -> None:
     """One that the settings name may hold other things, so only what radard keeps in it is closed."""
     with suppress(OSError):
+        keep_files_private(settings.state_folder)
         if settings.owns_state_folder or not settings.state_folder.exists():
             make_private_folder(settings.state_folder)

@@ -15,7 +15,7 @@ PERIOD_S, PLACES = 300.0, 8
 MAX_BYTES = 5_000_000
 MOST_HANDED_OVER = 60
 LEAD_IN_S, TAIL_S = 4.0, 0.6
-# A shorter hole in the watching is jitter.
+# A shorter hole between two spans is jitter.
 UNBROKEN_S = 1.0
 
 
@@ -46,10 +46,7 @@ class RoomKeeper:
 
     def watch(self, duration_s: float, stream_s: float, clock_s: float) -> None:
         """This much more has been heard, up to these times."""
-        start_s = clock_s - duration_s
-        if self._watched and start_s - self._watched[-1][1] < UNBROKEN_S:
-            start_s = min(start_s, self._watched.pop()[0])
-        self._watched.append((start_s, clock_s))
+        add_span(self._watched, clock_s - duration_s, clock_s)
         while self._waiting and self._waiting[0].finding.end_s + TAIL_S <= stream_s:
             self._keep(self._waiting.popleft())
         while self._moments and self._moments[0].clock_s < clock_s - KEEP_S:
@@ -77,6 +74,13 @@ class RoomKeeper:
             counts = Counter(each.period for each in self._moments)
             most = max(counts.values())
             self._moments.remove(_easiest([each for each in self._moments if counts[each.period] == most]))
+
+
+def add_span(spans: deque[tuple[float, float]], start_s: float, end_s: float) -> None:
+    """Join it to the last one, if it follows on from that."""
+    if spans and start_s - spans[-1][1] < UNBROKEN_S:
+        start_s = min(start_s, spans.pop()[0])
+    spans.append((start_s, end_s))
 
 
 def _easiest(moments: list[_Moment]) -> _Moment:

@@ -3,6 +3,7 @@
 import logging
 import math
 import time
+from collections import deque
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, replace
 from typing import Any
@@ -23,7 +24,7 @@ from radard.service.loop import Done, Loop, Worker
 from radard.service.outputs import Outputs
 from radard.service.recent import RecentSamples
 from radard.service.ring import OVERRUN, Chunk
-from radard.service.room import RoomKeeper
+from radard.service.room import RoomKeeper, add_span
 from radard.service.source import Condition, Source
 from radard.service.switches import Switches, SwitchFile
 from radard.settings import SensorSettings
@@ -131,8 +132,10 @@ class Sensor:
         self._policy.set_origin(self.name, self._origin_s)
         self._stop_dial_if_late()
         self._recognise(samples)
-        if not self._loans.muted:
-            duration_s = len(samples) / self.settings.format.sample_rate_hz
+        duration_s = len(samples) / self.settings.format.sample_rate_hz
+        if self._loans.muted:
+            add_span(self._muted_s, self.now_s - duration_s, self.now_s)
+        else:
             self._room.watch(duration_s, self.now_s, self._origin_s + self.now_s)
 
     def _take_gap(self, gap: Gap) -> None:
@@ -301,6 +304,7 @@ class Sensor:
     def _restart_memory(self) -> None:
         self._recent = RecentSamples(self.settings.format, self.now_s, RECENT_S, reduced=True)
         self._room = RoomKeeper(self._recent)
+        self._muted_s: deque[tuple[float, float]] = deque(maxlen=64)
 
     def _follow_settings(self) -> None:
         """Bring the recogniser, the dial, the clips and the policy into line with settings and switches."""
@@ -379,7 +383,8 @@ class Sensor:
         self.process()
         start_s, items = self._recent.since(self.now_s - seconds)
         ago_s = time.monotonic() - self._heard_s if items else 0.0
-        return protocol.RecentSamples(protocol.pack(self._recent.format, items), start_s, utc_now(ago_s))
+        excerpt = protocol.pack(self._recent.format, items)
+        return protocol.RecentSamples(excerpt, start_s, utc_now(ago_s), tuple(self._muted_s))
 
     def room_moments(self, seconds: float) -> protocol.RoomExcerpts:
         self.process()

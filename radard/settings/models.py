@@ -45,22 +45,12 @@ class ModelChoice:
     room_due: bool = False
 
     @property
-    def taught_stamp(self) -> FileStamp:
-        return self.stamp if self.taught else None
-
-    @property
     def labels(self) -> tuple[str, ...]:
         return tuple(self.model.labels) if self.model else ()
 
     def recogniser(self, settings: SensorSettings, sensitivity: float | None = None) -> Recogniser | None:
         sensitivity = settings.common.sensitivity if sensitivity is None else sensitivity
         return Recogniser(self.model, settings.format, sensitivity) if self.model else None
-
-    def enabled(self, settings: SensorSettings) -> tuple[str, ...]:
-        common = settings.common
-        if common.gestures is None:
-            return self.labels
-        return tuple(label for label in self.labels if label in (*common.gestures, common.arming_gesture))
 
     def unknown_gesture(self, settings: SensorSettings) -> str | None:
         """Words about a gesture that the settings name and the model lacks."""

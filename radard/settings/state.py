@@ -25,14 +25,20 @@ OWNERS_FILE = ".sensors.json"
 DEVICE_KEYS = ("device", "channels", "path")
 
 
-def make_private_folder(folder: Path) -> None:
-    """Make or close the folder, and set the umask for what follows: clips show when someone was there.
+def keep_files_private(folder: Path) -> int:
+    """Set the umask for what is written under this folder, and return it. Clips show when someone was there.
 
     Under a set-group-id folder, such as the service's, the group shares everything.
     """
     nearest = next(each for each in (folder, *folder.parents) if each.exists())
     closed = stat.S_IRWXO if nearest.stat().st_mode & stat.S_ISGID else stat.S_IRWXO | stat.S_IRWXG
     os.umask(closed)
+    return closed
+
+
+def make_private_folder(folder: Path) -> None:
+    """Make it, or close it if it is open, and set the umask for what follows."""
+    closed = keep_files_private(folder)
     folder.mkdir(parents=True, exist_ok=True)
     if (mode := stat.S_IMODE(folder.stat().st_mode)) & closed:
         # Only its owner can, who will at the next use.

@@ -43,6 +43,8 @@ def test_the_daemon_keeps_moments_while_paused_and_none_from_a_lesson(tmp_path, 
         board.rest()
         daemon.wait_for(lambda: daemon.status()["counters"]["rejected"].get("paused") == 2)
         moments = daemon.wait_for(lambda: len((now := daemon.control.room_moments()).recordings) > 1 and now)
+        ((muted_from_s, muted_to_s),) = daemon.control.recent().muted_s
+        assert muted_from_s < 1.5 < 2 < muted_to_s < 3.5
     spans_s = [each.span_s(each.annotations[0]) for each in moments.recordings]
     assert [end_s - start_s for start_s, end_s in spans_s] == pytest.approx([0.5, 0.5], abs=0.25)
     assert moments.watched_s > 0

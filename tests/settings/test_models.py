@@ -16,7 +16,7 @@ def sensor_with(folder, **keys):
 
 def test_a_taught_model_comes_first(tmp_path):
     sensor = sensor_with(tmp_path, gestures=["swipe"])
-    assert choose_model(sensor).enabled(sensor) == ("swipe",)
+    assert list(filter(sensor.common.enables, choose_model(sensor).labels)) == ["swipe"]
     write_model(sensor.taught_model)
     choice = choose_model(sensor)
     assert (choice.taught, choice.labels) == (True, ("pull", "push", "wave"))
