@@ -2,24 +2,36 @@
 
 import errno
 import fcntl
+import math
 import os
+import re
+import select
 import termios
+import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
+import msgspec
 import serial
 
-from radard.driver import Device
+from radard.driver import Device, DriverSettings
 from radard.errors import DeviceError, RadardError
+from radard.stream import StreamFormat
+
+from .pacing import BLOCK_S
 
 if TYPE_CHECKING:
     from serial.tools.list_ports_common import ListPortInfo
 
 MAX_READ_BYTES = 1 << 16
+# What Linux keeps for a port that is not being read.
+PORT_BUFFER_BYTES = 4096
+SHORTEST_POLL_S = 0.015
 WRITE_TIMEOUT_S = 0.5
+FAREWELL_S = 0.05
 # Looking through every process's files takes some milliseconds.
 LOOK_AGAIN_S = 2.0
 PSEUDO_TERMINAL_MAJORS = range(136, 144)
@@ -32,6 +44,25 @@ OPEN_FAULTS = {
     errno.EAGAIN: IN_USE,
     errno.EBUSY: IN_USE,
 }
+
+
+class PortSettings(DriverSettings, frozen=True, kw_only=True):
+    device: Annotated[str, msgspec.Meta(min_length=1)]
+
+
+def fixed_format(board: str, settings: DriverSettings, fixed: StreamFormat) -> StreamFormat:
+    """The format of a board that has no other. Raises if the settings contradict it."""
+    facts = {
+        "sample_rate": fixed.sample_rate_hz,
+        "carrier_hz": fixed.carrier_hz,
+        "receivers": fixed.receivers,
+    }
+    for key, value in facts.items():
+        if not math.isclose(getattr(settings, key) or value, value, rel_tol=0.01):
+            raise RadardError(f"for {board}, {key} is {value:g}; leave it out, and any profile too")
+    if not settings.quadrature:
+        raise RadardError(f"{board} gives both I and Q; leave out quadrature = false")
+    return fixed
 
 
 class Port:
@@ -53,6 +84,9 @@ class Port:
     def open(self) -> None:
         # First, since opening would change the other program's baud rate.
         self._refuse_other_reader()
+        if not self.is_url and Path(self.device).resolve().parent.name == "pts":
+            # A pseudo-terminal has no parity, and the C library calls it an error to ask for one.
+            self._serial.parity = serial.PARITY_NONE
         try:
             self._serial.open()
         except (OSError, ValueError, termios.error) as error:
@@ -60,7 +94,11 @@ class Port:
             raise DeviceError(f"the serial port {self.device} {fault}") from None
         self._set_exclusive(termios.TIOCEXCL)
 
-    def close(self) -> None:
+    def close(self, farewell: bytes = b"") -> None:
+        if farewell and self._serial.is_open:
+            with suppress(OSError, termios.error):
+                self._serial.write(farewell)
+                time.sleep(FAREWELL_S)
         self._set_exclusive(termios.TIOCNXCL)
         # Closing waits up to 30 s for bytes that flow control holds back.
         with suppress(OSError, termios.error):
@@ -76,6 +114,15 @@ class Port:
             while len(received) < MAX_READ_BYTES and (part := self._serial.read(4096)):
                 received += part
         return bytes(received)
+
+    def wait(self, longest_s: float) -> None:
+        """Until something may have arrived."""
+        try:
+            descriptor = self._serial.fileno()
+        except OSError:
+            return time.sleep(min(longest_s, 0.002))
+        select.select([descriptor], [], [], longest_s)
+        return None
 
     def send(self, data: bytes) -> None:
         with self._in_use():
@@ -132,6 +179,40 @@ class Port:
                 fcntl.ioctl(self._serial.fileno(), request)
 
 
+class Poller:
+    """Reads a port that streams, as seldom as its buffer and the daemon's patience allow."""
+
+    def __init__(self, port: Port) -> None:
+        self._port = port
+        self._delay_s, self._room_s = 0.0, BLOCK_S
+        self._hurry = threading.Event()
+        self.restart()
+
+    def restart(self) -> None:
+        self._polled_s = time.monotonic()
+        # The time between the last two reads.
+        self.waited_s = 0.0
+
+    def allow_delay(self, delay_s: float) -> None:
+        before_s, self._delay_s = self._interval_s(), delay_s
+        if self._interval_s() < before_s:
+            self._hurry.set()
+
+    def poll(self) -> bytes:
+        while self._hurry.wait(self._polled_s + self._interval_s() - time.monotonic()):
+            self._hurry.clear()
+        received = self._port.receive()
+        now_s = time.monotonic()
+        self.waited_s, self._polled_s = now_s - self._polled_s, now_s
+        # How long the port's buffer lasts at this pace, with room to spare. Silence says nothing of the pace.
+        fullness = max(len(received) / (0.75 * PORT_BUFFER_BYTES), 1 / 3)
+        self._room_s = self.waited_s / fullness if received else BLOCK_S
+        return received
+
+    def _interval_s(self) -> float:
+        return max(SHORTEST_POLL_S, min(self._delay_s or BLOCK_S, self._room_s))
+
+
 def _other_reader(device: str) -> str | None:
     """Among the processes that this user may look into."""
     path = Path(device).resolve()
@@ -167,6 +248,11 @@ def list_ports() -> list[tuple[Device, "ListPortInfo"]]:
             (Device(name, f"{port.description} ({port.name})" if known else "a built-in port"), port)
         )
     return found
+
+
+def is_acconeer(port: "ListPortInfo") -> bool:
+    """Its boards have a common USB bridge, and give their own name as its product."""
+    return bool(re.search(r"X[EM]125", port.product or port.description))
 
 
 def _has_hardware(name: str) -> bool:

@@ -1,6 +1,5 @@
 """A board on a serial port, or behind any URL that pyserial opens."""
 
-import threading
 import time
 from collections import deque
 from typing import Annotated, Literal
@@ -14,13 +13,10 @@ from radard.errors import RadardError
 from radard.stream import Gap, Samples, StreamFormat
 
 from .pacing import BLOCK_S, STALL_S
-from .port import Port, list_ports
+from .port import Poller, Port, is_acconeer, list_ports
 from .wire.decoder import Decoder, WireSettings
 from .wire.guess import guess_format, reads_well
 
-SHORTEST_POLL_S = 0.015
-# What Linux keeps for a port that is not being read.
-PORT_BUFFER_BYTES = 4096
 USUAL_BAUDS = (115200, 230400, 460800, 921600, 57600, 38400, 19200, 9600, 128000, 250000, 500000, 1000000)
 PROBE_S = 0.4
 # Opening the port restarts many boards.
@@ -46,20 +42,19 @@ class SerialDriver(Driver[SerialSettings]):
             settings.sample_rate, settings.carrier_hz, settings.receivers or 1, settings.quadrature
         )
         self._decoder = Decoder(settings, self.format)
-        self._delay_s, self._room_s = 0.0, BLOCK_S
-        self._hurry = threading.Event()
         line = {
             "baudrate": settings.baud,
             "parity": PARITIES[settings.parity],
             "stopbits": settings.stop_bits,
         }
         self._port = Port(settings.device, **line)
+        self._poller = Poller(self._port)
 
     def open(self) -> None:
         self._port.open()
         self._decoder = Decoder(self.settings, self.format)
         self._ready: deque[Samples | Gap] = deque()
-        self._polled_s = time.monotonic()
+        self._poller.restart()
 
     def read(self) -> Samples | Gap:
         deadline_s = time.monotonic() + READ_TIMEOUT_S
@@ -70,9 +65,7 @@ class SerialDriver(Driver[SerialSettings]):
         return self._ready.popleft() if self._ready else np.empty((0, self.format.receivers), np.complex64)
 
     def allow_delay(self, delay_s: float) -> None:
-        before_s, self._delay_s = self._interval_s(), delay_s
-        if self._interval_s() < before_s:
-            self._hurry.set()
+        self._poller.allow_delay(delay_s)
 
     def close(self) -> None:
         self._port.close()
@@ -96,22 +89,11 @@ class SerialDriver(Driver[SerialSettings]):
         return None
 
     def _poll(self) -> None:
-        while self._hurry.wait(self._polled_s + self._interval_s() - time.monotonic()):
-            self._hurry.clear()
-        received = self._port.receive()
-        now_s = time.monotonic()
-        self._ready += self._decoder.feed(received)
-        # How long the port's buffer lasts at this pace, with room to spare. Silence says nothing of the pace.
-        fullness = max(len(received) / (0.75 * PORT_BUFFER_BYTES), 1 / 3)
-        self._room_s = (now_s - self._polled_s) / fullness if received else BLOCK_S
-        if now_s - self._polled_s > STALL_S:
+        self._ready += self._decoder.feed(self._poller.poll())
+        if self._poller.waited_s > STALL_S:
             # The kernel kept the oldest bytes, and may have had no room for the rest.
             self._ready.append(Gap("the serial port was not read for too long"))
-        self._polled_s = now_s
-
-    def _interval_s(self) -> float:
-        return max(SHORTEST_POLL_S, min(self._delay_s or BLOCK_S, self._room_s))
 
     @classmethod
     def devices(cls) -> list[Device]:
-        return [device for device, _ in list_ports()]
+        return [device for device, port in list_ports() if not is_acconeer(port)]

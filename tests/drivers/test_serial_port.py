@@ -142,6 +142,7 @@ def test_ports_are_listed_by_id_and_twins_by_path(tmp_path, monkeypatch):
             pid=1,
             serial_number=None,
             interface=None,
+            product=None,
         )
         for n, vid in enumerate([0x403, 0x1A86, 0x1A86, None])
     ]
