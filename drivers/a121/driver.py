@@ -61,6 +61,7 @@ class NoReplyError(DeviceError):
 class A121Driver(Driver[A121Settings]):
     settings_type = A121Settings
     default_model = "taps"
+    analogue = False
 
     def __init__(self, settings: A121Settings) -> None:
         super().__init__(settings)

@@ -39,6 +39,7 @@ class Kld7Settings(PortSettings, frozen=True, kw_only=True):
 class Kld7Driver(Driver[Kld7Settings]):
     settings_type = Kld7Settings
     default_model = "taps"
+    analogue = False
 
     def __init__(self, settings: Kld7Settings) -> None:
         super().__init__(settings)

@@ -4,15 +4,18 @@ import argparse
 import json
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 
 from radard.classify.model import load_model
 from radard.cli.model_options import add_model_options
+from radard.cli.policy_options import add_policy_options, read_rules
 from radard.cli.recording_options import add_recording_options, read_options
 from radard.cli.table import aligned
 from radard.errors import RadardError
 from radard.files import write_atomically
 from radard.plot import picture_format
+from radard.policy import apply_rules
 from radard.recordings.reader import open_recordings
 from radard.recordings.recording import Recording
 from radard.training.evaluation import CURVE_SENSITIVITIES, Score, score_each, tags_of
@@ -32,6 +35,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--picture", type=Path, metavar="FILE", help="draw that curve as a PNG, SVG or PDF file")
     add("--force", action="store_true", help="replace the picture if it exists")
     add("--by", metavar="TAG", help="also give a score for each person, folder, recording or other tag")
+    add_policy_options(parser)
     add_recording_options(parser)
 
 
@@ -41,10 +45,11 @@ def run(args: argparse.Namespace) -> None:
         # Before the long work, so that a missing extra is reported at once.
         from radard.plot.draw import save_curve
     model = load_model(args.model)
+    policy = partial(apply_rules, rules=read_rules(args, model))
     recordings = open_recordings(args.paths, read_options(args))
     groups = _groups(recordings, args.by) if args.by else {}
     steps = CURVE_SENSITIVITIES if args.curve or args.picture else ()
-    scores = score_each(model, recordings, [args.sensitivity, *steps])
+    scores = score_each(model, recordings, [args.sensitivity, *steps], policy)
     score = Score.total(each := scores[args.sensitivity])
     curve = {step: Score.total(scores[step]) for step in steps}
     by = {value: Score.total(each[number] for number in numbers) for value, numbers in groups.items()}

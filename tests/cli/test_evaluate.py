@@ -40,3 +40,10 @@ def test_tables_and_a_tag_that_nobody_has(command):
         line.split()[:5] for line in radard(*command, "--by", "person").stdout.splitlines()
     ]
     assert "folder, person, recording" in radard(*command, "--by", "room", check=False).stderr
+
+
+def test_arming_is_scored_as_the_daemon_applies_it(command):
+    arming = ("--arming-gesture", "wave", "--armed-s", 9)
+    events = json.loads(radard(*command, *arming, "--json").stdout)["events"]
+    pushes = [event["recording"][-14:] for event in events if event["announced"] == "push"]
+    assert pushes == ["bob/wave/1.wav"]
