@@ -19,6 +19,7 @@ from radard.wires import split_channels
 SAMPLES_PER_CYCLE = 8
 # The corners of the coupling that are tried. Two capacitors in a row tilt like one with the sum of theirs.
 CORNERS_HZ = np.array([0, 1.5, 3, 5, 7.5, 10, 13, 16, 20, 24, 29, 35, 42, 50], np.float32)
+TRIED_SAMPLES = 1000
 # Shares of the steepest slope nearby: below the first is level, and a top's edges reach the second.
 LEVEL_SLOPE = 0.1
 EDGE_SLOPE = 0.3
@@ -90,10 +91,11 @@ def _untilted_slopes(channel: Floats, rate_hz: float) -> Floats:
     """The slopes ahead of the capacitor, for the corner that levels most of the high samples."""
     levels = (channel[1:] + channel[:-1]) / 2 - channel.mean()
     steps = np.diff(channel)
-    slopes: Floats = steps + np.outer(CORNERS_HZ * np.float32(2 * np.pi / rate_hz), levels)
-    level = np.abs(slopes) < 0.05 * steps.std()
-    best: Floats = slopes[(level @ levels**2).argmax()]
-    return best
+    tilts = CORNERS_HZ * np.float32(2 * np.pi / rate_hz)
+    some = slice(None, None, 1 + len(steps) // TRIED_SAMPLES)
+    level = np.abs(steps[some] + np.outer(tilts, levels[some])) < 0.05 * steps[some].std()
+    slopes: Floats = steps + tilts[(level @ levels[some] ** 2).argmax()] * levels
+    return slopes
 
 
 def _turns(slopes: Floats) -> tuple[NDArray[np.float64], NDArray[np.bool_]]:
@@ -139,13 +141,13 @@ class ClippingAlarm:
         if window is None:
             self._since_clipped_s = math.inf
             return
-        # What is smaller than a recent clean window cannot have reached the limits, which saves most work.
-        self._clean_swing *= 0.97
+        # What is hardly larger than a recent clean window is not far past the limits. That saves most work.
+        self._clean_swing *= 0.998
         swing = float(np.ptp(split_channels(window, self._stream.quadrature), axis=1).max())
-        if swing <= self._clean_swing:
+        if swing <= 1.3 * self._clean_swing:
             return
         share = clipped_share(window, self._stream)
-        if share < ALARM_SHARE / 4 and self._since_clipped_s > ALARM_WITHIN_S:
+        if share < ALARM_SHARE / 10 and self._since_clipped_s > ALARM_WITHIN_S:
             self._clean_swing = swing
         elif share > ALARM_SHARE:
             if self._since_clipped_s < ALARM_WITHIN_S:
