@@ -18,6 +18,8 @@ from radard.settings.sensor import PROFILES, read_sensor
 from radard.settings.template import settings_text
 
 PROFILE_BY_DRIVER = {keys["driver"]: name for name, keys in PROFILES.items()}
+# Beside the folder of a user's settings, if `scripts/install --user` was run.
+USER_UNIT = "systemd/user/radard.service"
 USB_PORTS = "/dev/serial/"
 KEYS = (
     *("name", "profile", "driver", "device", "output_device", "tone_hz"),
@@ -75,7 +77,12 @@ def run(args: argparse.Namespace) -> None:
     print(f"  radard doctor{option}    # check the signal")
     if needs_teaching:
         print(f"  radard teach NAME{option}    # no shipped model suits this sensor")
-    print("  sudo systemctl restart radard" if path == SYSTEM_SETTINGS else f"  radard run{option}")
+    if path == SYSTEM_SETTINGS:
+        print("  sudo systemctl restart radard")
+    elif path.name == FILE_NAME and (path.absolute().parent.parent / USER_UNIT).exists():
+        print("  systemctl --user restart radard")
+    else:
+        print(f"  radard run{option}")
 
 
 def _sensor_table(args: argparse.Namespace) -> dict[str, Any]:

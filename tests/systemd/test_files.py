@@ -7,23 +7,24 @@ import pytest
 
 from tests.rig.needs import ROOT, program, radard
 
-UNIT = ROOT / "systemd/radard.service"
 
 
 def analyze(*arguments):
     return subprocess.run([program("systemd-analyze"), *arguments], capture_output=True, text=True)
 
 
-def test_the_unit_is_exposed_no_more_than_2_5():
-    done = analyze("security", "--offline=true", "--threshold=25", UNIT)
+@pytest.mark.parametrize("name", ["radard.service", "radard-ui.service"])
+def test_the_unit_is_exposed_no_more_than_2_5(name):
+    done = analyze("security", "--offline=true", "--threshold=25", ROOT / "systemd" / name)
     assert "Overall exposure level" in done.stdout
     assert done.returncode == 0, done.stdout
 
 
-def test_systemd_understands_every_line_of_the_unit(tmp_path):
-    unit = tmp_path / UNIT.name
-    unit.write_text(UNIT.read_text().replace("/opt/radard/current/bin/radard", program("true")))
-    done = analyze("verify", "--recursive-errors=no", unit)
+@pytest.mark.parametrize("folder", ["systemd", "systemd/user"])
+def test_systemd_understands_every_line_of_the_units(tmp_path, folder):
+    for unit in (ROOT / "systemd/radard-ui.socket", *(ROOT / folder).glob("*.service")):
+        (tmp_path / unit.name).write_text(re.sub(r"[^=\s]+/bin/radard", program("true"), unit.read_text()))
+    done = analyze("verify", "--recursive-errors=no", *tmp_path.iterdir())
     # Some mistakes only draw a warning.
     assert (done.returncode, done.stdout + done.stderr) == (0, "")
 
