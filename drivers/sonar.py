@@ -27,8 +27,8 @@ LEAST_LEVEL, MOST_LEVEL = 0.01, 0.3
 # The tone over the noise in its band. Real recordings with clear gestures have 42 to 52 dB.
 WANTED_DB, FAINT_DB, USABLE_DB, LOST_DB = 50.0, 40.0, 30.0, 15.0
 MEASURE_S = 0.2
-# The card's queue, a fade, and a slow path such as Bluetooth.
-ARRIVAL_S = 1.6
+# The card's queue, a fade, and a slow path such as Bluetooth, or a sound server that is just waking.
+ARRIVAL_S = 3.0
 # After the queue ran dry, until the tone is surely back at the microphone.
 RECOVERY_S = 0.4
 LOST_S = 1.5

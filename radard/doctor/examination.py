@@ -18,7 +18,7 @@ from radard.settings.models import choose_model
 STILL_S = 4.0
 PUSH_WAIT_S = 8.0
 # For the daemon to open a sensor that it kept closed, and for a sonar to try all its tones.
-OPENING_S = 12.0
+OPENING_S = 16.0
 
 
 @runtime_checkable
