@@ -6,6 +6,7 @@ from typing import Literal
 
 from radard.driver import Driver
 from radard.errors import RadardError
+from radard.recordings.options import in_keys
 from radard.recordings.reader import ReadOptions, open_recording
 from radard.stream import Gap, Samples
 
@@ -27,10 +28,7 @@ class ReplayDriver(Driver[ReplaySettings]):
             options = ReadOptions(settings.sample_rate, settings.carrier_hz, tone_hz=settings.tone_hz)
             self._recording = open_recording(settings.path, options)
         except RadardError as error:
-            # The reader names the command line's options, and here they are keys.
-            message = str(error).replace("--rate", "sample_rate").replace("--carrier", "carrier_hz")
-            message = message.replace("--tone auto", 'tone_hz = "auto"').replace("--tone", "tone_hz")
-            raise RadardError(message) from None
+            raise RadardError(in_keys(str(error), "sample_rate")) from None
         self.format = self._recording.format
         self.paced = settings.speed == 1
         if settings.receivers not in (None, self.format.receivers):

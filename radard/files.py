@@ -18,8 +18,9 @@ def refuse_existing(path: Path, overwrite: bool) -> None:
 
 
 @contextmanager
-def write_atomically(path: Path, *, overwrite: bool = False) -> Iterator[BinaryIO]:
+def write_atomically(path: Path | str, *, overwrite: bool = False) -> Iterator[BinaryIO]:
     """`path` appears whole when the block ends, or stays as it was."""
+    path = Path(path)
     refuse_existing(path, overwrite)
     partial = path.with_name(f".{path.name}.{os.urandom(4).hex()}.partial")
     try:

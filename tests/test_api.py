@@ -2,7 +2,9 @@ import numpy as np
 import pytest
 
 import radard
+from radard.recordings.sigmf import write_sigmf
 from tests.rig.echoes import act, spaced
+from tests.rig.toy_gestures import perform
 
 SAMPLES = act(spaced(["tap_out", "tap_in"])).samples[:, 0]
 RATES = {"sample_rate_hz": 2000, "carrier_hz": 24e9}
@@ -39,3 +41,31 @@ def test_unsuitable_samples_are_refused(tap_model, samples, words):
 @pytest.mark.parametrize("scale", [1e-6, 2**31])
 def test_the_scale_of_the_samples_does_not_matter(tap_model, scale):
     assert len(radard.recognise(SAMPLES * scale, **RATES, model=tap_model)) == 2
+
+
+def test_a_spectrogram_shows_a_push_at_its_time_and_speed(tmp_path):
+    times_s = np.arange(80_000) / 1000
+    push = np.exp(2j * np.pi * 80 * times_s) * np.clip(10 - 40 * np.abs(times_s - 70), 0, 1)
+    noise = np.random.default_rng(0).normal(0, 0.01, (len(push), 2)) @ [1, 1j]
+    np.save(tmp_path / "take.npy", 0.3 * push + noise)
+    with pytest.raises(radard.RadardError, match="such as sample_rate_hz = 4000"):
+        radard.read_recording(tmp_path / "take.npy")
+    picture = radard.spectrogram(
+        radard.read_recording(tmp_path / "take.npy", sample_rate_hz=1000, carrier_hz=24e9)
+    )
+    assert picture.power_db.shape == (len(picture.times_s), len(picture.speeds_mps))
+    assert np.isfinite(picture.power_db).all()
+    assert np.diff(picture.times_s).max() < 0.03
+    row, column = np.unravel_index(picture.power_db.argmax(), picture.power_db.shape)
+    assert picture.times_s[row] == pytest.approx(70, abs=0.25)
+    assert picture.speeds_mps[column] == pytest.approx(0.5, abs=0.05)
+    assert picture.upper_mps[row] == pytest.approx(0.55, abs=0.15)
+
+
+def test_a_model_is_trained_saved_and_scored(tmp_path):
+    write_sigmf(tmp_path / "take", perform(["push", "wave"] * 5))
+    radard.save_model(radard.train(str(tmp_path)), str(tmp_path / "own.model"))
+    score = radard.evaluate([perform(["wave", "push", "wave"], 9)], tmp_path / "own.model")
+    assert (score.f1, score.matrix["wave"]) == (1, {"push": 0, "wave": 2, "none": 0})
+    with pytest.raises(TypeError, match="carrier_hz"):
+        radard.train(tmp_path, carrier=24e9)

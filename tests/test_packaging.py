@@ -6,8 +6,10 @@ import subprocess
 import sys
 
 import pytest
+import soundfile
 
 from tests.rig.needs import ROOT, program, radard
+from tests.rig.toy_gestures import perform
 
 
 def run(*command, **options):
@@ -47,6 +49,14 @@ def test_the_plain_install_works_from_a_wheel_and_from_git(repository, tmp_path)
         }
     run(command, "train", take, "--output", "own.model", cwd=tmp_path)
     run(command, "teach", "--help")
+    for name, seed in (("train", 0), ("test", 1)):
+        toy = perform(["push", "wave"] * 5, seed)
+        soundfile.write(tmp_path / f"{name}.wav", toy.samples.view("f4"), 1000, "FLOAT")
+        rows = ("{}\t{}\t{}\n".format(*toy.span_s(mark), mark.label) for mark in toy.annotations)
+        (tmp_path / f"{name}.labels.txt").write_text("".join(rows))
+    example = (ROOT / "docs/examples/train_and_score.py", "train.wav", "test.wav", toy.format.carrier_hz)
+    printed = run(tmp_path / "venv/bin/python", *example, cwd=tmp_path)
+    assert ["push", "5", "0", "0"] in [line.split() for line in printed.splitlines()]
     refused = subprocess.run(
         [command, "train", take, "--method", "cnn", "--output", tmp_path / "cnn"], capture_output=True
     )

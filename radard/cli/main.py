@@ -35,6 +35,7 @@ COMMANDS = {
     "record": "record a sensor to SigMF",
     "replay": "stream a recording through the pipeline",
     "classify": "name each annotated span of a recording",
+    "label": "write a recording's motions as Audacity labels",
     "plot": "draw a recording and its events",
     "train": "learn a model from annotated recordings",
     "evaluate": "score a model on annotated recordings",

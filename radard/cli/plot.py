@@ -51,12 +51,7 @@ def run(args: argparse.Namespace) -> None:
     if model:
         recogniser = Recogniser(model, recording.format, args.sensitivity)
         found = recogniser.run(progress(recording.blocks(), "Recognising"))
-
-        # The picture has no room for lost samples, which the findings' times count.
-        def shown_s(time_s: float) -> float:
-            return recording.index_at(time_s) / recording.format.sample_rate_hz
-
-        placed = (replace(each, start_s=shown_s(each.start_s), end_s=shown_s(each.end_s)) for each in found)
+        placed = map(recording.in_file_time, found)
         findings = list(takewhile(lambda finding: finding.start_s < args.end, placed))
     with write_atomically(output, overwrite=args.force) as file:
         save_plot(file, file_format, recording, picture, findings, args.max_speed)

@@ -58,7 +58,8 @@ def run(args: argparse.Namespace) -> None:
     if args.json:
         print(msgspec.json.encode(study).decode(), flush=True)
     else:
-        parts = [aligned(tables.method_rows(study), text_columns=2), *map(aligned, tables.tag_rows(study))]
+        parts = [aligned(tables.method_rows(study), text_columns=2), "\n".join(tables.method_notes(study))]
+        parts += [f"{caption}\n{aligned(rows)}" for caption, rows in tables.tag_tables(study)]
         print(tables.overview(study), *parts, "\n".join(study.advice.sentences), sep="\n\n", flush=True)
     if args.report:
         with write_atomically(args.report, overwrite=args.force) as file:

@@ -41,7 +41,11 @@ class Picture:
 
 
 def take_picture(
-    recording: Recording, start_s: float = 0.0, end_s: float = math.inf, transform: Transform = "stft"
+    recording: Recording,
+    start_s: float = 0.0,
+    end_s: float = math.inf,
+    transform: Transform = "stft",
+    most_columns: float = MOST_COLUMNS,
 ) -> Picture:
     end_s = min(end_s, recording.duration_s)
     if not 0 <= start_s < end_s:
@@ -50,7 +54,7 @@ def take_picture(
         )
     picture = None
     for frames in _pieces(recording, max(0.0, start_s - LEAD_IN_S), end_s, transform):
-        picture = picture or _blank(frames, start_s, end_s)
+        picture = picture or _blank(frames, start_s, end_s, most_columns)
         _paint(picture, frames)
     if not picture or np.isnan(picture.upper_mps).all():
         raise RadardError(f"{recording.name}: {end_s - start_s:.2f} s is too short for a spectrogram")
@@ -67,8 +71,8 @@ def _pieces(recording: Recording, start_s: float, end_s: float, transform: Trans
     return filter(len, (take_frames(recording, *span, transform) for span in progress(spans, "Drawing")))
 
 
-def _blank(frames: Frames, start_s: float, end_s: float) -> Picture:
-    column_s = frames.hop_s * math.ceil((end_s - start_s) / frames.hop_s / MOST_COLUMNS)
+def _blank(frames: Frames, start_s: float, end_s: float, most_columns: float) -> Picture:
+    column_s = frames.hop_s * max(1, math.ceil((end_s - start_s) / frames.hop_s / most_columns))
     # Frames fall in the middle of columns, so that rounding never leaves one empty.
     start_s += (frames.times_s[0] - frames.hop_s / 2 - start_s) % frames.hop_s
     columns = max(1, math.ceil((end_s - start_s) / column_s))

@@ -36,9 +36,13 @@ def fit_annotation(annotation: Annotation, recording: Recording, where: str) -> 
     )
 
 
+def label_file_for(path: Path, suffix: str = LABEL_SUFFIXES[0]) -> Path:
+    return path.with_name(re.sub(r"(?i)\.sigmf$", "", path.stem) + suffix)
+
+
 def label_file_beside(path: Path) -> Path | None:
     for suffix in LABEL_SUFFIXES:
-        beside = path.with_name(re.sub(r"(?i)\.sigmf$", "", path.stem) + suffix)
+        beside = label_file_for(path, suffix)
         if beside.is_file() and not beside.samefile(path) and not _holds_samples(beside):
             return beside
     return None

@@ -2,6 +2,7 @@
 
 import logging
 import math
+import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -29,6 +30,14 @@ class ReadOptions:
     def __post_init__(self) -> None:
         if self.tone_hz and self.carrier_hz:
             raise RadardError("--tone is for a microphone and --carrier for a radar; give only one of them")
+
+
+def in_keys(message: str, rate_key: str) -> str:
+    """A reader's message for a settings file or Python, which have keys in place of options."""
+    keys = {"rate": rate_key, "carrier": "carrier_hz", "tone": "tone_hz"}
+    message = message.replace("--tone auto", '--tone = "auto"')
+    message = re.sub(r"--(rate|carrier|tone) (?=\d)", r"--\1 = ", message)
+    return re.sub(r"--(rate|carrier|tone)\b", lambda option: keys[option[1]], message)
 
 
 def settle_rate_hz(stated_hz: float | None, options: ReadOptions) -> float:

@@ -5,12 +5,15 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import accumulate, pairwise
-from typing import Any, Protocol, Self
+from typing import Any, Protocol, Self, TypeVar
 
 import numpy as np
 
+from radard.events import Finding
 from radard.gaps import append_gap
 from radard.stream import Gap, Samples, StreamFormat
+
+FindingT = TypeVar("FindingT", bound=Finding)
 
 BLOCK_SAMPLES = 1 << 16
 # Reading across a shorter hole harms a gesture less than a break would.
@@ -118,6 +121,13 @@ class Recording:
         run = max(0, bisect_right(positions, position) - 1)
         index = indices[run] + position - positions[run]
         return min(index, indices[run + 1]) if run + 1 < len(indices) else index
+
+    def in_file_time(self, finding: FindingT) -> FindingT:
+        """With a start and an end that count no lost samples, as in a plot or a label file."""
+        start, stop = self.index_at(finding.start_s), self.index_at(finding.end_s)
+        return replace(
+            finding, start_s=start / self.format.sample_rate_hz, end_s=stop / self.format.sample_rate_hz
+        )
 
     def cut(self, start: int, stop: int) -> Self:
         """A part, in memory, with the gaps and the annotations that reach into it."""

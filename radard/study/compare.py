@@ -14,7 +14,7 @@ from radard.study.dataset import Dataset
 from radard.study.methods import prepare, trial_count
 from radard.study.options import StudyOptions
 from radard.study.own import Trained
-from radard.study.results import MethodResult, Score, Study
+from radard.study.results import Accuracy, MethodResult, Study
 from radard.study.scoring import Tally
 from radard.study.similarity import canonical_correlations
 from radard.study.splits import Split, group_splits, random_splits
@@ -71,7 +71,7 @@ def _run(name: str, data: Dataset, options: StudyOptions, held_out: dict[str, li
     return result
 
 
-def _score(predict: Predict, data: Dataset, splits: Iterable[Split]) -> Score:
+def _score(predict: Predict, data: Dataset, splits: Iterable[Split]) -> Accuracy:
     tally = Tally(data)
     for split in splits:
         tally.add(split.test, predict(split))

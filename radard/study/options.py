@@ -23,6 +23,18 @@ SUMMARIES = {
     "paper-cnn": "the CNN paper's network",
     "paper-cnn-wavelet": "the CNN paper's network on the scalogram",
 }
+# The accuracy that each paper reports, on its own real radar data.
+PAPER_FIGURES = {
+    "knn-l1": "95.2%",
+    "knn-l2": "93.9%",
+    "knn-emd": "81.5%",
+    "knn-mhd": "94.0%",
+    "svm": "83.1%",
+    "pca": "92.7%",
+    "sparse": "about 70%",
+    "empirical": "68%",
+    "paper-cnn": "nearly 98%",
+}
 DEFAULT_METHODS = tuple(SUMMARIES)[:9]
 METHOD_SETS = {"default": DEFAULT_METHODS, "all": tuple(SUMMARIES)}
 

@@ -13,7 +13,7 @@ from radard.study import figures, spectrograms
 from radard.study.dataset import Dataset
 from radard.study.results import EVERY_CLIP, Study
 from radard.study.similarity import ALIKE
-from radard.study.tables import Rows, method_rows, overview, tag_rows
+from radard.study.tables import Rows, method_notes, method_rows, overview, tag_tables
 
 DOTS_PER_INCH = 150
 HEAD = """<!doctype html>
@@ -47,13 +47,11 @@ def _summary(study: Study) -> Iterator[str]:
     yield "<h2>Advice</h2><ul>"
     yield from (f"<li>{escape(sentence)}</li>" for sentence in study.advice.sentences)
     yield "</ul><h2>Methods</h2>"
-    yield (
-        "<p>Random trials test on the people and sittings that they learn from, which flatters them all."
-        " A column for a new person or recording, where the data allows one, holds whole ones out.</p>"
-    )
     yield _table(method_rows(study), text_columns=2)
+    yield from (f"<p>{escape(note)}</p>" for note in method_notes(study))
     yield _image(figures.accuracy_bars(study), "The accuracy of each method")
-    yield from (_table(rows, text_columns=1) for rows in tag_rows(study))
+    for caption, rows in tag_tables(study):
+        yield f"<p>{escape(caption)}</p>{_table(rows, text_columns=1)}"
 
 
 def _gestures(study: Study, data: Dataset) -> Iterator[str]:

@@ -9,7 +9,7 @@ from radard.study.advice import Advice
 EVERY_CLIP = "all"
 
 
-class Score(Struct):
+class Accuracy(Struct):
     accuracy: float
     # The standard deviation of the trials' accuracies.
     spread: float
@@ -20,11 +20,11 @@ class Score(Struct):
     by_tag: dict[str, dict[str, float]]
 
 
-class MethodResult(Score, omit_defaults=True):
+class MethodResult(Accuracy, omit_defaults=True):
     """The score on random splits, and more."""
 
     # By "person" and by "recording".
-    held_out: dict[str, Score] = field(default_factory=dict)
+    held_out: dict[str, Accuracy] = field(default_factory=dict)
     by_components: dict[int, float] = field(default_factory=dict)
     # For each set of clips, the accuracy after each number of examples of a gesture.
     by_examples: dict[str, dict[int, float]] = field(default_factory=dict)

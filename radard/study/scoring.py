@@ -3,7 +3,7 @@
 import numpy as np
 
 from radard.study.dataset import Dataset
-from radard.study.results import Score
+from radard.study.results import Accuracy
 from radard.study.splits import Indices
 
 
@@ -22,7 +22,7 @@ class Tally:
         tests = self._votes[clips].sum()
         return float(self._votes[clips, self._data.classes[clips]].sum() / tests) if tests else None
 
-    def score(self) -> Score:
+    def score(self) -> Accuracy:
         classes = self._data.classes
         confusion = np.array(
             [self._votes[classes == row].sum(axis=0) for row in range(len(self._data.labels))]
@@ -34,6 +34,6 @@ class Tally:
             for tag, sets in self._data.conditions.items()
         }
         accuracy = float(confusion.trace() / confusion.sum())
-        return Score(
+        return Accuracy(
             accuracy, float(np.std(self._accuracies)), len(self._accuracies), confusion.tolist(), by_tag
         )

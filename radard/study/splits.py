@@ -1,10 +1,12 @@
 """Ways to divide the clips into those learned from and those tested."""
 
+import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
+from sklearn.model_selection import LeaveOneGroupOut, StratifiedGroupKFold
 
 Indices = NDArray[np.intp]
 
@@ -18,7 +20,10 @@ class Split:
 
 
 def random_splits(classes: Indices, test_share: float, seed: int) -> Iterator[Split]:
-    """Endless, and the same for every method. Each gesture is divided in the same proportion."""
+    """Endless, and the same for every method. Each gesture is divided in the same proportion.
+
+    StratifiedShuffleSplit rounds over all gestures at once, and so refuses a set with three clips of each.
+    """
     random = np.random.default_rng(seed)
     members = [np.flatnonzero(classes == number) for number in np.unique(classes)]
     while True:
@@ -31,15 +36,16 @@ def random_splits(classes: Indices, test_share: float, seed: int) -> Iterator[Sp
 
 def group_splits(classes: Indices, groups: Sequence[str]) -> list[Split]:
     """Each group is held out once. There are no splits if a gesture would be tested without being learned."""
-    members = np.unique(groups, return_inverse=True)[1]
-    commonest = [np.bincount(classes[members == group]).argmax() for group in range(members.max() + 1)]
-    # Dealing groups out in the order of their gestures keeps those of one gesture in different folds.
-    folds = np.argsort(np.argsort(commonest, kind="stable"))[members] % MOST_FOLDS
+    if (count := len(set(groups))) < 2:
+        return []
+    # With many groups, those of one gesture go to different folds.
+    folds = min(MOST_FOLDS, int(np.bincount(classes).max()))
+    splitter = LeaveOneGroupOut() if count <= MOST_FOLDS else StratifiedGroupKFold(folds)
     random = np.random.default_rng(0)
-    splits = [
-        Split(random.permutation(np.flatnonzero(folds != fold)), np.flatnonzero(folds == fold))
-        for fold in np.unique(folds)
-    ]
+    # It warns of a gesture with fewer clips than folds, which the last line deals with.
+    with warnings.catch_warnings(action="ignore", category=UserWarning):
+        parts = list(splitter.split(classes, classes, groups))
+    splits = [Split(random.permutation(train), test) for train, test in parts if len(test)]
     return splits if all(np.isin(classes[s.test], classes[s.train]).all() for s in splits) else []
 
 

@@ -1,9 +1,13 @@
 import json
+from dataclasses import replace
 
 import pytest
 import soundfile
 
 from radard.classify.model import save_model
+from radard.recordings.reader import open_recording
+from radard.recordings.sigmf import write_sigmf
+from radard.stream import Gap
 from radard.training import train
 from tests.rig.needs import radard
 from tests.rig.toy_gestures import FORMAT, perform
@@ -47,3 +51,18 @@ def test_arming_is_scored_as_the_daemon_applies_it(command):
     events = json.loads(radard(*command, *arming, "--json").stdout)["events"]
     pushes = [event["recording"][-14:] for event in events if event["announced"] == "push"]
     assert pushes == ["bob/wave/1.wav"]
+
+
+@pytest.mark.parametrize("source", ["--name", "--model"])
+def test_label_writes_motions_that_can_be_read_back_and_replaces_none_unasked(command, tmp_path, source):
+    take = perform(["push"] * 3, 5)
+    # Lost time must not move the labels.
+    path = write_sigmf(
+        tmp_path / "take", replace(take, annotations=()).with_gaps([(100, Gap("overrun", 3000))])
+    )
+    label = ("label", path, source, "push" if source == "--name" else command[-1])
+    radard(*label)
+    assert "--force" in radard(*label, check=False).stderr
+    marks = open_recording(path).annotations
+    assert [mark.label for mark in marks] == ["push"] * 3
+    assert [mark.start for mark in marks] == pytest.approx([mark.start for mark in take.annotations], abs=250)

@@ -62,7 +62,8 @@ def test_the_json_and_the_report(folder):
         page.goto(report.as_uri())
         assert [url for url in requests if not url.startswith("data:")] == [report.as_uri()]
         assert page.title() == "radard study"
-        assert HOSTILE in page.inner_text("body")
+        for words in (HOSTILE, "the papers", "95.2%", "as a new person", "never seen"):
+            assert words in page.inner_text("body")
         assert (
             page.evaluate("[...document.images].filter(image => image.naturalWidth && image.alt).length")
             >= 16
