@@ -57,7 +57,10 @@ def run(args: argparse.Namespace) -> None:
 
 
 def _read_files(lesson: Lesson, sensor: TaughtSensor, args: argparse.Namespace) -> None:
-    options = replace(read_options(args), carrier_hz=args.carrier or sensor.format.carrier_hz)
+    options = read_options(args)
+    # A microphone's recording is read by its tone, and has no carrier to assume.
+    if not (options.carrier_hz or options.tone_hz or sensor.setup.driver == "sonar"):
+        options = replace(options, carrier_hz=sensor.format.carrier_hz)
     excerpts: list[Excerpt] = []
     for recording in open_recordings(args.files, options):
         excerpts += motions_in_file(

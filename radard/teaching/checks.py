@@ -50,10 +50,10 @@ class Assessment:
 
 @dataclass(frozen=True)
 class RoomSample:
-    """The moments of the last `watched_s` that were most like a gesture."""
+    """The marked parts of these stand for the last `watched_s` of the room."""
 
-    moments: Sequence[Excerpt] = ()
-    watched_s: float = 0.0
+    moments: Sequence[Excerpt]
+    watched_s: float
 
 
 def expected(label: str) -> list[str]:
@@ -66,7 +66,7 @@ def assess_gesture(
     motions: Sequence[Measurement],
     draft: Draft,
     before: Model | None,
-    room: RoomSample,
+    rooms: Sequence[RoomSample],
 ) -> Assessment:
     """`entries` are the repetitions to check. Raises for a lesson that fails for want of an echo."""
     sensitivity = draft.sensor.sensitivity
@@ -79,16 +79,11 @@ def assess_gesture(
     others = Counter(other for given in outcomes for other in set(given) - {name})
     heard, missed = outcomes.count([name]), outcomes.count([])
     wrong = sum(bool(set(given) - {name}) for given in outcomes)
-    room_events = sum(
-        max(
-            0,
-            each.gestures(draft.model, sensitivity).count(name)
-            - each.gestures(before, sensitivity).count(name),
-        )
-        for each in room.moments
-    )
+    # The samples overlap in time, so their events cannot be added up.
+    room_events = max((_new_events(name, each, draft.model, before, sensitivity) for each in rooms), default=0)
+    room_s = max((each.watched_s for each in rooms), default=0.0)
     checked, twice = len(outcomes), len(outcomes) - heard - missed - wrong
-    score = LessonScore(checked, heard, twice, wrong, missed, room_events, room.watched_s)
+    score = LessonScore(checked, heard, twice, wrong, missed, room_events, room_s)
     fails = heard < HEARD_SHARE * checked or twice + wrong > MISFIRED_SHARE * checked
     strength_db = median(each.strength_db for each in motions)
     if fails and strength_db < FAINT_BELOW_DB:
@@ -175,13 +170,19 @@ def losses(
             yield f"{count} of the {had[label]} {what} of {spoken(label)} would no longer count as that"
 
 
+def _new_events(name: str, room: RoomSample, model: Model | None, before: Model | None, sensitivity: float) -> int:
+    """Where the gesture was heard already, it was probably meant."""
+    counts = ([each.gestures(m, sensitivity).count(name) for m in (model, before)] for each in room.moments)
+    return sum(max(0, now - earlier) for now, earlier in counts)
+
+
 def _describe_room(score: LessonScore) -> str:
     if not score.room_s:
         return "There is no recent motion of the room to try it on."
-    motion = f"The room's motion of the last {lasting(score.room_s)}"
+    motion = f"The motion that was kept from the last {lasting(score.room_s)} of the room"
     if not score.room_events:
         return f"{motion} would not have set it off."
-    return f"{motion} would have set it off {times(score.room_events)}."
+    return f"{motion} would have set it off at least {times(score.room_events)}."
 
 
 def _advice(score: LessonScore, others: Iterable[str]) -> Iterator[str]:

@@ -5,6 +5,7 @@ from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
 from radard.errors import RadardError
+from radard.recordings.recording import Annotation
 from radard.settings.taught import ROOM_FILE, RoomLearning, read_room_learning
 from radard.teaching.checks import RoomSample
 from radard.teaching.draft import refuse_foreign_model
@@ -16,6 +17,8 @@ from radard.teaching.sensor import TaughtSensor
 # The daemon remembers no further back.
 LONGEST_MINUTES = 60.0
 MOMENTS_AT_ONCE = 40
+# The recogniser spends the first of this on learning the noise.
+SHORTEST_STRETCH_S = 3.0
 
 
 def check_minutes(minutes: float) -> None:
@@ -35,11 +38,25 @@ def hardest_moments(sensor: TaughtSensor, minutes: float) -> RoomSample:
     return RoomSample(moments[:MOMENTS_AT_ONCE], held.watched_s)
 
 
-def recent_motion(sensor: TaughtSensor) -> RoomSample:
-    """What there is to try a new gesture on, which may be nothing."""
+def recent_motion(sensor: TaughtSensor) -> list[RoomSample]:
+    """What there is to try a new gesture on. Only a sensor that has a model keeps moments."""
+    samples = []
     with suppress(RadardError):
-        return hardest_moments(sensor, LONGEST_MINUTES)
-    return RoomSample()
+        samples.append(_last_minutes(sensor))
+        samples.append(hardest_moments(sensor, LONGEST_MINUTES))
+    return [each for each in samples if each.moments]
+
+
+def _last_minutes(sensor: TaughtSensor) -> RoomSample:
+    """All that the daemon holds, except for lessons and trials."""
+    recent = sensor.running_daemon().recent(sensor.name)
+    whole, rate_hz = recent.recording, recent.recording.format.sample_rate_hz
+    muted = (max(0, whole.index_at(edge_s - recent.start_s)) for span_s in recent.muted_s for edge_s in span_s)
+    edges = [0, *muted, len(whole.samples)]
+    parts = [whole.cut(start, stop) for start, stop in zip(edges[::2], edges[1::2], strict=True)]
+    parts = [each for each in parts if len(each.samples) >= SHORTEST_STRETCH_S * rate_hz]
+    marked = [replace(each, annotations=(Annotation(0, len(each.samples), UNNAMED),)) for each in parts]
+    return RoomSample([Excerpt(each) for each in marked], sum(each.duration_s for each in parts))
 
 
 def start_room_learning(sensor: TaughtSensor, minutes: float = LONGEST_MINUTES) -> str:

@@ -19,6 +19,7 @@ from tests.rig.lessons import (
     motion_that_misleads,
     sensor_report,
     taps_take,
+    start_command,
     toy_lesson,
     toy_sensor,
 )
@@ -43,20 +44,13 @@ def take(folder, labels, seed=0):
     return write_sigmf(folder / f"{labels[0]}{seed}", replace(perform(labels, seed), annotations=()))
 
 
-def start_teaching(daemon, *args):
-    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
-    process = subprocess.Popen([*RADARD, "teach", *args], env=daemon.env, text=True, **pipes)
-    daemon.wait_for(lambda: sensor_report(daemon).status.muted or process.poll() is not None)
-    return process
-
-
 @pytest.mark.realtime
 def test_four_real_gestures_from_five_repetitions_each_and_one_correction(tmp_path):
     stream = taps_take("tap_in").format
     with HastyBoard(tmp_path, stream) as board, board.daemon() as daemon:
         model = daemon.state_folder / "desk/taught.model"
         for name in TAPS:
-            with start_teaching(daemon, name) as teach:
+            with start_command(daemon, "teach", name) as teach:
                 board.send_through(daemon, five_repetitions(name))
                 said, _ = teach.communicate("\n")
             assert f"teach “{name}” from 5 repetitions" in said
@@ -90,7 +84,7 @@ def test_three_real_gestures_on_the_i_channel_alone(offline):
 @pytest.mark.realtime
 def test_a_dropped_repetition_is_made_up_for_and_a_killed_lesson_unmutes(tmp_path):
     with HastyBoard(tmp_path) as board, board.daemon() as daemon:
-        with start_teaching(daemon, "a/b <i>", "--count", "3") as teach:
+        with start_command(daemon, "teach", "a/b <i>", "--count", "3") as teach:
             board.send_through(daemon, perform(["push"] * 3).samples)
             daemon.wait_for(lambda: not sensor_report(daemon).status.muted)
             print("2\n9\nm", file=teach.stdin, flush=True)
@@ -100,7 +94,7 @@ def test_a_dropped_repetition_is_made_up_for_and_a_killed_lesson_unmutes(tmp_pat
         assert "no repetition 9" in said
         assert "from 3 repetitions" in said
         assert "  4: " in said
-        with start_teaching(daemon, "pull") as teach:
+        with start_command(daemon, "teach", "pull") as teach:
             teach.kill()
         daemon.wait_for(lambda: not sensor_report(daemon).status.muted)
         board.send_through(daemon, perform(["push"], seed=2).samples)

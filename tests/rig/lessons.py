@@ -1,6 +1,7 @@
 """Teaching without a person: recordings hurried down a serial port, and sensors with no daemon."""
 
 import os
+import subprocess
 from dataclasses import replace
 
 import numpy as np
@@ -16,7 +17,7 @@ from radard.teaching.listener import motions_in_file
 from radard.teaching.sensor import TaughtSensor
 from radard.training.evaluation import evaluate
 from tests.rig.daemon import Daemon
-from tests.rig.needs import data
+from tests.rig.needs import RADARD, data
 from tests.rig.serial_board import SerialBoard, as_counts, encode
 from tests.rig.toy_gestures import FORMAT, perform
 
@@ -46,6 +47,14 @@ class HastyBoard(SerialBoard):
 
 def sensor_report(daemon):
     return daemon.control.status().sensors[0]
+
+
+def start_command(daemon, *args):
+    """Returns once it holds the gestures back."""
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
+    process = subprocess.Popen([*RADARD, *args, "--config", daemon.config], env=daemon.env, text=True, **pipes)
+    daemon.wait_for(lambda: sensor_report(daemon).status.muted or process.poll() is not None)
+    return process
 
 
 def taps_take(name):

@@ -80,9 +80,9 @@ def test_a_lesson_too_faint_to_work_is_refused_with_its_cause(blank):
 
 def test_the_rooms_motion_is_tried_on_a_new_gesture(blank, monkeypatch):
     moments = motions_in_file(replace(perform(["wave", "push", "wave"], 3), annotations=()), "x", 3)
-    monkeypatch.setattr("radard.teaching.room.recent_motion", lambda _: checks.RoomSample(moments, 1800))
+    monkeypatch.setattr("radard.teaching.room.recent_motion", lambda _: [checks.RoomSample(moments, 1800)])
     proposal = blank.learn(toy_lesson("wave", ["wave"] * 4))
-    assert "The room's motion of the last 30 minutes would have set it off twice." in proposal.report
+    assert "the last 30 minutes of the room would have set it off at least twice" in proposal.report[2]
     assert proposal.warnings == ["the room's recent motion would have set “wave” off twice"]
     assert not blank.learn(toy_lesson("pull", ["pull"] * 4)).warnings
 
