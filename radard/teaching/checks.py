@@ -80,7 +80,9 @@ def assess_gesture(
     heard, missed = outcomes.count([name]), outcomes.count([])
     wrong = sum(bool(set(given) - {name}) for given in outcomes)
     # The samples overlap in time, so their events cannot be added up.
-    room_events = max((_new_events(name, each, draft.model, before, sensitivity) for each in rooms), default=0)
+    room_events = max(
+        (_new_events(name, each, draft.model, before, sensitivity) for each in rooms), default=0
+    )
     room_s = max((each.watched_s for each in rooms), default=0.0)
     checked, twice = len(outcomes), len(outcomes) - heard - missed - wrong
     score = LessonScore(checked, heard, twice, wrong, missed, room_events, room_s)
@@ -170,7 +172,9 @@ def losses(
             yield f"{count} of the {had[label]} {what} of {spoken(label)} would no longer count as that"
 
 
-def _new_events(name: str, room: RoomSample, model: Model | None, before: Model | None, sensitivity: float) -> int:
+def _new_events(
+    name: str, room: RoomSample, model: Model | None, before: Model | None, sensitivity: float
+) -> int:
     """Where the gesture was heard already, it was probably meant."""
     counts = ([each.gestures(m, sensitivity).count(name) for m in (model, before)] for each in room.moments)
     return sum(max(0, now - earlier) for now, earlier in counts)

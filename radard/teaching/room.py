@@ -51,7 +51,9 @@ def _last_minutes(sensor: TaughtSensor) -> RoomSample:
     """All that the daemon holds, except for lessons and trials."""
     recent = sensor.running_daemon().recent(sensor.name)
     whole, rate_hz = recent.recording, recent.recording.format.sample_rate_hz
-    muted = (max(0, whole.index_at(edge_s - recent.start_s)) for span_s in recent.muted_s for edge_s in span_s)
+    muted = (
+        max(0, whole.index_at(edge_s - recent.start_s)) for span_s in recent.muted_s for edge_s in span_s
+    )
     edges = [0, *muted, len(whole.samples)]
     parts = [whole.cut(start, stop) for start, stop in zip(edges[::2], edges[1::2], strict=True)]
     parts = [each for each in parts if len(each.samples) >= SHORTEST_STRETCH_S * rate_hz]

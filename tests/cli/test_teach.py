@@ -1,5 +1,4 @@
 import json
-import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
@@ -18,12 +17,12 @@ from tests.rig.lessons import (
     gestures_in,
     motion_that_misleads,
     sensor_report,
-    taps_take,
     start_command,
+    taps_take,
     toy_lesson,
     toy_sensor,
 )
-from tests.rig.needs import RADARD, radard
+from tests.rig.needs import radard
 from tests.rig.toy_gestures import KEYS, perform, write_model
 
 

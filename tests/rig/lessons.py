@@ -52,7 +52,9 @@ def sensor_report(daemon):
 def start_command(daemon, *args):
     """Returns once it holds the gestures back."""
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
-    process = subprocess.Popen([*RADARD, *args, "--config", daemon.config], env=daemon.env, text=True, **pipes)
+    process = subprocess.Popen(
+        [*RADARD, *args, "--config", daemon.config], env=daemon.env, text=True, **pipes
+    )
     daemon.wait_for(lambda: sensor_report(daemon).status.muted or process.poll() is not None)
     return process
 
