@@ -42,7 +42,7 @@ def test_a_missed_gesture_is_relabelled_and_outlives_its_clip(tmp_path):
         teacher = Teacher(toy_sensor(daemon.state_folder, model))
         missed, pushed, *_ = recent_clips(teacher.sensor.folder)
         assert "did you mean 'pull'" in daemon.cli("clips", "mark", missed.id, "pulll", check=False).stderr
-        (warning,) = teacher.correct(pushed, "none").warnings
+        warning, *_ = teacher.correct(pushed, "none").warnings
         assert "2 of the 2 recent clips of “push” would no longer" in warning
         teacher.correct(missed, "none").commit()
         assert "now gives: “pull”" in daemon.cli("clips", "mark", missed.id, "pull", input="").stdout

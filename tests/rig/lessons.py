@@ -38,11 +38,18 @@ class HastyBoard(SerialBoard):
 
     def send_through(self, daemon, samples):
         """Returns once the daemon has dealt with all of them."""
+
+        def backlog():
+            return self.sent_samples - sensor_report(daemon).status.counters.samples
+
+        # Opening the port empties it, and the daemon drops a backlog of some seconds.
+        daemon.wait_for(lambda: sensor_report(daemon).status.state != "starting")
         for first in range(0, len(samples), 500):
             counts = as_counts(samples[first : first + 500])
             self.write(encode(counts, self.wire, self.sent_samples))
             self.sent_samples += len(counts)
-        daemon.wait_for(lambda: sensor_report(daemon).status.counters.samples >= self.sent_samples)
+            daemon.wait_for(lambda: backlog() <= 2 * self.rate_hz)
+        daemon.wait_for(lambda: backlog() <= 0)
 
 
 def sensor_report(daemon):
