@@ -24,7 +24,7 @@ from radard.page.access import (
     token_of_running_page,
 )
 from radard.page.server import Server
-from radard.settings.loader import choose_sensor
+from radard.settings.loader import choose_sensor, default_settings_path
 from radard.teaching.sensor import find_sensors
 
 USUAL_PORT = 8556
@@ -52,10 +52,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    pupils = find_sensors(args.config, args.sensor)
-    if args.sensor:
-        choose_sensor(args.sensor, list(pupils))
-    state_folder = next(iter(pupils.values())).folder.parent
+    sensors = find_sensors(args.config, args.sensor)
+    first = sensors[choose_sensor(args.sensor or next(iter(sensors)), list(sensors))]
+    state_folder = first.folder.parent
+    # Fixed now, so that this daemon's token never opens another daemon.
+    settings_path = args.config or (
+        Path(first.daemon.status().settings_file) if first.daemon else default_settings_path()
+    )
     as_service = os.environ.get("LISTEN_PID") == str(os.getpid())
     listener = socket.socket(fileno=SYSTEMD_SOCKET_FD) if as_service else _listen(args.bind, args.port)
     if not listener:
@@ -65,7 +68,7 @@ def run(args: argparse.Namespace) -> None:
         address, port = listener.getsockname()[:2]
         token = read_token(args.token_file) if args.token_file else lasting_token(state_folder)
         access = Access(address if as_service else args.bind, port, token, args.name)
-        server = Server(args.config, args.sensor, access)
+        server = Server(settings_path, args.sensor, access)
         if as_service:
             # Its output goes to the journal, which is no place for the token.
             server.app.cleanup_ctx.append(lambda _: _stopping_when_idle(server))

@@ -1,7 +1,6 @@
 """Who may use the page: whoever has its token. Other users of the machine and other web sites may not."""
 
 import hmac
-import os
 import re
 import secrets
 import socket
@@ -18,6 +17,7 @@ from aiohttp import web
 from aiohttp.typedefs import Handler
 
 from radard.errors import RadardError
+from radard.settings.state import make_private_folder
 
 TOKEN_FILE = "page-token"
 TOKEN = re.compile(r"[\w.~=+/-]{16,200}", re.ASCII)
@@ -51,7 +51,7 @@ def lasting_token(state_folder: Path) -> str:
     path, token = state_folder / TOKEN_FILE, secrets.token_urlsafe(18)
     # On a full disk the page must still open; its token then lasts for this run.
     with suppress(OSError):
-        state_folder.mkdir(0o700, parents=True, exist_ok=True)
+        make_private_folder(state_folder)
         mode = 0o660 if state_folder.stat().st_mode & stat.S_ISGID else 0o600
         with suppress(FileNotFoundError, RadardError):
             if not stat.S_IMODE(path.stat().st_mode) & ~mode:
@@ -60,7 +60,6 @@ def lasting_token(state_folder: Path) -> str:
             fresh = Path(private, TOKEN_FILE)
             fresh.write_text(f"{token}\n")
             fresh.chmod(mode)
-            os.chown(fresh, -1, state_folder.stat().st_gid if mode == 0o660 else -1)
             fresh.replace(path)
     return token
 

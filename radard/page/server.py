@@ -1,6 +1,7 @@
-"""The page's web server: its files, a POST for each action, and a WebSocket for what is live."""
+"""The page's web server: its files, a POST for each request, and a WebSocket for what is live."""
 
 import asyncio
+import threading
 import time
 from contextlib import suppress
 from pathlib import Path
@@ -10,10 +11,11 @@ from aiohttp import WSCloseCode, web
 
 from radard.errors import RadardError
 from radard.page.access import Access, add_headers
-from radard.page.actions import ACTIONS, Action, Order
-from radard.page.monitor import Monitor
-from radard.teaching.proposal import Proposal
-from radard.teaching.sensor import find_sensor, find_sensors
+from radard.page.handlers import HANDLERS, Context, Fields, Handler
+from radard.page.relay import Relay
+from radard.page.views import card_picture
+from radard.teaching.errors import plain_words
+from radard.teaching.sensor import TaughtSensor, find_sensor, find_sensors
 from radard.teaching.teacher import Teacher
 
 STATIC = Path(__file__).with_name("static")
@@ -21,13 +23,16 @@ MAX_REQUEST_BYTES = 4096
 # About a quarter of a minute. A page that falls further behind is cut off, and connects again.
 MAX_WAITING_MESSAGES = 200
 HEARTBEAT_S = 10.0
+# A script cannot see a WebSocket's pings, so the page needs messages to tell a frozen server by.
+ALIVE_EVERY_S = 1.0
 
 
 class Server:
-    def __init__(self, settings_path: Path | None, sensor: str | None, access: Access) -> None:
+    def __init__(self, settings_path: Path, sensor: str | None, access: Access) -> None:
         """`sensor` is the one that the page shows first."""
         self._settings_path, self._sensor = settings_path, sensor
-        self._monitors: dict[str, Monitor] = {}
+        self._relays: dict[str, Relay] = {}
+        self._relays_lock = threading.Lock()
         self._sockets: set[web.WebSocketResponse] = set()
         self._left_s = time.monotonic()
         self.app = web.Application(middlewares=[access.guard], client_max_size=MAX_REQUEST_BYTES)
@@ -36,8 +41,9 @@ class Server:
         self.app.router.add_get("/", self._index, name="index")
         self.app.router.add_static("/static", STATIC, name="static")
         self.app.router.add_get("/proof/{challenge}", access.prove, name="proof")
+        self.app.router.add_get("/picture/{model}", self._picture, name="picture")
         self.app.router.add_get("/live", self._live)
-        self.app.router.add_post("/api/{action}", self._act)
+        self.app.router.add_post("/api/{name}", self._answer)
 
     async def until_idle(self, idle_s: float) -> None:
         """Returns once no page has been open for this long."""
@@ -47,46 +53,53 @@ class Server:
     async def _index(self, _: web.Request) -> web.StreamResponse:
         return web.FileResponse(STATIC / "index.html")
 
-    async def _act(self, request: web.Request) -> web.Response:
-        name = request.match_info["action"]
+    async def _picture(self, request: web.Request) -> web.StreamResponse:
+        if not (path := card_picture(request.match_info["model"])):
+            raise web.HTTPNotFound
+        return web.FileResponse(path)
+
+    async def _answer(self, request: web.Request) -> web.Response:
+        """JSON, or else an error in words."""
+        name = request.match_info["name"]
         try:
-            order = msgspec.json.decode(await request.read(), type=Order)
+            fields = msgspec.json.decode(await request.read(), type=Fields)
         except (ValueError, RecursionError) as error:
-            return _reply({"error": f"the request is not understood: {error}"}, 400)
+            raise web.HTTPBadRequest(text=f"the request is not understood: {error}") from None
         try:
             if name == "sensors":
-                return _reply(await asyncio.to_thread(self._sensor_names))
-            if name not in ACTIONS:
-                return _reply({"error": f"there is no action {name!r}"}, 404)
-            result = await asyncio.to_thread(self._carry_out, ACTIONS[name], order)
-            if not isinstance(result, Proposal):
-                return _reply(result)
-            if result.warnings and not order.consent:
-                return _reply({"warnings": result.warnings}, 409)
-            return _reply(await asyncio.to_thread(result.commit))
+                reply: object = await asyncio.to_thread(self._sensor_names)
+            elif name in HANDLERS:
+                reply = await asyncio.to_thread(self._handle, HANDLERS[name], fields)
+            else:
+                raise web.HTTPNotFound(text=f"there is no request {name!r}; reload the page")
         except (RadardError, OSError) as error:
-            return _reply({"error": str(error)}, 400)
+            raise web.HTTPBadRequest(text=plain_words(error)) from None
+        return web.Response(body=msgspec.json.encode(reply), content_type="application/json")
 
     def _sensor_names(self) -> list[str]:
-        return sorted(find_sensors(self._settings_path, self._sensor), key=lambda name: name != self._sensor)
+        return sorted(find_sensors(self._settings_path), key=lambda name: name != self._sensor)
 
-    def _carry_out(self, action: Action, order: Order) -> object:
-        pupil = find_sensor(self._settings_path, order.sensor)
-        return action(order, Teacher(pupil), self._monitor(pupil.name).classroom)
+    def _handle(self, handler: Handler, fields: Fields) -> object:
+        sensor = find_sensor(self._settings_path, fields.sensor)
+        session = self._relay(sensor).session
+        return handler(fields, Context(self._settings_path, sensor, Teacher(sensor, fields.seen), session))
 
-    def _monitor(self, sensor: str) -> Monitor:
-        return self._monitors.setdefault(sensor, Monitor(self._settings_path, sensor))
+    def _relay(self, sensor: TaughtSensor) -> Relay:
+        with self._relays_lock:
+            if sensor.name not in self._relays:
+                self._relays[sensor.name] = Relay(self._settings_path, sensor)
+            return self._relays[sensor.name]
 
     async def _live(self, request: web.Request) -> web.StreamResponse:
         socket = web.WebSocketResponse(heartbeat=HEARTBEAT_S, max_msg_size=MAX_REQUEST_BYTES, compress=False)
         await socket.prepare(request)
         self._sockets.add(socket)
         try:
-            pupil = await asyncio.to_thread(find_sensor, self._settings_path, request.query.get("sensor"))
-            await _relay(self._monitor(pupil.name), socket)
+            sensor = await asyncio.to_thread(find_sensor, self._settings_path, request.query.get("sensor"))
+            await _pass_on(await asyncio.to_thread(self._relay, sensor), socket)
         except (RadardError, OSError) as error:
             with suppress(ConnectionError):
-                await socket.send_json({"type": "health", "status": None, "problem": str(error)})
+                await socket.send_json({"type": "refusal", "problem": plain_words(error)})
         finally:
             self._sockets.discard(socket)
             self._left_s = time.monotonic()
@@ -96,7 +109,7 @@ class Server:
         await asyncio.gather(*(socket.close(code=WSCloseCode.GOING_AWAY) for socket in self._sockets))
 
 
-async def _relay(monitor: Monitor, socket: web.WebSocketResponse) -> None:
+async def _pass_on(relay: Relay, socket: web.WebSocketResponse) -> None:
     """Until the page leaves, or falls too far behind."""
     loop = asyncio.get_running_loop()
     waiting: asyncio.Queue[str] = asyncio.Queue(MAX_WAITING_MESSAGES)
@@ -110,6 +123,11 @@ async def _relay(monitor: Monitor, socket: web.WebSocketResponse) -> None:
         async for _ in socket:
             pass
 
+    async def show_life() -> None:
+        while True:
+            enqueue('{"type": "alive"}')
+            await asyncio.sleep(ALIVE_EVERY_S)
+
     def enqueue(message: str) -> None:
         if waiting.full():
             tasks[0].cancel()
@@ -119,15 +137,11 @@ async def _relay(monitor: Monitor, socket: web.WebSocketResponse) -> None:
     def viewer(message: str) -> None:
         loop.call_soon_threadsafe(enqueue, message)
 
-    monitor.join(viewer)
-    tasks = [asyncio.create_task(send()), asyncio.create_task(wait_for_close())]
+    relay.join(viewer)
+    tasks = [asyncio.create_task(each()) for each in (send, wait_for_close, show_life)]
     try:
         await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
     finally:
         for task in tasks:
             task.cancel()
-        await asyncio.to_thread(monitor.leave, viewer)
-
-
-def _reply(content: object, status: int = 200) -> web.Response:
-    return web.Response(body=msgspec.json.encode(content), status=status, content_type="application/json")
+        relay.leave(viewer)

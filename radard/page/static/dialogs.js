@@ -1,45 +1,125 @@
 // Asking and telling.
 
-import { $ } from "./dom.js";
+import { $, enable, make, prose, scoreTiles, sentence } from "./dom.js";
+import { Superseded, emit, on, request } from "./server.js";
 
-const TOAST_MS = 12000;
-let toastTimer;
+const notice = make("p", { id: "notice", className: "banner" });
+let busy = false;
 
-export function tell(text, tone = "good") {
-  const toast = $("toast");
-  toast.hidden = false;
-  toast.dataset.tone = tone;
-  toast.querySelector("p").textContent = text;
-  clearTimeout(toastTimer);
-  // An error stays until it has been read.
-  if (tone === "good") toastTimer = setTimeout(hush, TOAST_MS);
+export function announce(text) {
+  $("announcer").replaceChildren(make("p", {}, ...prose(text)));
 }
 
-export function hush() {
-  $("toast").hidden = true;
+// The message takes its own room, under the control that caused it, and so covers nothing.
+export function tell(control, text, tone = "good") {
+  notice.replaceChildren(...prose(text));
+  notice.dataset.tone = tone;
+  control.closest("[data-notices]").append(notice);
+  notice.scrollIntoView({ block: "nearest" });
+  // A modal dialog silences the announcer.
+  notice.role = control.closest("dialog") ? "alert" : null;
+  announce(text);
 }
 
-// Resolves to whether the user said yes.
-export function showModal(dialog) {
-  dialog.returnValue = "";
+export const clearNotice = () => notice.remove();
+
+// A dialog's error explains why it is still open, so only typing in it clears that.
+export function clearError(typed = false) {
+  if (notice.dataset.tone === "bad" && (typed || !notice.closest("dialog"))) clearNotice();
+}
+
+// A request that the user made. Undefined if it failed, which the user has then been told.
+export async function act(control, action, fields, waiting = "") {
+  if (waiting) tell(control, waiting, "plain");
+  else clearNotice();
+  try {
+    const reply = await request(action, fields);
+    if (waiting) clearNotice();
+    return reply;
+  } catch (error) {
+    if (!(error instanceof Superseded)) tell(control, sentence(error.message), "bad");
+  }
+}
+
+// Each of `answers` has a `text`, and `send(button)`, which resolves to undefined if it failed. The dialog
+// then stays open, with all that was typed in it. Resolves to the reply, or to undefined if the user declines.
+export function ask({ title, body = [], answers = [], no = "Cancel" }) {
+  const id = `dialog-${document.querySelectorAll("dialog").length}`;
+  const buttons = answers.map((answer, index) => make("button", { className: index || answer.risky ? "" : "primary", answer }, answer.text));
+  const decline = make("button", { type: "button", onclick: () => dialog.close() }, no);
+  const heading = make("h2", { id, tabIndex: -1 }, title);
+  const parts = body.map((part) => (typeof part === "string" ? make("p", {}, prose(part)) : part));
+  const form = make("form", {}, heading, parts, make("div", { className: "buttons" }, buttons, decline));
+  const dialog = make("dialog", {}, form);
+  let sending, reply;
+  form.dataset.notices = "";
+  form.onsubmit = async (event) => {
+    event.preventDefault();
+    if (sending) return;
+    [...buttons, decline].forEach((button) => enable(button, false));
+    reply = await (sending = event.submitter.answer.send(event.submitter));
+    sending = null;
+    [...buttons, decline].forEach((button) => enable(button, true));
+    if (reply !== undefined) dialog.close();
+  };
+  dialog.oncancel = (event) => sending && event.preventDefault();
+  dialog.setAttribute("aria-labelledby", id);
+  document.body.append(dialog);
   dialog.showModal();
+  // On no button, so that a second Enter confirms nothing unread.
+  const field = form.querySelector("input[type=text]");
+  (field ?? heading).focus();
+  field?.select();
   return new Promise((resolve) => {
-    dialog.addEventListener("close", () => resolve(dialog.returnValue === "yes"), { once: true });
+    dialog.onclose = () => {
+      dialog.remove();
+      resolve(sending ?? reply);
+    };
   });
 }
 
-// Resolves to null if cancelled; else to the text typed, where `answer` asks for one.
-export async function ask({ title, text = "", yes, answer }) {
-  const field = $("question-answer");
-  const typed = answer !== undefined;
-  $("question-title").textContent = title;
-  $("question-text").textContent = text;
-  $("question-yes").textContent = yes;
-  Object.assign(field, { hidden: !typed, required: typed, value: answer ?? "" });
-  const closed = showModal($("question"));
-  (typed ? field : $("question-no")).focus();
-  field.select();
-  return (await closed) ? field.value : null;
+// An answer that asks the server for a change to the teaching. `fields` may be a function, to read a form.
+export function changing(text, action, fields) {
+  const send = (button) => act(button, action, typeof fields === "function" ? fields() : fields, "Working on it…");
+  return { text, send };
 }
 
-$("toast").querySelector("button").onclick = hush;
+// Sees a change through. `begin` resolves to the server's first reply: an outcome, or a proposal to confirm.
+// The server holds each proposal ready, so a confirmation saves what was shown or is refused.
+export async function change(control, begin) {
+  if (busy) return tell(control, "The last change is still being worked out. Try again in a moment.", "plain");
+  busy = true;
+  let reply;
+  try {
+    reply = await begin();
+    while (reply?.proposal) reply = await ask(confirmation(reply.proposal));
+  } finally {
+    busy = false;
+  }
+  if (!reply) return;
+  emit("changed");
+  tell(control, reply.outcome.lines.join("\n"), reply.outcome.works ? "good" : "warn");
+}
+
+function confirmation({ id, change, report, score, warnings, rename_offer: offer }) {
+  const answers = [{ ...changing(warnings.length ? "Go ahead anyway" : "Save", "confirm", { id }), risky: warnings.length }];
+  if (offer) answers.unshift(changing(`Rename “${offer[0]}” to “${offer[1]}” instead`, "rename-instead", { id }));
+  const body = [
+    score && make("dl", { className: "scores" }, scoreTiles(lessonScores(score))),
+    report.map(sentence).join("\n"),
+    ...warnings.map((warning) => make("p", { className: "banner", tone: "warn" }, prose(sentence(warning)))),
+  ];
+  return { title: `${sentence(change).slice(0, -1)}?`, body, answers };
+}
+
+const lessonScores = ({ checked, heard, twice, room_events: roomEvents, room_s: roomS }) => [
+  ["right", `${heard} of ${checked}`, heard === checked ? "good" : "bad"],
+  ["fired twice", twice, twice && "bad"],
+  ...(roomS ? [["set off by the room", roomEvents, roomEvents && "bad"]] : []),
+];
+
+addEventListener("input", () => clearError(true));
+on("sensor", () => {
+  clearNotice();
+  document.querySelectorAll("dialog").forEach((dialog) => dialog.close());
+});

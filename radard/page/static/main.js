@@ -1,84 +1,89 @@
-// Chooses the sensor, and hands what the server sends to the parts of the page.
+// Chooses the sensor and the view, which the address remembers.
 
-import { UNREACHABLE, request, session } from "./api.js";
-import { $, make } from "./dom.js";
-import { refreshGestures } from "./gestures.js";
-import { showHealth } from "./health.js";
-import { showLesson } from "./lesson.js";
-import { addFinding, clearRecent, refreshClips } from "./recent.js";
-import { Scope } from "./scope.js";
+import { clearNotice, tell } from "./dialogs.js";
+import { $, quoted, setOptions } from "./dom.js";
+import "./live.js";
+import "./gestures.js";
+import "./history.js";
+import "./lesson.js";
+import "./trial.js";
+import { bookmark, connect, disconnect, on } from "./server.js";
 
-const RETRY_MS = 2000;
+const tabs = [...document.querySelectorAll("[role=tab]")];
+const viewOf = (tab) => tab.getAttribute("aria-controls");
+const chosen = (key) => new URLSearchParams(location.hash.slice(1)).get(key);
+let listening = false;
 
-const scope = new Scope($("scope"), { live: true });
-let socket = null;
-let retryTimer;
-let seen = {};
-
-const HANDLERS = {
-  picture: (picture) => scope.add(picture),
-  lesson: ({ lesson }) => showLesson(lesson),
-  finding(finding) {
-    scope.mark(finding);
-    addFinding(finding);
-  },
-  health(health) {
-    showHealth(health);
-    const { stamps, status } = health;
-    const now = { gestures: `${stamps?.gestures} ${status?.model} ${status?.run}`, clips: stamps?.clips };
-    if (now.gestures !== seen.gestures) refreshGestures();
-    if (now.gestures !== seen.gestures || now.clips !== seen.clips) refreshClips();
-    seen = now;
-  },
-};
-
-function retry(problem) {
-  showHealth({ status: null, problem });
-  clearTimeout(retryTimer);
-  retryTimer = setTimeout(connect, RETRY_MS);
+function choose(key, value) {
+  const choices = new URLSearchParams(location.hash.slice(1));
+  choices.set(key, value);
+  history.replaceState(null, "", `#${choices}`);
 }
 
-// A page that nobody can see lets go of the daemon.
-async function connect() {
-  clearTimeout(retryTimer);
-  if (socket) Object.assign(socket, { onclose: null, onmessage: null }).close();
-  socket = null;
-  if (document.hidden) return;
-  try {
-    showSensors(await request("sensors"));
-  } catch (error) {
-    return retry(error.message);
+function showView() {
+  const current = tabs.find((tab) => viewOf(tab) === chosen("view")) ?? tabs[0];
+  for (const tab of tabs) {
+    Object.assign(tab, { ariaSelected: String(tab === current), tabIndex: tab === current ? 0 : -1 });
+    $(viewOf(tab)).hidden = tab !== current;
   }
-  if (socket || document.hidden) return;
-  let problem = UNREACHABLE;
-  seen = {};
-  showLesson(null);
-  socket = new WebSocket(`${location.origin.replace("http", "ws")}/live?sensor=${encodeURIComponent(session.sensor)}&token=${encodeURIComponent(localStorage.token)}`);
-  socket.onclose = () => retry(problem);
-  socket.onmessage = ({ data }) => {
-    const message = JSON.parse(data);
-    if (message.type === "health") problem = message.problem ?? UNREACHABLE;
-    HANDLERS[message.type](message);
+}
+
+// A page that nobody can see lets go of the daemon, unless it is leading a lesson or a trial.
+function follow() {
+  if (document.hidden && !listening) disconnect();
+  else connect(chosen("sensor"));
+}
+
+tabs.forEach((tab, index) => {
+  tab.onclick = () => {
+    choose("view", viewOf(tab));
+    clearNotice();
+    showView();
   };
-}
+  tab.onkeydown = (event) => {
+    const to = { ArrowLeft: index - 1, ArrowRight: (index + 1) % tabs.length, Home: 0, End: -1 }[event.key];
+    if (to === undefined) return;
+    event.preventDefault();
+    tabs.at(to).focus();
+    tabs.at(to).click();
+  };
+});
 
-function showSensors(names) {
-  const wanted = new URLSearchParams(location.hash.slice(1)).get("sensor");
-  const sensor = names.includes(wanted) ? wanted : names[0];
-  if (sensor !== session.sensor) {
-    session.sensor = sensor;
-    scope.clear();
-    clearRecent();
-  }
-  $("sensor").replaceChildren(...names.map((value) => make("option", { value, selected: value === sensor }, value)));
+on("sensors", ({ names, sensor, wanted }) => {
+  setOptions($("sensor"), names.map((name) => [name, name]), sensor);
   $("sensor").hidden = names.length < 2;
   $("only-sensor").textContent = names.length < 2 ? sensor : "";
+  $("content").hidden = false;
+  Object.assign($("bookmark"), { href: bookmark(), hidden: false });
   document.title = `${sensor} · radard`;
+  if (wanted && wanted !== sensor) {
+    choose("sensor", sensor);
+    tell($("pause"), `There is no sensor ${quoted(wanted)} in the settings now. This is ${quoted(sensor)}.`, "warn");
+  }
+});
+
+on("session", (session) => {
+  if (session.listening && !listening) navigator.wakeLock?.request().then(holdUntilQuiet, () => {});
+  listening = session.listening;
+  if (!listening) wakeLock?.release();
+  if (document.hidden && !listening) disconnect();
+});
+
+// The hands are busy, and a phone that went to sleep would end the lesson.
+let wakeLock = null;
+function holdUntilQuiet(lock) {
+  wakeLock = lock;
+  if (!listening) lock.release();
 }
 
-session.onChange = () => Promise.all([refreshGestures(), refreshClips()]);
-$("sensor").onchange = () => (location.hash = new URLSearchParams({ sensor: $("sensor").value }));
-$("hold").onclick = () => ($("hold").ariaPressed = String((scope.held = !scope.held)));
-addEventListener("hashchange", connect);
-document.addEventListener("visibilitychange", connect);
-connect();
+$("sensor").onchange = () => {
+  choose("sensor", $("sensor").value);
+  follow();
+};
+addEventListener("hashchange", () => {
+  showView();
+  follow();
+});
+document.addEventListener("visibilitychange", follow);
+showView();
+follow();

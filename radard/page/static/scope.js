@@ -20,13 +20,13 @@ export class Scope {
   // A live scope scrolls; another shows all that it has been given.
   constructor(canvas, { live }) {
     Object.assign(this, { canvas, live });
+    if (!live) this.#peakMps = 0;
     new ResizeObserver(() => this.#redraw()).observe(canvas);
   }
 
   clear() {
     this.#columns = [];
     this.#segments = [];
-    if (!this.live) this.#peakMps = 0;
     this.#redraw();
   }
 
@@ -45,8 +45,10 @@ export class Scope {
       const mps = Math.max(...column.ink) >= CLEAR_INK ? Math.max(upper, -lower) : 0;
       this.#peakMps = Math.max(this.#peakMps * (this.live ? PEAK_DECAY : 1), mps, 0.2);
     });
-    this.#columns = this.#columns.filter((column) => column.timeS > this.#nowS - KEPT_S);
-    this.#segments = this.#segments.filter((segment) => segment.end_s > this.#nowS - KEPT_S);
+    if (this.live) {
+      this.#columns = this.#columns.filter((column) => column.timeS > this.#nowS - KEPT_S);
+      this.#segments = this.#segments.filter((segment) => segment.end_s > this.#nowS - KEPT_S);
+    }
     this.#redraw();
   }
 
@@ -104,7 +106,7 @@ export class Scope {
       pen.fillText(String(+mps.toFixed(2)).replace("-", "−"), box.left - 7, y(mps));
     }
     pen.fillText("m/s", box.left - 7, 8);
-    for (let agoS = 0; agoS < spanS; agoS += spanS > 6 ? 2 : 1) {
+    for (let agoS = 0; agoS < spanS; agoS += spanS > 12 ? 5 : spanS > 6 ? 2 : 1) {
       pen.textAlign = agoS ? "center" : "right";
       const text = agoS ? `−${agoS} s` : this.live ? "now" : "end";
       pen.fillText(text, x(this.#nowS - agoS), box.bottom + 12);
@@ -118,14 +120,14 @@ export class Scope {
     Object.assign(pen, { font: "600 12px system-ui, sans-serif", textAlign: "left" });
     this.#segments.forEach((segment, index) => {
       const [left, right] = [x(segment.start_s), x(segment.end_s)];
-      const next = this.#segments[index + 1];
-      pen.fillStyle = colour(segment.reason ? "muted" : "good");
+      const next = this.#segments.slice(index + 1).find((later) => later.recognised);
+      pen.fillStyle = colour(segment.sent ? "good" : "muted");
       pen.globalAlpha = 0.13;
       pen.fillRect(left, box.top, right - left, box.bottom - box.top);
       pen.globalAlpha = 1;
       pen.save();
       clip(pen, left, 0, next ? x(next.start_s) - 6 : box.right, box.top);
-      pen.fillText(segment.reason?.replaceAll("_", " ") ?? segment.gesture, left, box.top - 10);
+      pen.fillText(segment.recognised ? segment.title : "", left, box.top - 10);
       pen.restore();
     });
   }
