@@ -31,6 +31,8 @@ COMMANDS = {
     "clips": "review recent events, and correct mistakes",
     "trial": "try the gestures, and count hits, misses and false events",
     "room": "learn to ignore what ordinarily happens in the room",
+    "history": "show what the sensors saw and did",
+    "trigger": "try an action without a gesture",
     "ui": "serve the live page",
     "record": "record a sensor to SigMF",
     "replay": "stream a recording through the pipeline",

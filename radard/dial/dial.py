@@ -22,9 +22,9 @@ SMALLEST_STEP_M = 0.0005
 REST_M, REST_S, FIRST_REST_S = 0.007, 1.0, 1.5
 LONGEST_S = 60.0
 # A hand is leaving when it goes away faster or farther than anyone dials, or when its echo has gone.
-LEAVING_MPS, LEAVING_HOPS = 0.62, 4
+LEAVING_MPS, LEAVING_HOPS, LEAVING_M = 0.56, 3, 0.12
 STROKE_M, REACH_M = 0.33, 0.5
-GONE_SHARE = 0.015
+GONE_SHARE = 0.02
 # A stroke away from the sensor ends where the hand is slower than this.
 STROKE_MPS = 0.01
 # Gestures stay off for this long after the end, while the hand is taken away.
@@ -148,7 +148,7 @@ class _Turn:
         self._speeds_mps = deque([0.0], maxlen=LEAVING_HOPS)
         # The value and the echo before the hand began to go away, to return to if it is leaving.
         self._set_m, self._set_echo = 0.0, tracker.echo
-        self._moved = False
+        self._moved = self._hurried = False
 
     def advance(self, frame: Frame, now_s: float) -> DialStep | None:
         tracker = self._tracker
@@ -157,6 +157,8 @@ class _Turn:
         self._path_m.append(tracker.travel_m)
         self._speeds_mps.append(tracker.speed_mps)
         self._moved |= abs(tracker.travel_m) > REST_M
+        hurrying = max(self._speeds_mps) < -LEAVING_MPS
+        self._hurried |= hurrying
         if self._is_leaving():
             return self._tell("stop", self._set_m, now_s, "left")
         if self.hops % HOPS_PER_STEP:
@@ -166,17 +168,16 @@ class _Turn:
         if self.hops * HOP_S >= LONGEST_S:
             return self._tell("stop", self.told_m, now_s, "too_long")
         step = None
-        if self._moved and abs(tracker.travel_m - self.told_m) >= SMALLEST_STEP_M:
+        if self._moved and not hurrying and abs(tracker.travel_m - self.told_m) >= SMALLEST_STEP_M:
             step = self._tell("move", tracker.travel_m, now_s)
         if self._mean_speed_mps(0.15) > -STROKE_MPS:
-            self._set_m, self._set_echo = self.told_m, tracker.echo
+            self._set_m, self._set_echo, self._hurried = self.told_m, tracker.echo, False
         return step
 
     def _is_leaving(self) -> bool:
         tracker = self._tracker
         return (
-            max(self._speeds_mps) < -LEAVING_MPS
-            or self._set_m - tracker.travel_m > STROKE_M
+            self._set_m - tracker.travel_m > (LEAVING_M if self._hurried else STROKE_M)
             or abs(tracker.travel_m) > REACH_M
             or tracker.echo < GONE_SHARE * min(self._set_echo, tracker.first_echo)
         )

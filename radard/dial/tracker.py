@@ -24,29 +24,32 @@ BIN_HZ = 1 / WINDOW_S
 # The slowest ridge. Below it, the window cannot tell a hand from what stands still.
 SLOW_HZ = 2 * BIN_HZ
 FASTEST_MPS = 1.3
-# A hand's parts differ in speed by about this share, and a ridge is that wide.
-RIDGE_SHARE = 0.15
+# Ridges are this share of their speed apart, and about as wide.
+RIDGE_SHARE = 0.22
+# A hand that bends at the wrist has parts at every speed, so its own is a mean over this wider share.
+HAND_SHARE = 0.6
 
 # An echo under the gate is not the hand. The gate lies over the noise and over all else that moves,
 # and within these shares of the hand's expected power.
 OVER_NOISE = 8.0
-OVER_OTHERS = 8.0
-LOWEST_GATE, HIGHEST_GATE = 0.01, 0.4
-OTHERS_S = 0.75
+OVER_OTHERS = 10.0
+LOWEST_GATE, HIGHEST_GATE = 0.02, 0.3
+OTHERS_S = 0.6
 
 # A path gains the logarithm of its power at each hop, and pays these for a change of speed.
-COST_PER_MPS = 15.0
-STEEP_MPS = 0.1
+COST_PER_MPS = 6.0
+STEEP_MPS = 0.25
 START_COST = 3.0
 
 # The centre and the echo's power forget over this much movement, and not at all while the hand is still.
-CENTRE_RADIANS = 4.0
-ECHO_M, ECHO_S = 0.04, 0.6
-# A slow echo has moved once it is this many times its own size away. Someone weaker cannot push it so far.
-MOVED_SHARE = 1.0
+CENTRE_RADIANS = 5.0
+ECHO_M, ECHO_S = 0.04, 0.5
+# A slow echo has moved once it is its own size away, and this far over the gate. A walker cannot do that.
 MOVED_GATE = 4.0
 # How fast the echo is expected to fade as the hand goes away.
 USUAL_RANGE_M = 0.3
+# Shares of the gate: the power that counts as a deep fade, and the least that has an angle.
+FADE_SHARE, ANGLE_SHARE = 0.25, 0.15
 
 Array = NDArray[np.float64]
 
@@ -96,7 +99,7 @@ class Tracker:
         low = np.quantile([frame.power for frame in (*before, *gesture)], 0.2, axis=0)
         self._noise = float(np.median(low)) / 0.22
         self._background = np.maximum(1.5 * low, 2 * self._noise)
-        others = (float(self._clean(frame) @ self._outside[0]) for frame in before)
+        others = (self._others_power(self._clean(frame), 0) for frame in before)
         self._others = deque(others, maxlen=round(OTHERS_S / HOP_S))
 
         moving = np.array([self._clean(frame).sum() for frame in gesture]) + 1e-30
@@ -123,7 +126,12 @@ class Tracker:
         speeds = np.r_[0, rising, np.negative(rising)][:, None]
         self._slowest_mps = 0.75 * rising[0]
         away = np.abs(bins_mps - speeds)
-        self._ridges = np.exp(-((away / (RIDGE_SHARE * np.abs(speeds) + 1.5 * bin_mps)) ** 4))[1:]
+        self._ridges, around = (
+            np.exp(-((away / (share * np.abs(speeds) + 1.5 * bin_mps)) ** 4))[1:]
+            for share in (RIDGE_SHARE, HAND_SHARE)
+        )
+        # The arm moves less than the hand, so what is faster counts for more.
+        self._hands = around * np.sqrt(np.abs(bins_mps) + bin_mps) * (bins_mps * speeds[1:] > 0)
         self._outside = away > np.abs(speeds) / 2 + 1.9 * bin_mps
         starts = (speeds == 0) != (speeds.T == 0)
         change = np.maximum(0, np.abs(speeds - speeds.T) - bin_mps * (1 + starts))
@@ -131,9 +139,9 @@ class Tracker:
 
     def advance(self, frame: Frame) -> None:
         clean = self._clean(frame)
-        self._others.append(float(clean @ self._outside[self._state]))
+        self._others.append(self._others_power(clean, self._state))
         by_range = self.first_echo * (USUAL_RANGE_M / (USUAL_RANGE_M - min(0, self.travel_m))) ** 4
-        expected = max(min(self.echo, 10 * self.first_echo), 0.7 * by_range)
+        expected = max(min(self.echo, 10 * self.first_echo), by_range / 2)
         gate = min(max(OVER_OTHERS * median(self._others), LOWEST_GATE * expected), HIGHEST_GATE * expected)
         gate = max(gate, OVER_NOISE * self._noise)
 
@@ -142,14 +150,14 @@ class Tracker:
         centres = self._centres[origins]
         was, now = self._last - centres[0], frame.slow - centres[0]
         powers = np.concatenate([[np.vdot(now, now).real], self._ridges @ clean]) + 1e-30
-        radians = np.angle(np.vdot(was, now)) if powers[0] > gate / 2 else 0.0
-        ridges_mps = self._ridges @ (clean * frame.speed_mps) / powers[1:]
+        radians = np.angle(np.vdot(was, now)) if powers[0] > ANGLE_SHARE * gate else 0.0
+        ridges_mps = self._hands @ (clean * frame.speed_mps) / (self._hands @ clean + 1e-30)
         steps_m = np.concatenate([[radians * self._m_per_radian], ridges_mps * HOP_S])
 
         # A slow hand spills into the first ridge. And its own power is capped, as its centre may be wrong.
-        gains = np.clip(powers, gate / 5, expected + gate)
-        gains[1:][np.abs(ridges_mps) < self._slowest_mps] = gate / 5
-        gains[0] = max(gate, min(powers[0] / 2, HIGHEST_GATE * expected))
+        gains = np.clip(powers, FADE_SHARE * gate, expected + gate)
+        gains[1:][np.abs(ridges_mps) < self._slowest_mps] = FADE_SHARE * gate
+        gains[0] = max(gate, min(powers[0], expected) / 2)
         scores = arrivals.max(axis=1) + np.log(gains)
         state = self._state = int(scores.argmax())
         self._scores = scores - scores[state]
@@ -157,7 +165,7 @@ class Tracker:
         self.travel_m, self.speed_mps = float(self._travels_m[state]), float(steps_m[state]) / HOP_S
 
         turns = np.abs(steps_m) / self._m_per_radian
-        turns[0] = self._slow_turn(frame, max(MOVED_GATE * gate, MOVED_SHARE * min(powers[0], expected)))
+        turns[0] = self._slow_turn(frame, max(MOVED_GATE * gate, min(powers[0], expected)))
         self._centres = (
             centres - (frame.slow - centres) * np.expm1(-turns.clip(0, 1.5) / CENTRE_RADIANS)[:, None]
         )
@@ -167,6 +175,10 @@ class Tracker:
 
     def _clean(self, frame: Frame) -> Array:
         return np.asarray(np.maximum(frame.power - self._background, 0))
+
+    def _others_power(self, clean: Array, state: int) -> float:
+        """Summed over so many bins, the peaks of the noise would pass for a walker."""
+        return float(np.maximum(clean - 3 * self._noise, 0) @ self._outside[state])
 
     def _slow_turn(self, frame: Frame, least_power: float) -> float:
         """About a radian each time that the slow echo has moved so far, and otherwise nothing."""

@@ -1,6 +1,8 @@
 """The output that chooses which messages make an entry in the history."""
 
+from collections import Counter
 from pathlib import Path
+from typing import ClassVar
 
 import msgspec
 
@@ -23,11 +25,16 @@ LEFT_OUT = ("time", "sensor", "v", "uptime_s")
 
 
 class HistoryRecorder(Output):
+    # A reload opens the new recorder before it closes the old one, and that is no start or stop.
+    _open: ClassVar[Counter[Path]] = Counter()
+
     def __init__(self, state_folder: Path, settings: HistorySettings) -> None:
-        self.settings = settings
+        self.settings, self._folder = settings, state_folder
         self._writer = HistoryWriter(state_folder, settings)
         self._statuses: dict[str, StatusMessage] = {}
-        self._writer.add(Kind.DAEMON, "", {"running": True})
+        self._open[self._folder] += 1
+        if self._open[self._folder] == 1:
+            self._writer.add(Kind.DAEMON, "", {"running": True})
 
     def publish(self, message: Message) -> None:
         if isinstance(message, GestureMessage | RejectedMessage):
@@ -59,7 +66,9 @@ class HistoryRecorder(Output):
         )
 
     def close(self) -> None:
-        self._writer.add(Kind.DAEMON, "", {"running": False})
+        self._open[self._folder] = max(0, self._open[self._folder] - 1)
+        if not self._open[self._folder]:
+            self._writer.add(Kind.DAEMON, "", {"running": False})
         self._writer.close()
 
     def _compare(self, old: StatusMessage | None, new: StatusMessage) -> None:

@@ -1,5 +1,6 @@
 """What the processing loop leaves for the network thread. It is bounded, and never makes the loop wait."""
 
+import math
 import socket
 import threading
 import time
@@ -10,6 +11,8 @@ from typing import NamedTuple
 
 FRESH_S = 1.0
 MAX_WAITING = 64
+# Five commands a second are what a Zigbee lamp can follow.
+MOVE_EVERY_S = 0.2
 
 
 class Waiting(NamedTuple):
@@ -19,42 +22,57 @@ class Waiting(NamedTuple):
 
 
 class Outbox:
+    """An event is a gesture or a message of the dial: it is sent while it is fresh, or never."""
+
     def __init__(self) -> None:
         # What the broker should retain; None stands for "not known yet". Replaced whole, never changed.
         self.retained: Mapping[str, bytes | None] = {}
         self.closing = False
-        self._gestures: deque[Waiting] = deque()
+        self._events: deque[Waiting] = deque()
+        self._moves: dict[str, Waiting] = {}
+        self._moves_due_s = 0.0
         self._dropped = 0
         self._lock = threading.Lock()
-        self._bell, self._button = socket.socketpair()
-        self._bell.setblocking(False)
-        self._button.setblocking(False)
+        self._wake_reader, self._wake_writer = socket.socketpair()
+        self._wake_reader.setblocking(False)
+        self._wake_writer.setblocking(False)
 
     def retain(self, payloads: Mapping[str, bytes | None]) -> None:
         self.retained = payloads
-        self._ring()
+        self._wake()
 
-    def add_gesture(self, topic: str, payload: bytes) -> None:
+    def add_event(self, topic: str, payload: bytes) -> None:
         with self._lock:
-            self._gestures.append(Waiting(topic, payload, time.monotonic() + FRESH_S))
-            self._drop_stale()
-        self._ring()
+            self._moves.pop(topic, None)
+            self._events.append(Waiting(topic, payload, time.monotonic() + FRESH_S))
+            self._update()
+        self._wake()
 
-    def has_gestures(self) -> bool:
+    def add_move(self, topic: str, payload: bytes) -> None:
+        """It waits for its turn, and a newer message on its topic takes its place."""
         with self._lock:
-            self._drop_stale()
-            return bool(self._gestures)
+            self._moves[topic] = Waiting(topic, payload, time.monotonic() + FRESH_S)
+        self._wake()
 
-    def take_gestures(self) -> list[Waiting]:
+    @property
+    def moves_due_s(self) -> float:
+        return self._moves_due_s if self._moves else math.inf
+
+    def has_events(self) -> bool:
         with self._lock:
-            self._drop_stale()
-            fresh = list(self._gestures)
-            self._gestures.clear()
+            self._update()
+            return bool(self._events)
+
+    def take_events(self) -> list[Waiting]:
+        with self._lock:
+            self._update()
+            fresh = list(self._events)
+            self._events.clear()
         return fresh
 
-    def count_lost(self, gestures: int) -> None:
+    def count_lost(self, events: int) -> None:
         with self._lock:
-            self._dropped += gestures
+            self._dropped += events
 
     def dropped(self) -> int:
         with self._lock:
@@ -63,28 +81,35 @@ class Outbox:
 
     def finish(self) -> None:
         self.closing = True
-        self._ring()
+        self._wake()
 
     def fileno(self) -> int:
-        """Readable when there is news, until `hush`."""
-        return self._bell.fileno()
+        """Readable when there is news, until `clear_wake_up`."""
+        return self._wake_reader.fileno()
 
-    def hush(self) -> None:
+    def clear_wake_up(self) -> None:
         with suppress(BlockingIOError):
-            self._bell.recv(4096)
+            self._wake_reader.recv(4096)
 
     def close(self) -> None:
         with self._lock:
-            self._bell.close()
-            self._button.close()
+            self._wake_reader.close()
+            self._wake_writer.close()
 
-    def _ring(self) -> None:
-        # If the socket is full it is ringing already, and if it is closed no one is left to hear.
+    def _wake(self) -> None:
+        # If the socket is full the thread is awake already, and if it is closed the thread has ended.
         with self._lock, suppress(OSError):
-            self._button.send(b"\0")
+            self._wake_writer.send(b"\0")
+
+    def _update(self) -> None:
+        if (now_s := time.monotonic()) >= self.moves_due_s:
+            self._events.extend(move for move in self._moves.values() if move.stale_at_s >= now_s)
+            self._moves.clear()
+            self._moves_due_s = now_s + MOVE_EVERY_S
+        self._drop_stale()
 
     def _drop_stale(self) -> None:
         now_s = time.monotonic()
-        while self._gestures and (len(self._gestures) > MAX_WAITING or self._gestures[0].stale_at_s < now_s):
-            self._gestures.popleft()
+        while self._events and (len(self._events) > MAX_WAITING or self._events[0].stale_at_s < now_s):
+            self._events.popleft()
             self._dropped += 1

@@ -5,19 +5,23 @@ import select
 import ssl
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import partial
 
 import msgspec
 
 from radard.errors import RadardError
-from radard.publish.messages import GestureMessage, Message, StatusMessage
+from radard.publish.messages import DialMessage, GestureMessage, Message, StatusMessage
+from radard.publish.mqtt.claim import Claim
 from radard.publish.mqtt.credentials import read_credentials
-from radard.publish.mqtt.home_assistant import Discovery
+from radard.publish.mqtt.home_assistant import Discovery, switchable
 from radard.publish.mqtt.outbox import Outbox
 from radard.publish.mqtt.session import Session
 from radard.publish.mqtt.settings import MqttSettings
-from radard.publish.mqtt.throttle import StatusThrottle
-from radard.publish.mqtt.topics import PAUSED_BY_COMMAND, Topics
+from radard.publish.mqtt.throttle import MotionThrottle, StatusThrottle
+from radard.publish.mqtt.topics import OFF, ON, Topics
 from radard.publish.output import Controls, Output, OutputStatus, SensorInfo
 
 log = logging.getLogger(__name__)
@@ -25,8 +29,14 @@ log = logging.getLogger(__name__)
 RETRY_DELAYS_S = (0.1, 0.5, 1.0, 2.0, 5.0)
 # A connection that lasts this long ends a spell of trouble.
 STEADY_S = 30.0
-LOSSES_THAT_SUGGEST_A_TWIN = 3
 CLOSE_S = 0.45
+
+
+@dataclass
+class _SensorState:
+    status: StatusThrottle = field(default_factory=StatusThrottle)
+    motion: MotionThrottle = field(default_factory=MotionThrottle)
+    dial_started: str | None = None
 
 
 class MqttPublisher(Output):
@@ -39,35 +49,59 @@ class MqttPublisher(Output):
         self._discovery = Discovery(settings.discovery_prefix, self._topics)
         self._address = f"{settings.host}:{settings.broker_port}"
         self._outbox = Outbox()
-        self._throttles: dict[str, StatusThrottle] = {}
+        self._claim = Claim()
+        self._sensors: dict[str, _SensorState] = {}
+        self._commands: dict[str, Callable[[bytes], None]] = {}
         self._problem: str | None = "connecting"
-        self._online_at_s: list[float] = []
+        self._online_at_s = 0.0
         self._logged_problems: set[str] = set()
-        self._owes_good_news = True
+        self._log_next_connection = True
         self._thread = threading.Thread(target=self._stay_connected, name="mqtt", daemon=True)
 
     def announce(self, sensors: Sequence[SensorInfo]) -> None:
-        gestures_by_sensor = {sensor.name: sensor.enabled for sensor in sensors}
+        topics, controls = self._topics, self._controls
         retained: dict[str, bytes | None] = {}
-        for sensor, gestures in gestures_by_sensor.items():
-            status_topic = self._topics.status(sensor)
-            retained[status_topic] = self._outbox.retained.get(status_topic)
+        commands: dict[str, Callable[[bytes], None]] = {}
+        for sensor in sensors:
+            name = sensor.name
+            for topic in topics.status(name), topics.motion(name):
+                retained[topic] = self._outbox.retained.get(topic)
+            commands[topics.pause(name)] = partial(_switch, partial(controls.set_paused, name))
+            commands[topics.sensitivity(name)] = partial(_slide, partial(controls.set_sensitivity, name))
+            for gesture in switchable(sensor):
+                retained[topics.switch(name, gesture)] = ON if gesture in sensor.enabled else OFF
+                switch = partial(controls.switch_gesture, name, gesture)
+                commands[topics.set_switch(name, gesture)] = partial(_switch, switch)
             if self.settings.discovery:
-                retained |= self._discovery.configs(sensor, gestures)
-        self._throttles = {name: self._throttles.get(name, StatusThrottle()) for name in gestures_by_sensor}
+                retained |= self._discovery.configs(sensor)
+        self._sensors = {each.name: self._sensors.get(each.name, _SensorState()) for each in sensors}
+        self._commands = commands
         self._outbox.retain(retained)
         if self._thread.ident is None:
             self._thread.start()
 
     def publish(self, message: Message) -> None:
+        topics, name = self._topics, message.sensor
+        if not (sensor := self._sensors.get(name)):
+            return
         if isinstance(message, GestureMessage):
             payload = msgspec.json.encode({"event_type": message.gesture, **msgspec.structs.asdict(message)})
-            self._outbox.add_gesture(self._topics.gesture(message.sensor, message.gesture), payload)
+            self._outbox.add_event(topics.gesture(name, message.gesture), payload)
+        elif isinstance(message, DialMessage):
+            # With this and the travel, a client loses nothing by missing a message; a step would mislead it.
+            sensor.dial_started = message.time if message.phase == "start" else sensor.dial_started
+            fields = msgspec.structs.asdict(message) | {"started": sensor.dial_started}
+            del fields["step_m"]
+            add = self._outbox.add_move if message.phase == "move" else self._outbox.add_event
+            add(topics.dial(name), msgspec.json.encode(fields))
         elif isinstance(message, StatusMessage):
-            throttle = self._throttles.get(message.sensor)
-            if throttle and throttle.admits(message, time.monotonic()):
-                topic = self._topics.status(message.sensor)
-                self._outbox.retain({**self._outbox.retained, topic: message.to_json()})
+            news, now_s = {}, time.monotonic()
+            if sensor.status.admits(message, now_s):
+                news[topics.status(name)] = message.to_json()
+            if motion := sensor.motion.payload(message, now_s):
+                news[topics.motion(name)] = motion
+            if news:
+                self._outbox.retain({**self._outbox.retained, **news})
 
     def status(self) -> OutputStatus:
         return OutputStatus(
@@ -94,18 +128,19 @@ class MqttPublisher(Output):
                     self._credentials,
                     self._discovery,
                     self._outbox,
+                    self._claim,
                     on_online=self._came_online,
+                    on_problem=self._report,
                     on_command=self._obey,
                 ).run()
             except Exception as error:  # noqa: BLE001  Whatever a peer makes paho raise, the cure is to retry.
-                if self._problem is None and time.monotonic() - self._online_at_s[-1] >= STEADY_S:
+                if self._problem is None and time.monotonic() - self._online_at_s >= STEADY_S:
                     failures = 0
-                    self._online_at_s.clear()
                     self._logged_problems.clear()
                 # A corrected password or a renewed certificate needs no restart.
                 read_again = isinstance(error, RadardError | ssl.SSLError | ConnectionResetError)
                 self._report(_explain(error))
-                self._outbox.hush()
+                self._outbox.clear_wake_up()
                 # A gesture ends the wait early, in case the broker is back.
                 if not self._outbox.closing:
                     select.select([self._outbox], [], [], RETRY_DELAYS_S[failures])
@@ -113,27 +148,35 @@ class MqttPublisher(Output):
         self._outbox.close()
 
     def _came_online(self) -> None:
-        self._online_at_s = [*self._online_at_s, time.monotonic()][-LOSSES_THAT_SUGGEST_A_TWIN:]
-        if self._owes_good_news:
+        self._online_at_s = time.monotonic()
+        if self._log_next_connection:
             log.info("MQTT: connected to %s", self._address)
-        self._owes_good_news = False
+        self._log_next_connection = False
         self._problem = None
 
     def _report(self, problem: str) -> None:
         """Each problem is logged once in a spell of trouble, however long that lasts."""
-        if self._problem is None and len(self._online_at_s) == LOSSES_THAT_SUGGEST_A_TWIN:
-            problem += ", again and again; does another daemon have the same [mqtt] node?"
         if problem not in self._logged_problems and not self._outbox.closing:
             log.warning("MQTT: %s: %s", self._address, problem)
             self._logged_problems.add(problem)
-            self._owes_good_news = True
+            self._log_next_connection = True
         self._problem = problem
 
-    def _obey(self, topic: str, command: bytes) -> None:
-        paused = PAUSED_BY_COMMAND.get(command.strip().upper())
-        for sensor in self._throttles:
-            if paused is not None and topic == self._topics.pause(sensor):
-                self._controls.set_paused(sensor, paused)
+    def _obey(self, topic: str, payload: bytes) -> None:
+        if command := self._commands.get(topic):
+            command(payload.strip().upper())
+
+
+def _switch(control: Callable[[bool], None], payload: bytes) -> None:
+    if payload in (ON, OFF):
+        control(payload == ON)
+
+
+def _slide(control: Callable[[float | None], None], payload: bytes) -> None:
+    with suppress(ValueError):
+        value = None if payload == b"RESET" else float(payload)
+        if value is None or 0 <= value <= 1:
+            control(value)
 
 
 def _explain(error: Exception) -> str:

@@ -5,6 +5,7 @@ out at QoS 0, which nothing stores or repeats, and only just after the broker ha
 Nothing else is written while a probe is unanswered, so a slow broker builds no queue either.
 """
 
+import math
 import select
 import socket
 import ssl
@@ -18,6 +19,7 @@ from paho.mqtt.enums import CallbackAPIVersion
 from paho.mqtt.reasoncodes import ReasonCode
 
 from radard.errors import RadardError
+from radard.publish.mqtt.claim import Claim
 from radard.publish.mqtt.credentials import Credentials
 from radard.publish.mqtt.home_assistant import Discovery, identifier
 from radard.publish.mqtt.outbox import Outbox
@@ -44,23 +46,29 @@ class Session:
         credentials: Credentials,
         discovery: Discovery,
         outbox: Outbox,
+        claim: Claim,
         *,
         on_online: Callable[[], None],
+        on_problem: Callable[[str], None],
         on_command: Callable[[str, bytes], None],
     ) -> None:
         self._settings, self._discovery, self._outbox = settings, discovery, outbox
-        self._topics = discovery.topics
-        self._on_online, self._on_command = on_online, on_command
+        self._topics, self._claim = discovery.topics, claim
+        self._on_online, self._on_problem, self._on_command = on_online, on_problem, on_command
         self._at_broker: dict[str, bytes | None] = {}
         self._deleted: deque[str] = deque(maxlen=MAX_REMEMBERED_DELETIONS)
         self._answer_due_s: float | None = None
         self._unconfirmed = 0
         self._accepted = False
         self._online = False
+        self._looks_taken = self._gave_way = False
+        self._holds_node = False
+        self._take_at_s = math.inf
         self._refusal: ReasonCode | None = None
 
         # With a fixed id the broker ends our old connection, and sends its will, before it takes the new one.
-        client = Client(CallbackAPIVersion.VERSION2, identifier(settings.node), reconnect_on_failure=False)
+        client_id = identifier(settings.node, claim.name.decode())
+        client = Client(CallbackAPIVersion.VERSION2, client_id, reconnect_on_failure=False)
         client.will_set(self._topics.availability, OFFLINE, retain=True)
         client.username_pw_set(settings.username, credentials.password)
         if credentials.tls:
@@ -79,15 +87,16 @@ class Session:
         try:
             link.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
             self._answer_due_s = time.monotonic() + ANSWER_S
-            while not (
-                self._outbox.closing and self._answer_due_s is None and not self._outbox.has_gestures()
-            ):
+            while not (self._outbox.closing and self._answer_due_s is None and not self._has_events()):
                 self._exchange(link)
-                if self._answer_due_s is None and (self._send_retained() or self._outbox.has_gestures()):
+                if time.monotonic() >= self._take_at_s:
+                    self._take_node()
+                elif self._answer_due_s is None and (self._send_retained() or self._has_events()):
                     self._probe()
-            self._send_retained()
-            # A clean disconnect sends no will.
-            self._client.publish(self._topics.availability, OFFLINE, retain=True)
+            if self._holds_node:
+                self._send_retained()
+                # A clean disconnect sends no will.
+                self._client.publish(self._topics.availability, OFFLINE, retain=True)
             self._client.disconnect()
         finally:
             self._outbox.count_lost(self._unconfirmed)
@@ -99,10 +108,11 @@ class Session:
         """Sleep until there is something to do, and let paho read and write."""
         decrypted = isinstance(link, ssl.SSLSocket) and link.pending()
         due_s = self._answer_due_s
-        timeout_s = 0 if decrypted else IDLE_WAKE_S if due_s is None else max(0, due_s - time.monotonic())
+        wake_s = due_s or (self._outbox.moves_due_s if self._holds_node else self._take_at_s)
+        timeout_s = 0 if decrypted else min(IDLE_WAKE_S, max(0, wake_s - time.monotonic()))
         writers = [link] if self._client.want_write() else []
         readable, writable, _ = select.select([link.fileno(), self._outbox.fileno()], writers, [], timeout_s)
-        self._outbox.hush()
+        self._outbox.clear_wake_up()
         if decrypted or link.fileno() in readable:
             self._client.loop_read()
         elif due_s is not None and time.monotonic() >= due_s:
@@ -126,38 +136,55 @@ class Session:
             self._refusal = reason
             return
         self._accepted = True
+        topics = self._topics
+        wanted = [*topics.any_command, topics.availability, topics.claim, self._discovery.birth]
         # Our own retained topics too, to find what an earlier run left behind.
-        topics = self._topics.any_pause, self._topics.any_status, self._discovery.any_config
-        self._client.subscribe([(topic, 0) for topic in (*topics, self._discovery.birth)])
-        self._send_retained()
+        wanted += [*topics.any_retained, self._discovery.any_config]
+        self._client.subscribe([(topic, 0) for topic in wanted])
+        self._client.publish(topics.claim, self._claim.payload(holding=False))
         self._probe()
+
+    def _take_node(self) -> None:
+        self._holds_node, self._take_at_s = True, math.inf
+        self._send_retained()
+        # After the statuses, so that an earlier run's are not taken for current, and before any gesture.
+        self._client.publish(self._topics.availability, ONLINE, retain=True)
+        self._probe()
+
+    def _has_events(self) -> bool:
+        return self._holds_node and self._outbox.has_events()
 
     def _probe(self) -> None:
         # Every broker answers this, in order, and no other client sees it. paho offers no ping.
-        self._client.unsubscribe(self._topics.availability)
+        self._client.unsubscribe(self._topics.root)
         self._answer_due_s = time.monotonic() + (GESTURE_ANSWER_S if self._unconfirmed else ANSWER_S)
 
     def _answered(self) -> None:
         self._answer_due_s = None
+        if not self._holds_node:
+            if not self._gave_way:
+                self._take_at_s = time.monotonic() + self._claim.wait_s(self._looks_taken)
+            return
         if not self._online:
-            # After the statuses, so that an earlier run's are not taken for current, and before any gesture.
-            self._client.publish(self._topics.availability, ONLINE, retain=True)
             self._online = True
             self._on_online()
         # A gesture that was just enabled needs its discovery message first.
         sent_retained = self._send_retained()
-        gestures = self._outbox.take_gestures()
-        self._unconfirmed = len(gestures)
-        for gesture in gestures:
-            self._client.publish(gesture.topic, gesture.payload)
-        if gestures or sent_retained:
+        events = self._outbox.take_events()
+        self._unconfirmed = len(events)
+        for event in events:
+            self._client.publish(event.topic, event.payload)
+        if events or sent_retained:
             self._probe()
 
     def _send_retained(self) -> bool:
         """Make the broker's retained messages match the outbox's, and say whether any differed."""
+        if not self._holds_node:
+            return False
         wanted = self._outbox.retained
         # An empty payload deletes. Configs go first, so that no entity is left to read an emptied status.
-        unwanted = sorted(self._at_broker.keys() - wanted.keys(), key=lambda topic: topic.endswith("/status"))
+        ours = f"{self._topics.root}/"
+        unwanted = sorted(self._at_broker.keys() - wanted.keys(), key=lambda topic: topic.startswith(ours))
         changes = dict.fromkeys(unwanted, b"")
         changes |= {topic: now for topic, now in wanted.items() if now and now != self._at_broker.get(topic)}
         for topic, payload in changes.items():
@@ -172,9 +199,35 @@ class Session:
                 # Say everything again: a deletion leaves nothing retained for it to catch up on.
                 self._at_broker = dict.fromkeys([*self._at_broker, *self._deleted])
                 self._deleted.clear()
-        elif topic_matches_sub(self._topics.any_pause, message.topic):
-            # A retained command is an old one, and would be obeyed again at each reconnection.
+        elif message.topic == self._topics.claim:
             if not message.retain:
+                self._hear_claim(bytes(message.payload))
+        elif message.topic == self._topics.availability:
+            self._looks_taken = message.payload == ONLINE
+            # The will of an earlier run, whose connection the broker has only now given up.
+            if self._holds_node and message.payload == OFFLINE:
+                self._client.publish(self._topics.availability, ONLINE, retain=True)
+            elif self._gave_way and not self._holds_node:
+                self._wait_for_vacancy()
+        elif any(topic_matches_sub(pattern, message.topic) for pattern in self._topics.any_command):
+            # A retained command is an old one, and would be obeyed again at each reconnection.
+            if self._holds_node and not message.retain:
                 self._on_command(message.topic, bytes(message.payload))
-        elif message.retain:
+        elif message.retain and not self._claim.has_given_way:
             self._at_broker.setdefault(message.topic, None)
+
+    def _hear_claim(self, theirs: bytes) -> None:
+        if not self._claim.is_rival(theirs):
+            return
+        ours = self._claim.payload(self._holds_node)
+        if ours > theirs:
+            self._client.publish(self._topics.claim, ours)
+        else:
+            self._claim.has_given_way = self._gave_way = True
+            self._holds_node = self._online = False
+            self._at_broker.clear()
+            self._wait_for_vacancy()
+            self._on_problem("another daemon has the same [mqtt] node; give this one a node of its own")
+
+    def _wait_for_vacancy(self) -> None:
+        self._take_at_s = math.inf if self._looks_taken else time.monotonic() + self._claim.wait_s(False)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from urllib.parse import quote
 
 ONLINE, OFFLINE = b"online", b"offline"
-PAUSED_BY_COMMAND = {b"ON": True, b"OFF": False}
+ON, OFF = b"ON", b"OFF"
 
 
 def level(name: str) -> str:
@@ -26,21 +26,43 @@ class Topics:
         return f"{self.root}/availability"
 
     @property
-    def any_status(self) -> str:
-        return f"{self.root}/+/status"
+    def claim(self) -> str:
+        return f"{self.root}/claim"
 
     @property
-    def any_pause(self) -> str:
-        return f"{self.root}/+/pause"
+    def any_retained(self) -> list[str]:
+        return [f"{self.root}/+/{end}" for end in ("status", "motion", "switch/+")]
+
+    @property
+    def any_command(self) -> list[str]:
+        return [f"{self.root}/+/{end}" for end in ("pause", "sensitivity", "switch/+/set")]
 
     def status(self, sensor: str) -> str:
-        return f"{self.root}/{level(sensor)}/status"
+        return self._of(sensor, "status")
+
+    def motion(self, sensor: str) -> str:
+        return self._of(sensor, "motion")
+
+    def dial(self, sensor: str) -> str:
+        return self._of(sensor, "dial")
 
     def pause(self, sensor: str) -> str:
-        return f"{self.root}/{level(sensor)}/pause"
+        return self._of(sensor, "pause")
+
+    def sensitivity(self, sensor: str) -> str:
+        return self._of(sensor, "sensitivity")
+
+    def switch(self, sensor: str, gesture: str) -> str:
+        return self._of(sensor, "switch", gesture)
+
+    def set_switch(self, sensor: str, gesture: str) -> str:
+        return self._of(sensor, "switch", gesture, "set")
 
     def gesture(self, sensor: str, gesture: str) -> str:
-        return f"{self.root}/{level(sensor)}/gesture/{level(gesture)}"
+        return self._of(sensor, "gesture", gesture)
 
     def any_gesture(self, sensor: str) -> str:
-        return f"{self.root}/{level(sensor)}/gesture/+"
+        return f"{self._of(sensor, 'gesture')}/+"
+
+    def _of(self, *names: str) -> str:
+        return "/".join([self.root, *map(level, names)])

@@ -1,14 +1,17 @@
-"""Real radar gestures reach real Home Assistant, once each. Run by scripts/check-home-assistant."""
+"""Real radar gestures and a simulated dial reach real Home Assistant. Run by scripts/check-home-assistant."""
 
 import json
 import os
 import subprocess
 import time
 
+import numpy as np
 import pytest
 
+from radard import Gesture, Recogniser, load_model
 from tests.rig.broker import HOST, Broker
 from tests.rig.daemon import Daemon
+from tests.rig.dialling import SENSORS, dial_take, pause, stroke, withdraw
 from tests.rig.needs import ROOT
 from tests.rig.real_taps import first_gestures, sensor_on, train_model
 from tests.rig.serial_board import SerialBoard
@@ -25,7 +28,7 @@ class HomeAssistant:
     def __init__(self, folder, port):
         self.log = folder / "log"
         self._command = [os.environ["HOME_ASSISTANT_PYTHON"], "-P", ROOT / "tests/rig/home_assistant_core.py"]
-        self._command += [folder, str(port), ROOT / "docs/examples/automation.yaml"]
+        self._command += [folder, str(port), ROOT / "docs/examples/automation.yaml", ROOT / "docs/blueprints"]
 
     def start(self):
         with self.log.open("a") as log:
@@ -151,15 +154,101 @@ def test_nor_does_restarting_home_assistant_and_the_next_gestures_count(home, bo
 
 def test_the_pause_switch_and_the_problem_sensor(home, board, daemon):
     before = home.firings()
-    home.ask(switch=PAUSE, action="turn_on")
+    home.ask(action="switch.turn_on", entity_id=PAUSE)
     home.wait_state(PAUSE, "on")
     board.play(first_gestures(2)[0])
     home.wait_state(PROBLEM, "off")
     board.wait()
     assert home.firings() == before
-    home.ask(switch=PAUSE, action="turn_off")
+    home.ask(action="switch.turn_off", entity_id=PAUSE)
     home.wait_state(PAUSE, "off")
     play_and_expect(home, board, 1)
+
+
+def test_the_slider_and_a_gestures_switch_work_and_outlast_a_restart(home, board, daemon):
+    slider, switch = "number.kitchen_desk_sensitivity", "switch.kitchen_desk_gesture_tap_in"
+    settings = daemon.config.read_bytes()
+    home.wait_state(slider, "0.5")
+    home.ask(action="number.set_value", entity_id=slider, value=0.65)
+    home.ask(action="switch.turn_off", entity_id=switch)
+    for _ in range(2):
+        home.wait_state(slider, "0.65")
+        home.wait_state(switch, "off")
+        [sensor] = daemon.control.status().sensors
+        assert (sensor.sensitivity, "tap_in" in sensor.enabled) == (0.65, False)
+        daemon.stop()
+        home.wait_state(slider, "unavailable")
+        daemon.start()
+    assert daemon.config.read_bytes() == settings
+
+    home.wait_available()
+    samples, labels = first_gestures(4)
+    toggles, triggers, events = home.firings()
+    board.play(samples)
+    board.wait()
+    others = [label for label in labels if label != "tap_in"]
+    assert home.firings() == (toggles, triggers + others, events + others)
+    home.wait_state("binary_sensor.kitchen_desk_motion", "on")
+    assert home.entity("sensor.kitchen_desk_last_motion")["state"].startswith("20")
+    daemon.control.set_sensitivity(None)
+    home.wait_state(slider, "0.5")
+
+
+def test_an_entity_that_comes_later_has_no_area_in_its_id(home, daemon, tables):
+    home.ask(area="Upstairs")
+    daemon.configure([tables[0] | {"arming_gesture": "double_tap"}], mqtt=tables[1])
+    daemon.reload()
+    home.wait_state("binary_sensor.kitchen_desk_armed", "off")
+
+
+def a_dial_that_the_shipped_model_starts():
+    """7 cm toward the sensor, then the hand is taken away."""
+    moves = [pause(0.5), stroke(0.12, 0.1), stroke(-0.05, 0.1), pause(0.4), withdraw(0.3, 0.15, 0, 0.6)]
+    for seed in range(20):
+        take = dial_take(SENSORS["60 GHz"], seed, moves)
+        found = Recogniser(load_model("taps"), take.stream).run([take.samples])
+        if [each.gesture for each in found if isinstance(each, Gesture)] == ["double_tap"]:
+            return take.samples
+    raise AssertionError("the shipped model knows no simulated double tap")
+
+
+def test_the_blueprints_toggle_dim_and_alert_after_kill_9(home, broker, tmp_path):
+    problem, samples = "binary_sensor.hall_wall_problem", a_dial_that_the_shipped_model_starts()
+    empty_room = np.concatenate([samples[-2000:], samples[-2000:][::-1]])
+    board = SerialBoard(tmp_path / "port", rate_hz=2000)
+    sensor = sensor_on(board, "taps") | {"name": "wall", "dial_gesture": "double_tap"}
+    with board, Daemon(tmp_path, [sensor], mqtt={"host": HOST, "port": broker.port, "node": "hall"}) as hall:
+        board.play(np.concatenate([samples[:2000], samples[:2000][::-1]]), loop=True)
+        home.wait_state(problem, "off")
+        home.ask(
+            action="automation.turn_on", entity_id=[f"automation.{n}" for n in ("toggle", "dim", "alert")]
+        )
+        toggles = home.ask(action="light.turn_on", entity_id="light.kitchen", brightness_pct=20)["toggles"]
+        board.play(samples)
+        board.wait()
+        board.play(empty_room, loop=True)
+        time.sleep(QUIET_S)
+        seen = home.ask()
+        print("brightness in percent:", percents := [round(each / 2.55) for each in seen["brightnesses"]])
+        # A centimetre is 5%.
+        assert (max(percents), percents[-1]) == (pytest.approx(80, abs=6), pytest.approx(55, abs=6))
+        assert len(percents) > 6
+        assert (seen["toggles"], seen["told"], seen["notifications"]) == (toggles + 1, [], [])
+
+        hall.kill()
+        assert wait_until(lambda: home.ask()["told"]) == [
+            "hall wall has stopped working: radard is not running, or cannot reach the broker."
+        ]
+        assert home.ask()["notifications"]
+        hall.start()
+        wait_until(lambda: home.ask()["told"][1:] == ["it works again"])
+        time.sleep(QUIET_S)
+        after = home.ask()
+        assert (after["brightnesses"], after["toggles"]) == (seen["brightnesses"], seen["toggles"])
+        assert not after["notifications"]
+
+        board.unplug()
+        assert "radard is not running" not in wait_until(lambda: home.ask()["told"][2:])[0]
 
 
 def test_a_second_room_whose_names_look_like_templates(home, broker, open_room):

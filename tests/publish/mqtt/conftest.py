@@ -3,7 +3,7 @@ from contextlib import ExitStack
 import pytest
 
 from radard.events import Gesture
-from radard.publish.messages import Stamper, StatusMessage, utc_now
+from radard.publish.messages import DialMessage, Stamper, StatusMessage, utc_now
 from radard.publish.mqtt.publisher import MqttPublisher
 from radard.publish.mqtt.settings import MqttSettings
 from radard.publish.output import SensorInfo
@@ -14,10 +14,10 @@ from tests.rig.waiting import wait_until
 class Room:
     """A publisher, driven as the daemon drives it."""
 
-    def __init__(self, port, sensors=None, node="kitchen", **settings):
+    def __init__(self, port, sensors=None, node="kitchen", host=HOST, **settings):
         self.commands = []
         self.publisher = MqttPublisher(
-            MqttSettings(host=HOST, port=port, node=node, **settings),
+            MqttSettings(host=host, port=port, node=node, **settings),
             self,
         )
         self.announce(sensors or {"desk": ["push", "pull"]})
@@ -28,6 +28,13 @@ class Room:
 
     def set_paused(self, *command):
         self.commands.append(command)
+
+    set_sensitivity = switch_gesture = set_paused
+
+    def dial(self, phase, travel_m):
+        self.publisher.publish(
+            self._stamper.stamp(DialMessage, "desk", phase=phase, travel_m=travel_m, emitted_s=1)
+        )
 
     def gesture(self, name="push", sensor="desk"):
         self.publisher.publish(self._stamper.message(sensor, Gesture(name, 0.9, 1.0, 1.5, 1.7)))

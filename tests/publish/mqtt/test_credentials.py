@@ -1,4 +1,5 @@
 import logging
+import ssl
 import subprocess
 
 import pytest
@@ -7,7 +8,7 @@ from radard.errors import RadardError
 from radard.publish.mqtt.credentials import check_files, read_credentials
 from radard.publish.mqtt.settings import MqttSettings
 from tests.rig.broker import HOST, Broker, make_certificate
-from tests.rig.needs import ROOT
+from tests.rig.needs import ROOT, program
 from tests.rig.waiting import wait_until
 
 PASSWORD = "sésame ouvre-toi"
@@ -46,9 +47,33 @@ def test_a_systemd_credential_over_tls_with_the_documented_rights(tmp_path, open
         room = open_room(broker.port, ca_file=certificate[0], **login)
         assert delivers(broker, room)
         watcher = broker.watch()
-        assert len(watcher.latest("homeassistant/#")) == 5
+        assert len(watcher.latest("homeassistant/#")) == 10
         watcher.send("radard/kitchen/desk/pause", "ON")
         assert wait_until(lambda: room.commands) == [("desk", True)]
+
+
+def test_certificates_made_as_mosquittos_manual_says_connect_and_are_verified(
+    tmp_path, open_room, monkeypatch
+):
+    def as_python_3_13(**keys):
+        context = usual(**keys)
+        context.verify_flags |= ssl.VERIFY_X509_STRICT
+        return context
+
+    usual = ssl.create_default_context
+    monkeypatch.setattr(ssl, "create_default_context", as_python_3_13)
+    key = "-newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes"
+    for command in (
+        f"req -new -x509 -days 2 -extensions v3_ca {key} -keyout ca.key -out ca.crt -subj /CN=authority",
+        f"req -new {key} -keyout server.key -out server.csr -subj /CN=localhost",
+        "x509 -req -in server.csr -CA ca.crt -CAkey ca.key -CAcreateserial -out server.crt -days 2",
+    ):
+        subprocess.run([program("openssl"), *command.split()], cwd=tmp_path, check=True, capture_output=True)
+    with Broker(tmp_path, certificate=(tmp_path / "server.crt", tmp_path / "server.key")) as broker:
+        assert delivers(broker, open_room(broker.port, host="localhost", ca_file=tmp_path / "ca.crt"))
+        assert "mismatch" in open_room(broker.port, ca_file=tmp_path / "ca.crt").problem()
+        stranger = make_certificate(tmp_path, "stranger")[0]
+        assert "not trusted" in open_room(broker.port, host="localhost", ca_file=stranger).problem()
 
 
 def test_tls_mistakes_are_named(tmp_path, broker, open_room):

@@ -5,8 +5,9 @@ import tracemalloc
 import psutil
 import pytest
 
-from radard.publish.mqtt import session
+from radard.publish.mqtt import claim, session
 from radard.publish.mqtt.outbox import MAX_WAITING, Outbox
+from radard.publish.output import SensorInfo
 from tests.rig.waiting import free_port, wait_until
 
 GESTURES = "radard/+/+/gesture/+"
@@ -82,14 +83,14 @@ def test_a_frozen_broker_delivers_nothing_late_when_it_thaws(broker, open_room):
 
 def test_a_gesture_that_the_broker_never_confirms_is_counted(broker, open_room, monkeypatch):
     room = open_room(broker.port).online()
-    take = Outbox.take_gestures
+    take = Outbox.take_events
 
     def freeze_at_the_worst_moment(outbox):
         if gestures := take(outbox):
             broker.freeze()
         return gestures
 
-    monkeypatch.setattr(Outbox, "take_gestures", freeze_at_the_worst_moment)
+    monkeypatch.setattr(Outbox, "take_events", freeze_at_the_worst_moment)
     room.gesture()
     assert room.problem() == "the broker does not answer"
     assert room.dropped == 1
@@ -194,7 +195,68 @@ def test_awkward_names_each_keep_a_topic_of_their_own(broker, open_room):
     assert triggers(watcher) == sorted(names)
 
 
-def test_two_daemons_with_one_node_are_pointed_out(broker, open_room, caplog):
+def test_a_second_daemon_with_the_same_node_stays_off_and_deletes_nothing(broker, open_room, monkeypatch):
+    watcher = broker.watch()
+    first = open_room(broker.port).online()
+    twin = open_room(broker.port, {"desk": ["wave"], "door": ["wave"]})
+    assert "same [mqtt] node" in twin.problem()
+    twin.gesture("wave")
+    first.gesture()
+    assert wait_until(lambda: heard(watcher)) == ["push"]
+    assert watcher.payloads(AVAILABILITY) == [b"online"]
+
+    first.publisher.close()
+    again = open_room(broker.port).online()
+    assert (triggers(watcher), b"" in watcher.payloads(CONFIGS)) == (["pull", "push"], False)
+
+    monkeypatch.setattr(claim, "VACANT_S", 0.1)
+    again.publisher.close()
+    twin.online()
+    assert b"" not in watcher.payloads(CONFIGS)
+
+
+def test_of_two_daemons_that_start_at_once_one_keeps_the_node(broker, open_room):
+    broker.freeze()
+    rooms = [open_room(broker.port), open_room(broker.port)]
+    broker.thaw()
+    wait_until(
+        lambda: sorted((room.publisher.status().problem or "")[:7] for room in rooms) == ["", "another"]
+    )
+    assert broker.watch().payloads(AVAILABILITY) == [b"online"]
+
+
+def test_what_a_run_that_lost_its_power_left_at_the_broker_does_not_keep_us_off(broker, open_room):
+    watcher = broker.watch()
+    watcher.send(AVAILABILITY, "online", retain=True)
     open_room(broker.port).online()
-    open_room(broker.port)
-    wait_until(lambda: "same [mqtt] node" in caplog.text)
+    watcher.send(AVAILABILITY, "offline", retain=True)
+    wait_until(lambda: watcher.payloads(AVAILABILITY)[-2:] == [b"offline", b"online"])
+
+
+def test_the_slider_and_the_gestures_switches(broker, open_room):
+    watcher = broker.watch()
+    room = open_room(broker.port, {"desk": ["a/b"]}).online()
+    for payload in ("nan", "1.5", b"\xff", "", "0.75", "reset"):
+        watcher.send("radard/kitchen/desk/sensitivity", payload)
+    for gesture in ("unknown", "a%2Fb"):
+        watcher.send(f"radard/kitchen/desk/switch/{gesture}/set", "OFF")
+    wait_until(lambda: len(room.commands) >= 3)
+    assert room.commands == [("desk", 0.75), ("desk", None), ("desk", "a/b", False)]
+    room.publisher.announce([SensorInfo("desk", ("a/b",), ())])
+    wait_until(lambda: watcher.payloads("radard/kitchen/desk/switch/a%2Fb") == [b"ON", b"OFF"])
+
+
+def test_the_dial_is_thinned_and_its_last_value_arrives(broker, open_room):
+    watcher = broker.watch()
+    room = open_room(broker.port).online()
+    room.dial("start", 0.0)
+    for millimetres in range(1, 101):
+        room.dial("move", millimetres / 1000)
+    wait_until(lambda: [told["travel_m"] for told in watcher.objects("radard/+/+/dial")][-1:] == [0.1])
+    room.dial("move", 0.02)
+    room.dial("stop", 0.1)
+    wait_until(lambda: watcher.objects("radard/+/+/dial")[-1]["phase"] == "stop")
+    told = watcher.objects("radard/+/+/dial")
+    assert len(told) < 10
+    assert {each["started"] for each in told} == {told[0]["time"]}
+    assert not broker.watch().payloads("radard/+/+/dial")

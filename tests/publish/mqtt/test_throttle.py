@@ -1,5 +1,7 @@
+import json
+
 from radard.publish.messages import Counters, StatusMessage
-from radard.publish.mqtt.throttle import StatusThrottle
+from radard.publish.mqtt.throttle import MotionThrottle, StatusThrottle
 
 
 def seconds_told(fields_at):
@@ -30,3 +32,24 @@ def test_a_flapping_sensor_is_throttled_and_its_last_word_is_told():
 def test_a_pause_is_never_held_back():
     told = seconds_told(lambda second: {"problem": str(second), "paused": second == 100})
     assert {100, 101} <= set(told)
+
+
+def test_nor_is_the_slider():
+    assert seconds_told(lambda second: {"sensitivity": min(second, 20) / 20})[:21] == list(range(21))
+
+
+def test_flickering_motion_is_told_at_once_then_each_minute_then_as_over():
+    throttle, told, last = MotionThrottle(), [], None
+    for second in range(600):
+        moving = 100 <= second <= 200 and second % 4 == 0
+        last = str(second) if moving else last
+        status = StatusMessage(sensor="", time="", seq=1, run="", state="ok", motion=moving, last_motion=last)
+        if payload := throttle.payload(status, second):
+            told.append((second, *json.loads(payload).values()))
+    assert told == [
+        (0, False, None),
+        (100, True, "100"),
+        (160, True, "160"),
+        (220, True, "200"),
+        (230, False, "200"),
+    ]
