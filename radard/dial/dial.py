@@ -16,6 +16,7 @@ KEEP_S = 5.0
 # The most that a block may run on past the gesture's announcement and give the same result.
 BLOCK_S = 2.0
 LONGEST_GAP_S = 0.1
+LARGEST_SAMPLE = 1e12
 HOPS_PER_STEP = 4
 SMALLEST_STEP_M = 0.0005
 # A hand that stays within REST_M is at rest. It gets longer to begin with.
@@ -134,7 +135,10 @@ class Dial:
             blocks.append(block[max(0, len(block) - (first - position)) :])
             if (first := first - len(block)) <= position:
                 break
-        return np.concatenate(blocks[::-1])
+        samples = np.concatenate(blocks[::-1])
+        # One sample that is no number would stay in the tracker's sums for good.
+        samples[~(np.abs(samples) < LARGEST_SAMPLE)] = 0
+        return samples
 
 
 class _Turn:

@@ -85,6 +85,6 @@ class HistoryRecorder(Output):
         if new.sensitivity != old.sensitivity:
             self.note(sensor, f"the sensitivity went from {old.sensitivity:g} to {new.sensitivity:g}")
         for gesture in sorted(set(old.gestures_off) ^ set(new.gestures_off)):
-            self.note(sensor, f"{gesture} was switched {'off' if gesture in new.gestures_off else 'on'}")
+            self.note(sensor, f"“{gesture}” was switched {'off' if gesture in new.gestures_off else 'on'}")
         if new.keeping_clips != old.keeping_clips:
             self.note(sensor, f"keeping clips was switched {'on' if new.keeping_clips else 'off'}")

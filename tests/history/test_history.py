@@ -93,7 +93,7 @@ def test_what_happens_is_told_once_in_plain_words(record):
         "working",
         "paused",
         "the sensitivity went from 0.5 to 0.7",
-        "wiggle was switched off",
+        "“wiggle” was switched off",
         "reloaded",
         "action lamp failed: it broke",
     ]
