@@ -56,6 +56,12 @@ class FrameJoiner:
         return np.asarray(self._centre + self._turn * (frame - self._centre) + shifts, np.complex64)[:, None]
 
     def _join(self, before: Signal, after: Signal) -> None:
+        # Mere noise, in which no sample is like the next, cannot vote. That spares an idle daemon the rest.
+        if (
+            not self.phase_jumps
+            and abs(np.vdot(before[:-1], before[1:])) < 0.3 * np.vdot(before, before).real
+        ):
+            return
         old, new, error = _predictions(before, after)
         size, mismatch = abs(old * new), abs(old - new) ** 2
         jumped = mismatch > max(JUMP * size, CLEAR * error)

@@ -19,7 +19,7 @@ COLUMNS_HELP = "one channel, I,Q or I1,Q1,I2,Q2"
 LARGEST_VALUE = 1e12
 # The search for motion in both I and Q looks at this many stretches of so many frames.
 STRETCHES, STRETCH_FRAMES, FRAME_S = 24, 64, 0.1
-MOTION_SNR = 100.0
+MOTION_SNR, LEAST_MOVING_FRAMES = 100.0, 4
 # How round the path of I + jQ is: 1 for a circle, 0 for a line.
 CLEARLY_ROUND = 0.3
 IDLE_POWER_RATIO = 0.01
@@ -160,6 +160,7 @@ def _drop_idle_channel(store: ChannelStore, rate_hz: float) -> ChannelStore:
     starts = np.linspace(0, len(store) - size, min(STRETCHES, math.ceil(len(store) / size)), dtype=int)
     # Of I and of Q: all the power, and that of motion. Each receiver adds its share.
     power, motion, difference = np.zeros(2), np.zeros(2), 0.0
+    moving_frames, usual_power = 0, []
     for start in starts.tolist():
         frames = store.values(start, start + size).reshape(-1, frame, len(store.columns) // 2, 2)
         frames = (frames - frames.mean(axis=1, keepdims=True)) * np.hanning(frame)[:, None, None]
@@ -170,15 +171,18 @@ def _drop_idle_channel(store: ChannelStore, rate_hz: float) -> ChannelStore:
         # A click is the same in both channels, and is over within a frame.
         moving[1:] &= moving[:-1].any(axis=(1, 2), keepdims=True)
         moving[0] = False
+        moving_frames += int(moving.any(axis=(1, 2)).sum())
+        usual_power.append(np.median(cells.sum(axis=(1, 2)), axis=0))
         power += cells.sum(axis=(0, 1, 2))
         motion += cells[moving].sum(axis=0)
         turned = 2 * np.abs((spectra[moving][:, 0] * spectra[moving][:, 1].conj()).imag).sum()
         if turned > CLEARLY_ROUND * both[moving].sum():
             return store
         difference += (np.abs(spectra[..., 0] - spectra[..., 1]) ** 2).sum()
-    levels = motion if motion.any() else power
+    moves = moving_frames >= LEAST_MOVING_FRAMES and motion.sum() > IDLE_POWER_RATIO * power.sum()
+    levels = motion if moves else np.sum(usual_power, axis=0)
     # Hum can be the same in I and Q, and be all that there is. Motion cannot.
-    twice = motion.any() and difference < IDLE_POWER_RATIO * power.max()
+    twice = moves and difference < IDLE_POWER_RATIO * power.max()
     if twice or levels.min() < IDLE_POWER_RATIO * levels.max():
         return replace(store, columns=store.columns[int(levels.argmax()) :: 2], quadrature=False)
     return store

@@ -197,3 +197,10 @@ def test_a_small_mat_file_with_a_huge_array_inside_a_structure_is_refused(tmp_pa
     path.write_bytes(header + struct.pack("<II", 15, len(packed)) + packed)
     with pytest.raises(RadardError, match="over the limit"):
         open_recording(path, BOTH)
+
+
+def test_a_crackle_in_one_channel_of_a_still_room_leaves_it_i_and_q(tmp_path):
+    still = np.random.default_rng(0).normal(0, 0.001, (20_000, 2))
+    still[5050:5150, 0] *= 200
+    soundfile.write(tmp_path / "a.wav", still, 1000)
+    assert open_recording(tmp_path / "a.wav", CARRIER).format.quadrature
