@@ -54,6 +54,8 @@ class Fields(msgspec.Struct, frozen=True):
     before: EntryId | None = None
     after: EntryId | None = None
     zone: str = ""
+    # The page already has the day counts, or the clips, from before this.
+    known_until: Moment | None = None
 
 
 @dataclass(frozen=True)
@@ -100,7 +102,9 @@ def _history(fields: Fields, context: Context) -> View:
         "older": len(entries) > ENTRIES_AT_ONCE,
         # The page drops its rows from before this one, which have been cleared.
         "first": next((entry.id for entry in history.entries(wanted, limit=1, newest_first=False)), None),
-        "days": history.days(Filter(name, wanted.kinds, wanted.gesture), _zone(fields.zone)),
+        "days": history.days(
+            Filter(name, wanted.kinds, wanted.gesture, fields.known_until), _zone(fields.zone)
+        ),
         "enabled": settings.enabled,
         "keep_days": settings.keep_days,
     }
@@ -116,6 +120,14 @@ def _zone(name: str) -> tzinfo | None:
 def _examples(fields: Fields, context: Context) -> View:
     found = examples(context.sensor, fields.name, EXAMPLES_LISTED + 1)
     return {"examples": found[:EXAMPLES_LISTED], "older": len(found) > EXAMPLES_LISTED}
+
+
+def _clips(fields: Fields, context: Context) -> list[View]:
+    known = fields.known_until
+    new = takewhile(
+        lambda clip: not known or datetime.fromisoformat(clip.time) >= known, summaries(context.sensor)
+    )
+    return [clip_view(clip) for clip in new]
 
 
 def _replay_clip(fields: Fields, context: Context) -> View:
@@ -157,7 +169,7 @@ HANDLERS: dict[str, Handler] = {
     ),
     "history": _history,
     "clear-history": lambda _, context: context.history.clear(context.sensor.name),
-    "clips": lambda _, context: [clip_view(clip) for clip in summaries(context.sensor)],
+    "clips": _clips,
     "missed": lambda _, context: keep_missed(context.sensor),
     "replay-clip": _replay_clip,
     "mark-clip": _mark_clip,

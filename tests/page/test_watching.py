@@ -114,6 +114,9 @@ def test_the_history_is_filtered_counted_by_day_and_read_to_its_end(site, page):
     site.open(page)
     day = page.locator("#days button").nth(4)
     expect(day).to_have_accessible_name(re.compile("230 sent, 10 not sent"))
+    site.send("tap_in")
+    expect(page.locator("#days button").last).to_have_accessible_name(re.compile("Today: 1 sent"))
+    expect(day).to_have_accessible_name(re.compile("230 sent, 10 not sent"))
     day.click()
     for shown in range(25, 240, 25):
         expect(page.locator("#entries time")).to_have_count(shown)

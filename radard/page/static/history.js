@@ -9,6 +9,8 @@ import { bind } from "./status.js";
 
 const CHART_DAYS = 7;
 const SAME_MOMENT_MS = 1000;
+// A missed try is kept some time after it was made.
+const LATE_CLIP_MS = 60000;
 const TOUCH_HOLD_MS = 5000;
 const MOST_WHILE_OFF = 200;
 const BLANK = { entries: [], days: [], older: false, problem: "", enabled: true };
@@ -16,6 +18,7 @@ const BLANK = { entries: [], days: [], older: false, problem: "", enabled: true 
 // `entries` are newest first, and have no hole.
 let page = BLANK;
 let clips = [];
+let marksChanged = false;
 // Where the history is switched off: what this page has seen for itself.
 let seen = [];
 let wantsOlder = false;
@@ -43,13 +46,18 @@ const refresh = loader(
   async () => {
     const [number, before] = [filterNumber, wantsOlder ? page.entries.at(-1)?.key : undefined];
     wantsOlder = false;
-    const reply = await request("history", { ...filter(), before, after: before ? undefined : page.entries[0]?.key });
+    // Counting a month again for each new entry would keep a small computer busy.
+    const lastDay = page.entries.length ? page.days.at(-1)?.day : undefined;
+    const range = { before, after: before ? undefined : page.entries[0]?.key, known_until: lastDay && midnight(lastDay) };
+    const reply = await request("history", { ...filter(), ...range });
     if (number !== filterNumber) return;
     const kept = page.entries.filter((entry) => reply.first !== null && entry.key >= reply.first);
-    if (before) page = { ...reply, entries: [...kept, ...reply.entries] };
+    if (kept.length < page.entries.length) return restart();
+    const days = [...page.days.filter(({ day }) => day < lastDay), ...reply.days];
+    if (before) page = { ...reply, days, entries: [...kept, ...reply.entries] };
     // With more new entries than one reply holds, the list starts again from them.
-    else if (reply.older || !kept.length) page = reply;
-    else page = { ...reply, entries: [...reply.entries, ...kept], older: page.older };
+    else if (reply.older || !kept.length) page = { ...reply, days };
+    else page = { ...reply, days, entries: [...reply.entries, ...kept], older: page.older };
     show();
   },
   (error) => {
@@ -61,10 +69,13 @@ const refresh = loader(
 
 const refreshClips = loader(
   async () => {
-    clips = await request("clips");
+    const known = marksChanged || !clips.length ? null : new Date(Date.parse(clips[0].time) - LATE_CLIP_MS);
+    marksChanged = false;
+    const fresh = await request("clips", { known_until: known });
+    clips = [...fresh, ...clips.filter((clip) => known && new Date(clip.time) < known)];
     show();
   },
-  () => (stamps.clips = null),
+  () => (stamps.gestures = null),
 );
 
 function isClipOf(clip, entry) {
@@ -229,7 +240,8 @@ on("finding", (finding) => {
 on("stamps", (fresh) => {
   if (fresh.history !== stamps.history) refresh();
   // A clip's mark is part of the teaching.
-  if (fresh.clips !== stamps.clips || fresh.gestures !== stamps.gestures) refreshClips();
+  marksChanged ||= fresh.gestures !== stamps.gestures;
+  if (fresh.clips !== stamps.clips || marksChanged) refreshClips();
   stamps = { ...fresh };
 });
 on("gestures", () => {

@@ -106,7 +106,7 @@ export class Scope {
       pen.fillText(String(+mps.toFixed(2)).replace("-", "−"), box.left - 7, y(mps));
     }
     pen.fillText("m/s", box.left - 7, 8);
-    for (let agoS = 0; agoS < spanS; agoS += spanS > 12 ? 5 : spanS > 6 ? 2 : 1) {
+    for (let agoS = 0; agoS < spanS; agoS += spanS > 12 ? 5 : spanS > 6 || box.right < 280 ? 2 : 1) {
       pen.textAlign = agoS ? "center" : "right";
       const text = agoS ? `−${agoS} s` : this.live ? "now" : "end";
       pen.fillText(text, x(this.#nowS - agoS), box.bottom + 12);
