@@ -1,6 +1,7 @@
 """A daemon on a board that plays real recordings, `radard ui` in front of it, and ways to work the page."""
 
 import json
+import re
 import signal
 import subprocess
 import threading
@@ -252,6 +253,7 @@ def check_screen(page, accessibility=True):
     assert not [
         each for each in ("`", "radard teach", "like motion that is no gesture", "undefined") if each in words
     ]
+    assert not re.search(r"\b[0-9a-f]{7}\b", words), "a clip's id"
     if accessibility:
         results = Axe().run(page)
         assert not results.violations_count, results.generate_report()
