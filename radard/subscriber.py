@@ -1,12 +1,13 @@
 """Receiving a daemon's messages in Python."""
 
 import math
-import os
 import threading
 import weakref
 from collections import deque
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path
+from socket import socketpair
 from typing import Self
 
 import zmq
@@ -55,29 +56,29 @@ class _Receiver(threading.Thread):
         self.changed = threading.Condition()
         self.closed = False
         self._socket, self._topics, self._clock = socket, topics, TransitClock()
-        self._stop_reader, self._stop_writer = os.pipe()
+        self._stop_reader, self._stop_writer = socketpair()
 
     def run(self) -> None:
         poller = zmq.Poller()
         poller.register(self._socket, zmq.POLLIN)
-        poller.register(self._stop_reader, zmq.POLLIN)
+        poller.register(self._stop_reader.fileno(), zmq.POLLIN)
         try:
-            while self._stop_reader not in dict(poller.poll()):
+            while self._stop_reader.fileno() not in dict(poller.poll()):
                 self._take(self._socket.recv_multipart())
         except zmq.ContextTerminated:
             pass
         finally:
             self._socket.close()
+            self._stop_reader.close()
             with self.changed:
                 self.closed = True
                 self.changed.notify_all()
 
     def close(self) -> None:
-        os.write(self._stop_writer, b"\0")
+        with self._stop_writer, suppress(ConnectionError):
+            self._stop_writer.send(b"\0")
         if threading.current_thread() is not self:
             self.join()
-            os.close(self._stop_reader)
-        os.close(self._stop_writer)
 
     def _take(self, frames: list[bytes]) -> None:
         topic, sent_s = frames[0].decode(errors="replace"), steady_now_s()
@@ -105,6 +106,8 @@ class Subscription:
         self._receiver = _Receiver(socket, topics)
         self._receiver.start()
         self._close = weakref.finalize(self, self._receiver.close)
+        # Or the exit of a forked child would end its parent's subscription.
+        self._close.atexit = False
 
     def receive(self, timeout_s: float = math.inf) -> Message | None:
         """The next message that is not too old, or None if none came in time."""

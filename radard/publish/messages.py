@@ -1,6 +1,7 @@
 """The payloads that outside programs rely on, and their topics."""
 
 import os
+import sys
 import time
 from collections import Counter
 from datetime import UTC, datetime, timedelta
@@ -13,8 +14,6 @@ from radard.events import Finding, Rejection, WindowVerdict
 from radard.reasons import Reason
 
 SCHEMA_VERSION = 1
-# Where it can, a clock that also runs while the machine sleeps.
-STEADY_CLOCK = getattr(time, "CLOCK_BOOTTIME", time.CLOCK_MONOTONIC)
 
 
 class State(StrEnum):
@@ -211,7 +210,8 @@ class Stamper:
 
 
 def steady_now_s() -> float:
-    return time.clock_gettime(STEADY_CLOCK)
+    """On Linux, this clock also runs while the machine sleeps."""
+    return time.clock_gettime(time.CLOCK_BOOTTIME) if sys.platform == "linux" else time.monotonic()
 
 
 def utc_now(ago_s: float = 0.0) -> str:
