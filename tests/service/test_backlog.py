@@ -28,7 +28,8 @@ class SlowLink(threading.Thread):
         self.stopping = threading.Event()
 
     def run(self):
-        link, began_s, first, held = self.server.accept()[0], time.monotonic(), 0, True
+        link, first, held = self.server.accept()[0], 0, True
+        self.began_s = began_s = time.monotonic()
         while first < len(self.counts) and not self.stopping.is_set():
             due_s = taken_s = (first + 10) / 1000
             if held and taken_s > STALL_AT_S:
@@ -49,13 +50,10 @@ class SlowLink(threading.Thread):
 @pytest.mark.parametrize(("speed", "forgets"), [(1.04, True), (1.3, False)])
 def test_no_late_gesture_is_published_and_the_link_gets_back_to_the_present(tmp_path, board, speed, forgets):
     recording = perform(["push", "pull", "wave"] * 10)
-    link = SlowLink(recording.samples, 3.0 if forgets else 2.2, speed, forgets)
+    link = SlowLink(recording.samples, 3.0 if forgets else 2.5, speed, forgets)
     link.start()
     try:
         with Daemon(tmp_path, [board.sensor | {"device": link.device, "format": "csv"}]) as daemon:
-            began_s = daemon.wait_for(
-                lambda: daemon.control.status().sensors[0].status.stream_s and time.monotonic()
-            )
             daemon.wait_for(lambda: daemon.status()["counters"]["stale"] or link.connections)
             before = len(daemon.gestures())
             daemon.wait_gestures(before + 1, timeout_s=25)
@@ -65,5 +63,6 @@ def test_no_late_gesture_is_published_and_the_link_gets_back_to_the_present(tmp_
     assert link.connections == 1
     for event in events:
         ends_s = [mark.stop / 1000 for mark in recording.annotations if mark.label == event["gesture"]]
-        assert min(abs(event["received_s"] - began_s - 0.6 - end_s) for end_s in ends_s) < 1.2
-    assert events[-1]["received_s"] - began_s > STALL_AT_S + link.stall_s + 1.5
+        ages_s = [event["received_s"] - link.began_s - end_s for end_s in ends_s]
+        assert min(age_s for age_s in ages_s if age_s > -0.1) < 2.0
+    assert events[-1]["received_s"] - link.began_s > STALL_AT_S + link.stall_s + 1.5
