@@ -17,7 +17,7 @@ from radard.reasons import Reason
 DEFAULT_ARMED_S = 5.0
 DEFAULT_MAX_DELAY_S = 1.0
 # How long a gesture waits for the other sensors of its group.
-GROUP_WAIT_S = 0.12
+GROUP_WAIT_S = 0.1
 # Sensors disagree by up to this about when a motion ended, which matters for the briefest gestures.
 SAME_END_S = 0.2
 REMEMBERED_GESTURES = 64

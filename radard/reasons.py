@@ -41,7 +41,7 @@ FLAWS: dict[str, str] = {
 WORDS: dict[str, str] = {
     Reason.UNKNOWN: "not like any gesture",
     Reason.AMBIGUOUS: "between two gestures",
-    Reason.NO_GESTURE: "like a motion that it has learned to ignore",
+    Reason.NO_GESTURE: "it looks like everyday motion, or one to ignore",
     **FLAWS,
     Reason.STALE: "recognised too late",
     Reason.DISABLED: "this gesture is switched off",

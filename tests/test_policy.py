@@ -67,7 +67,7 @@ def test_the_strongest_of_a_group_wins_as_soon_as_all_have_spoken():
 def test_a_lone_gesture_waits_briefly_and_a_latecomer_is_a_duplicate():
     policy = room()
     policy.judge("a", made("push", 1), 1.7)
-    assert policy.release(1.8) == []
+    assert policy.release(1.75) == []
     assert told(policy.release(1.7 + GROUP_WAIT_S)) == [("a", None)]
     assert told(policy.judge("b", made("push", 1.1, 40), 2.2)) == [("b", "duplicate")]
 

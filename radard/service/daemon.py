@@ -102,7 +102,8 @@ class Daemon:
         self._outputs.tick()
         self._greet()
         self._models.tick()
-        self._notifier.status(self._summary())
+        if self._notifier.supervised:
+            self._notifier.status(self._summary())
 
     def _greet(self) -> None:
         """The status shows a new subscriber that it is connected; and it may have asked for verdicts."""
@@ -187,7 +188,8 @@ class Daemon:
             refusal = problem and f"not reloaded, so the old settings stay in use: {problem}"
             outcome = refusal or f"reloaded {self._settings.path}"
             log.log(logging.ERROR if problem else logging.INFO, "%s", outcome, extra=ALWAYS)
-            self._outputs.publish(self._outputs.stamper.stamp(ChangeMessage, "", words=outcome))
+            words = refusal or "the settings were reloaded"
+            self._outputs.publish(self._outputs.stamper.stamp(ChangeMessage, "", words=words))
             self._notifier.status(self._summary())
             self._notifier.ready()
             done(refusal)

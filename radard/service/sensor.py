@@ -288,7 +288,8 @@ class Sensor:
         if new_signal or choice.model is not old_choice.model:
             self._restart_recogniser()
         if choice.model and choice.model is not old_choice.model:
-            self.note_change(f"now using the model {choice.source}")
+            what = "the gestures as last taught or changed" if choice.taught else f"the model {choice.source}"
+            self.note_change(f"now using {what}")
         self._switch_file.folder = settings.folder
         self._follow_settings()
         if reopen:
@@ -326,6 +327,7 @@ class Sensor:
         self._unusable = model.off_at(self.settings.format) if model else ()
         self._labels = tuple(label for label in self.choice.labels if label not in self._unusable)
         self._gestures_off = switches.gestures_off(common, self._labels)
+        self._configured_off = Switches().gestures_off(common, self._labels)
         rules = Rules(
             gestures_off=frozenset(self._gestures_off),
             arming_gesture=common.arming_gesture,
@@ -397,7 +399,7 @@ class Sensor:
     # Status
 
     def tick(self) -> None:
-        self.process()
+        self.process(report=False)
         self.publish_status()
         if self._clips:
             self._clips.cut_due(self.now_s + self._delay_s(self.now_s))
@@ -434,13 +436,13 @@ class Sensor:
             level = logging.WARNING if condition.problem else logging.INFO
             self.log.log(level, "%s", condition.problem or condition.state)
         self._published = news
-        status = self._outputs.stamper.stamp(StatusMessage, self.name, **self._status_fields())
+        status = self._outputs.stamper.stamp(StatusMessage, self.name, **self._status_fields(condition))
         self._status_seq = status.seq
         self._outputs.publish(status)
         if self._loans:
             self._loans.offer(self.report())
 
-    def _status_fields(self) -> dict[str, Any]:
+    def _status_fields(self, condition: Condition) -> dict[str, Any]:
         common, choice, counters = self.settings.common, self.choice, self._counters
         warnings = (
             *self.warnings.values(),
@@ -449,7 +451,7 @@ class Sensor:
             choice.unknown_gesture(self.settings),
             self._clips.warning if self._clips else None,
         )
-        return self.condition()._asdict() | {
+        return condition._asdict() | {
             "warning": ". ".join(filter(None, warnings)) or None,
             "paused": self.paused,
             "muted": self._loans.muted,
@@ -460,7 +462,7 @@ class Sensor:
             "sensitivity": self._switches.sensitivity_beside(common),
             "configured_sensitivity": common.sensitivity,
             "gestures_off": self._gestures_off,
-            "configured_off": Switches().gestures_off(common, self._labels),
+            "configured_off": self._configured_off,
             "unusable_gestures": self._unusable,
             "motion": self._moving,
             "last_motion": self._last_motion,
@@ -484,12 +486,12 @@ class Sensor:
             arming_gesture=common.arming_gesture,
             dial_gesture=common.dial_gesture,
             group=common.group,
-            configured_off=Switches().gestures_off(common, self._labels),
+            configured_off=self._configured_off,
         )
 
     def report(self) -> protocol.SensorReport:
         common, run = self.settings.common, self._outputs.stamper.run
-        fields = self._status_fields()
+        fields = self._status_fields(self.condition())
         status = StatusMessage(sensor=self.name, time=utc_now(), seq=self._status_seq, run=run, **fields)
         return protocol.SensorReport(
             name=self.name,
