@@ -24,6 +24,8 @@ from tests.rig.serial_board import as_counts, encode
 from tests.rig.waiting import free_port, wait_until
 
 RATE_HZ = 1000
+# The browser draws once for each block, which is most of what these tests cost.
+BLOCK_S = 0.4
 FADE = np.linspace(0, 1, 200)[:, None]
 FOCUSED = "{ const at = document.activeElement; at.ariaLabel ?? (at.labels?.[0] ?? at).innerText }"
 
@@ -53,9 +55,9 @@ class Board(HastyBoard):
     def keep_still(self):
         def send():
             due_s = time.monotonic()
-            while not self._stop.wait((due_s := due_s + 0.1) - time.monotonic()):
+            while not self._stop.wait((due_s := due_s + BLOCK_S) - time.monotonic()):
                 with self._sending:
-                    self._send(self._next_still(RATE_HZ // 10))
+                    self._send(self._next_still(round(BLOCK_S * RATE_HZ)))
 
         self._stop.clear()
         self._player = threading.Thread(target=send, daemon=True)

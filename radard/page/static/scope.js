@@ -15,6 +15,8 @@ export class Scope {
   #facts = null;
   #peakMps = 0.4;
   #drawing = false;
+  // A phone that is scrolled past the picture need not spend its battery on it.
+  #inView = false;
   #ink = document.createElement("canvas");
 
   // A live scope scrolls; another shows all that it has been given.
@@ -22,6 +24,10 @@ export class Scope {
     Object.assign(this, { canvas, live });
     if (!live) this.#peakMps = 0;
     new ResizeObserver(() => this.#redraw()).observe(canvas);
+    new IntersectionObserver((changes) => {
+      this.#inView = changes.at(-1).isIntersecting;
+      this.#redraw();
+    }).observe(canvas);
   }
 
   clear() {
@@ -63,7 +69,7 @@ export class Scope {
   }
 
   #redraw() {
-    if (this.#drawing) return;
+    if (this.#drawing || !this.#inView) return;
     this.#drawing = true;
     requestAnimationFrame(() => {
       this.#drawing = false;
@@ -73,8 +79,10 @@ export class Scope {
 
   #draw() {
     const { clientWidth: width, clientHeight: height } = this.canvas;
-    Object.assign(this.canvas, { width: width * devicePixelRatio, height: height * devicePixelRatio });
+    const size = { width: Math.round(width * devicePixelRatio), height: Math.round(height * devicePixelRatio) };
+    if (size.width !== this.canvas.width || size.height !== this.canvas.height) Object.assign(this.canvas, size);
     const pen = this.canvas.getContext("2d");
+    pen.reset();
     pen.scale(devicePixelRatio, devicePixelRatio);
     const style = getComputedStyle(this.canvas);
     const box = { ...MARGIN, right: width - MARGIN.right, bottom: height - MARGIN.bottom };
