@@ -2,13 +2,19 @@
 
 import json
 import os
+import re
 import subprocess
+import urllib.error
+import urllib.request
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from tests.rig.broker import HOST, Broker
+from tests.rig.radar_boards import A121Server, Kld7Module
 from tests.rig.real_taps import first_gestures
+from tests.rig.room import Room, hiss
 from tests.rig.serial_board import SerialBoard
 from tests.rig.sound_server import SoundServer
 from tests.rig.waiting import wait_until
@@ -33,8 +39,10 @@ device = "radar"
 carrier_hz = 60.5e9
 model = "/var/lib/radard/taps.model"
 """
+# The running daemon adds to its history.
 USERS_FILES = (
-    "find /etc/radard /var/lib/radard -type f -exec sh -c 'stat -c %a%U%G%Y $0; sha256sum $0' {} ';'"
+    "find /etc/radard /var/lib/radard -type f ! -name 'history.db*'"
+    " -exec sh -c 'stat -c %a%U%G%Y $0; sha256sum $0' {} ';'"
 )
 
 
@@ -51,6 +59,7 @@ def broker(machine, tmp_path_factory):
 @pytest.fixture(scope="module")
 def sound(machine, tmp_path_factory):
     with SoundServer(tmp_path_factory.mktemp("sound")) as server:
+        server.room = Room(server)
         os.link(server.variables["PULSE_SERVER"].removeprefix("unix:"), machine.given / "pulse")
         machine.write("/srv/asound.conf", Path(server.variables["ALSA_CONFIG_PATH"]).read_text())
         # The only addition to the shipped unit: where the stand-in for a sound card is.
@@ -98,6 +107,45 @@ def test_two_members_teach_and_record_while_it_runs(machine):
     assert "light" in machine.output(as_user("ann", "radard status"))
     assert "adduser" in machine.run(as_user("eve", "radard teach lamp"), check=False).stderr
     machine.run("systemctl stop radard; rm -r /var/lib/radard/desk")
+
+
+def ask_page(said, with_token=True):
+    """The status of the reply, from the page whose address `radard ui` printed."""
+    origin, token = re.search(r"(http://[^/]+)/\?token=(\S+)", said).groups()
+    headers = {"Origin": origin, "Content-Type": "application/json"}
+    headers |= {"Authorization": f"Bearer {token}"} if with_token else {}
+    request = urllib.request.Request(f"{origin}/api/sensors", b"{}", headers)
+    try:
+        with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(request, timeout=60) as reply:
+            return reply.status
+    except urllib.error.HTTPError as error:
+        return error.code
+
+
+def test_the_page_needs_no_terminal_and_is_for_the_group_alone(machine):
+    machine.run("systemctl start radard")
+    said = machine.output(as_user("ann", "radard ui"))
+    assert (ask_page(said), ask_page(said, with_token=False)) == (200, 403)
+    assert "token=" not in machine.run(as_user("eve", "radard ui"), check=False).stdout
+    machine.run("systemctl stop radard-ui.service")
+    machine.run(as_user("ann", "radard status"))
+    machine.run("systemctl stop radard")
+
+
+def test_sonar_and_both_boards_work_inside_the_unit(machine, sound):
+    noise = (hiss(200_000, 0.01) + 1j * hiss(200_000, 0.01, 1)).astype(np.complex64)
+    with sound.room as room, A121Server() as a121, Kld7Module(None, noise, paced=True) as kld7:
+        tables = [("sonar", "default"), ("a121", a121.device), ("kld7", kld7.device)]
+        sensors = (
+            f"[[sensor]]\nname = '{kind}'\ndriver = '{kind}'\ndevice = '{device}'\n"
+            for kind, device in tables
+        )
+        machine.write(SETTINGS, "".join(sensors))
+        machine.run("systemctl start radard")
+        wait_until(lambda: machine.run(as_user("ann", "radard status"), check=False).returncode == 0, 60)
+        assert room.level
+        machine.run("systemctl stop radard; rm -r /var/lib/radard/{sonar,a121,kld7}")
+        wait_until(lambda: not room.level)
 
 
 def test_bad_settings_stop_it_with_a_reason_and_no_loop(machine):
@@ -267,7 +315,7 @@ def test_removal_keeps_the_users_files_and_the_log_kept_no_secret(machine):
     machine.run(f"{INSTALL} --remove; {INSTALL} --remove")
     assert machine.output(USERS_FILES) == before
     assert (
-        machine.output("find /opt /usr/local/bin /etc/systemd/system -name radard -o -name radard.service")
+        machine.output("find /opt /usr/local/bin /etc/systemd/system -name radard -o -name 'radard[.-]*[et]'")
         == ""
     )
     assert machine.show("ActiveState") == "inactive"
@@ -284,3 +332,34 @@ def test_the_documented_backup_restores_on_a_new_machine(machine):
     assert sorted(machine.output(USERS_FILES).split()) == sorted(before.split())
     machine.run(as_user("ann", "radard pause; touch /var/lib/radard/board/notes/c"))
     machine.run(as_user("bob", "echo b >>/var/lib/radard/board/notes/c"))
+
+
+def test_a_desktop_user_installs_a_sonar_without_root(machine, sound):
+    machine.run(f"{INSTALL} --remove; install -d -o eve -m 700 /tmp/eve /run/eve")
+    # As a login would give them. The last three are where the stand-in for the desktop's sound is.
+    session = (
+        "HOME=/tmp/eve XDG_RUNTIME_DIR=/run/eve"
+        " PULSE_SERVER=unix:/srv/given/pulse ALSA_CONFIG_PATH=/srv/asound.conf PULSE_COOKIE=/tmp/eve/cookie"
+    )
+    machine.run(
+        f"systemd-run --uid=eve -p Type=notify -p Delegate=yes env {session} /lib/systemd/systemd --user"
+    )
+
+    def as_eve(script, **options):
+        return machine.run(
+            as_user("eve", f"export {session}; cd; PATH=$HOME/.local/bin:$PATH; {script}"), **options
+        )
+
+    said = as_eve(f"PIP_COMPILE=no {INSTALL} --user --extras ui").stdout
+    init, start = (line.strip() for line in said.splitlines() if line.startswith("  "))
+    assert "systemctl --user restart radard" in as_eve(init).stdout
+    with sound.room as room:
+        as_eve(start)
+        wait_until(lambda: as_eve("radard status", check=False).returncode == 0, 60)
+        assert room.level
+        assert ask_page(as_eve("radard ui").stdout) == 200
+        as_eve(f"{INSTALL} --user --remove")
+        wait_until(lambda: not room.level)
+    assert machine.output(
+        "cd /tmp/eve; find .local/bin .config/systemd ! -type d; ls .config/radard/*.toml"
+    ) == (".config/radard/radard.toml")

@@ -8,7 +8,6 @@ import pytest
 from tests.rig.needs import ROOT, program, radard
 
 
-
 def analyze(*arguments):
     return subprocess.run([program("systemd-analyze"), *arguments], capture_output=True, text=True)
 
