@@ -38,6 +38,19 @@ def doctor(*args, on_push=None, **options):
     return run.returncode, checks
 
 
+def doctor_on_a_board(tmp_path, send):
+    done = threading.Event()
+    with SerialBoard(tmp_path / "port") as board:
+        (tmp_path / "radard.toml").write_text(as_toml([{"name": "desk", **KEYS, **board.settings}]))
+        sender = threading.Thread(target=send, args=[board, done])
+        sender.start()
+        try:
+            return doctor("--config", tmp_path / "radard.toml")
+        finally:
+            done.set()
+            sender.join()
+
+
 @pytest.mark.realtime
 def test_from_a_sound_card_to_a_checked_signal(tmp_path):
     with SoundServer(tmp_path, {"radar": 2, "microphone": 2}) as server:
@@ -80,24 +93,15 @@ def test_the_doctor_borrows_from_the_daemon_and_its_push_switches_nothing(tmp_pa
 @pytest.mark.realtime
 def test_the_doctor_finds_the_baud_rate_and_the_format(tmp_path):
     frames = encode(as_counts(perform([], lead_in_s=0.05).samples), "framed")
-    done = threading.Event()
 
-    def send(board):
+    def send(board, done):
         # A pseudo-terminal ignores its speed, so play the part of a real line.
         port = os.open(board.path, os.O_RDWR | os.O_NOCTTY)
         while not done.wait(0.05):
             board.write(frames if termios.tcgetattr(port)[4] == termios.B460800 else b"\xfe\x80\x00\xf8" * 40)
         os.close(port)
 
-    with SerialBoard(tmp_path / "port") as board:
-        (tmp_path / "radard.toml").write_text(as_toml([{"name": "desk", **KEYS, **board.settings}]))
-        sender = threading.Thread(target=send, args=[board])
-        sender.start()
-        try:
-            status, checks = doctor("--config", tmp_path / "radard.toml")
-        finally:
-            done.set()
-            sender.join()
+    status, checks = doctor_on_a_board(tmp_path, send)
     assert status == 1
     assert "wrong baud rate" in checks["garbled"]["finding"]
     assert checks["link"]["cure"] == 'set baud = 460800, format = "framed", receivers = 1'
@@ -106,23 +110,14 @@ def test_the_doctor_finds_the_baud_rate_and_the_format(tmp_path):
 @pytest.mark.realtime
 def test_the_doctor_finds_a_time_stamp_that_was_taken_for_i(tmp_path):
     values = as_counts(perform([], lead_in_s=1).samples)[:40, 0]
-    done = threading.Event()
 
-    def send(board):
+    def send(board, done):
         for first in itertools.count(5000, 40):
             if done.wait(0.04):
                 return
             board.write("".join(f"{first + step},{value}\n" for step, value in enumerate(values)).encode())
 
-    with SerialBoard(tmp_path / "port") as board:
-        (tmp_path / "radard.toml").write_text(as_toml([{"name": "desk", **KEYS, **board.settings}]))
-        sender = threading.Thread(target=send, args=[board])
-        sender.start()
-        try:
-            status, checks = doctor("--config", tmp_path / "radard.toml")
-        finally:
-            done.set()
-            sender.join()
+    status, checks = doctor_on_a_board(tmp_path, send)
     assert (status, checks["columns"]["verdict"]) == (1, "fault")
     assert 'columns = ["skip", "i"]' in checks["link"]["cure"]
 
