@@ -34,9 +34,10 @@ RINGING = 0.5
 MIRROR_FRAMES = 6
 # From where the two sides are as alike as a hand's may be, to where they are surely mirrored.
 MIRRORED = (0.7, 0.85)
-# The floor is the least of the smoothed level, and creeps up by 0.5 dB a second.
-FLOOR_SMOOTHING = 0.1
-FLOOR_RISE = 0.5 * math.log(10) / 10 * HOP_S
+# The floor is the least of the smoothed level, and creeps up by 0.1 dB a second: noise that
+# rose any faster would look like motion.
+FLOOR_FRAMES = 10
+FLOOR_RISE = 0.1 * math.log(10) / 10 * HOP_S
 SILENCE = 1e-20
 
 
@@ -54,8 +55,8 @@ class InterferenceFilter:
         self._past: NDArray[Any] = np.zeros((MIRROR_FRAMES - 1, 2, BINS), np.complex128)
         self._past_excess: NDArray[Any] = np.ones((2, BINS))
         self._rung = 0.0
-        self._log_level: float | None = None
-        self._log_floor = math.log(SILENCE)
+        self._frames_heard = 0
+        self._log_level = self._log_floor = math.log(SILENCE)
 
     @property
     def noise_power(self) -> float:
@@ -114,11 +115,11 @@ class InterferenceFilter:
         for level in np.log(levels).tolist():
             if level < math.log(2 * SILENCE):
                 # A muted input says nothing about the room.
-                self._log_level = None
-            elif self._log_level is None:
-                self._log_level = self._log_floor = level
+                self._frames_heard = 0
             else:
-                self._log_level += FLOOR_SMOOTHING * (level - self._log_level)
-                self._log_floor = min(self._log_floor + FLOOR_RISE, self._log_level)
+                self._frames_heard += 1
+                self._log_level += (level - self._log_level) / min(self._frames_heard, FLOOR_FRAMES)
+                rise = FLOOR_RISE if self._frames_heard > FLOOR_FRAMES else math.inf
+                self._log_floor = min(self._log_floor + rise, self._log_level)
             floors.append(self._log_floor)
         return np.exp(floors)

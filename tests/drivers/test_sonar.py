@@ -58,7 +58,8 @@ def loudest_audible(blocks):
 def test_gestures_reach_a_subscriber_with_one_clock_or_two_and_through_speech_and_music(tmp_path):
     model = tmp_path / "taps.model"
     save_model(train([act(spaced(TAPS * 5), SONAR, spread=0.2)]), model)
-    echo = sounds.echo_of(act(spaced(TAPS, 1.5), SONAR, seed=1).samples, 1000, 0.2)
+    # So strong that the actor's own noise is lost in the room's.
+    echo = sounds.echo_of(act(spaced(TAPS, 1.5), SONAR, seed=1, strength=3).samples, 1000, 0.2)
     seconds = len(echo) / RATE_HZ + 3
     scenes = [
         ({}, 0.0, 0.0),
@@ -78,7 +79,10 @@ def test_gestures_reach_a_subscriber_with_one_clock_or_two_and_through_speech_an
             room.add(echo, sound)
         for room, daemon, _ in running:
             wait_until(lambda room=room: not room.busy)
-            assert daemon.wait_gestures(len(TAPS)) == TAPS
+            # Stream time, unlike the clock, says that the last gesture has been heard.
+            until_s = daemon.status()["stream_s"] + 2
+            daemon.wait_for(lambda daemon=daemon, until_s=until_s: daemon.status()["stream_s"] > until_s)
+            assert daemon.gestures() == TAPS, json.dumps([daemon.received("rejected/"), daemon.status()])
 
 
 @pytest.mark.realtime

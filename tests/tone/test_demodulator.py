@@ -108,6 +108,12 @@ def test_a_hands_echo_keeps_its_shape_under_speech():
     assert abs(np.vdot(quiet, noisy)) > 0.9 * np.linalg.norm(quiet) * np.linalg.norm(noisy)
 
 
+def test_the_noise_hardly_rises_when_speech_and_music_begin():
+    sound = (room.speech(SECONDS) + room.music(SECONDS)) * (room.times_s(SECONDS) > 4)
+    samples = demodulated(heard(sound=0.1 * sound))
+    assert abs(20 * np.log10(samples[-3000:].std() / samples[1000:3900].std())) < 2.5
+
+
 def test_the_tone_is_found_or_said_to_be_absent():
     assert find_tone(heard(sound=room.music(2), offset_hz=-1876.6, seconds=2), RATE_HZ) == pytest.approx(
         18123.4, abs=0.05
