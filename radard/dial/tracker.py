@@ -26,14 +26,15 @@ SLOW_HZ = 2 * BIN_HZ
 FASTEST_MPS = 1.3
 # Ridges are this share of their speed apart, and about as wide.
 RIDGE_SHARE = 0.22
-# A hand that bends at the wrist has parts at every speed, so its own is a mean over this wider share.
-HAND_SHARE = 0.6
+# A hand that bends at the wrist has parts at every speed, so its own is a mean over a wider band: these
+# shares below the ridge and above it.
+BELOW_SHARE, ABOVE_SHARE = 0.4, 3.0
 
 # An echo under the gate is not the hand. The gate lies over the noise and over all else that moves,
 # and within these shares of the hand's expected power.
 OVER_NOISE = 8.0
 OVER_OTHERS = 10.0
-LOWEST_GATE, HIGHEST_GATE = 0.02, 0.3
+LOWEST_GATE, HIGHEST_GATE = 0.03, 0.3
 OTHERS_S = 0.6
 
 # A path gains the logarithm of its power at each hop, and pays these for a change of speed.
@@ -117,6 +118,7 @@ class Tracker:
         for frame in gesture:
             self.advance(frame)
         self._travels_m[:] = self.travel_m = 0.0
+        self._scores = -self._costs[0]
         self.echo = self.first_echo
 
     def _lay_out_states(self, bins_mps: Array, bin_mps: float) -> None:
@@ -128,7 +130,7 @@ class Tracker:
         away = np.abs(bins_mps - speeds)
         self._ridges, around = (
             np.exp(-((away / (share * np.abs(speeds) + 1.5 * bin_mps)) ** 4))[1:]
-            for share in (RIDGE_SHARE, HAND_SHARE)
+            for share in (RIDGE_SHARE, np.where(np.abs(bins_mps) > np.abs(speeds), ABOVE_SHARE, BELOW_SHARE))
         )
         # The arm moves less than the hand, so what is faster counts for more.
         self._hands = around * np.sqrt(np.abs(bins_mps) + bin_mps) * (bins_mps * speeds[1:] > 0)
@@ -142,7 +144,8 @@ class Tracker:
         self._others.append(self._others_power(clean, self._state))
         by_range = self.first_echo * (USUAL_RANGE_M / (USUAL_RANGE_M - min(0, self.travel_m))) ** 4
         expected = max(min(self.echo, 10 * self.first_echo), by_range / 2)
-        gate = min(max(OVER_OTHERS * median(self._others), LOWEST_GATE * expected), HIGHEST_GATE * expected)
+        others = median(self._others)
+        gate = min(max(OVER_OTHERS * others, LOWEST_GATE * expected), HIGHEST_GATE * expected)
         gate = max(gate, OVER_NOISE * self._noise)
 
         arrivals = self._scores - self._costs
@@ -150,7 +153,8 @@ class Tracker:
         centres = self._centres[origins]
         was, now = self._last - centres[0], frame.slow - centres[0]
         powers = np.concatenate([[np.vdot(now, now).real], self._ridges @ clean]) + 1e-30
-        radians = np.angle(np.vdot(was, now)) if powers[0] > ANGLE_SHARE * gate else 0.0
+        has_angle = powers[0] > max(ANGLE_SHARE * gate, min(gate, 3 * others))
+        radians = np.angle(np.vdot(was, now)) if has_angle else 0.0
         ridges_mps = self._hands @ (clean * frame.speed_mps) / (self._hands @ clean + 1e-30)
         steps_m = np.concatenate([[radians * self._m_per_radian], ridges_mps * HOP_S])
 

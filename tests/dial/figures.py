@@ -66,9 +66,9 @@ if __name__ == "__main__":
             name, *(f"{np.sum(each <= 1)} ({np.median(each):.1f})" for each in errors), sep=" | ", flush=True
         )
     for name, sign in [("test/tap_in_2", 1), ("test/tap_out_2", -1)] * ("taps" in chosen):
-        farthest_cm, last_cm = 100 * real_tap_travels(name).T
+        farthest_cm, last_cm = 100 * real_tap_travels(name, sign).T
         print(
-            f"{name}: {np.sum(sign * farthest_cm > 2)} of {len(last_cm)} go over 2 cm the right way,"
+            f"{name}: {np.sum(farthest_cm > 2)} of {len(last_cm)} go over 2 cm the right way,"
             f" by a median of {np.median(farthest_cm):.1f} cm,"
             f" and end a median of {np.median(abs(last_cm)):.1f} cm away"
             f" (at worst {max(abs(last_cm)):.1f})"

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from itertools import pairwise
+from unittest.mock import patch
 
 import numpy as np
 import soxr
@@ -96,19 +97,19 @@ def simulated_walker(stream, seed):
     return samples
 
 
-def real_tap_travels(name, count=None):
-    """For each real tap, in metres: its farthest travel and its last. The tap before it starts the dial,
-    and the wait between them is cut out, as the dial would end there."""
+def real_tap_travels(name, sign, count=None):
+    """For each real tap, in metres: how far it goes the way of `sign`, and where it ends. The tap before it
+    starts the dial, which here waits as long as the person does."""
     recording = open_recording(data(f"taps/{name}.sigmf-meta"))
     samples, rate_hz = np.asarray(recording.samples[:]), recording.format.sample_rate_hz
     second, travels = round(rate_hz), []
     for first, tap in list(pairwise(recording.annotations))[1:][:count]:
         start, wait = max(0, first.start - 2 * second), round(0.5 * second)
-        lead, rest = samples[start : first.stop + wait], samples[tap.start - wait // 2 : tap.stop + wait]
         end_s = (first.stop - start) / rate_hz
         gesture = Gesture(first.label, 1.0, (first.start - start) / rate_hz, end_s, end_s + ANNOUNCED_AFTER_S)
-        steps = run_dial(recording.format, np.concatenate([lead, rest - rest[0] + lead[-1]]), gesture)
-        travels.append((max((step.travel_m for step in steps), key=abs), steps[-1].travel_m))
+        with patch("radard.dial.dial.FIRST_REST_S", 60):
+            steps = run_dial(recording.format, samples[start : tap.stop + wait], gesture)
+        travels.append((max(sign * step.travel_m for step in steps), steps[-1].travel_m))
     return np.array(travels)
 
 

@@ -8,7 +8,9 @@ import time
 import numpy as np
 import pytest
 
-from radard import Gesture, Recogniser, load_model
+from radard.classify.model import load_model
+from radard.events import Gesture
+from radard.pipeline.recogniser import Recogniser
 from tests.rig.broker import HOST, Broker
 from tests.rig.daemon import Daemon
 from tests.rig.dialling import SENSORS, dial_take, pause, stroke, withdraw
