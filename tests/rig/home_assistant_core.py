@@ -8,6 +8,7 @@ import asyncio
 import json
 import logging
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 from homeassistant import auth, bootstrap, config_entries, const, core, loader
@@ -77,7 +78,8 @@ async def start(folder, port, automations, blueprints):
         imported = blueprint.Blueprint(
             content, expected_domain="automation", schema=blueprint.BLUEPRINT_SCHEMA
         )
-        await async_get_blueprints(hass).async_add_blueprint(imported, f"radard/{name}.yaml", True)
+        with suppress(blueprint.errors.FileAlreadyExists):
+            await async_get_blueprints(hass).async_add_blueprint(imported, f"radard/{name}.yaml")
         use = {"path": f"radard/{name}.yaml", "input": inputs}
         automations.append({"alias": name, "use_blueprint": use, "initial_state": False})
     assert await async_setup_component(hass, "automation", {"automation": automations})
