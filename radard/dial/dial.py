@@ -20,7 +20,7 @@ LARGEST_SAMPLE = 1e12
 HOPS_PER_STEP = 4
 SMALLEST_STEP_M = 0.0005
 # A hand that stays within REST_M is at rest. It gets longer to begin with.
-REST_M, REST_S, FIRST_REST_S = 0.007, 1.0, 1.5
+REST_M, REST_S, FIRST_REST_S = 0.005, 1.0, 1.5
 LONGEST_S = 60.0
 # A hand is leaving when it goes away faster or farther than anyone dials, or when its echo has gone.
 LEAVING_MPS, LEAVING_HOPS, LEAVING_M = 0.56, 3, 0.12

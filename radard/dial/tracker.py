@@ -126,14 +126,15 @@ class Tracker:
         while rising[-1] < bins_mps.max():
             rising.append(rising[-1] + max(bin_mps, RIDGE_SHARE * rising[-1]))
         speeds = np.r_[0, rising, np.negative(rising)][:, None]
-        self._slowest_mps = 0.75 * rising[0]
         away = np.abs(bins_mps - speeds)
         self._ridges, around = (
             np.exp(-((away / (share * np.abs(speeds) + 1.5 * bin_mps)) ** 4))[1:]
             for share in (RIDGE_SHARE, np.where(np.abs(bins_mps) > np.abs(speeds), ABOVE_SHARE, BELOW_SHARE))
         )
+        # Taking out the mean spoils the speeds of the first bin on each side.
+        usable = bins_mps * np.sign(speeds[1:]) > 1.5 * bin_mps
         # The arm moves less than the hand, so what is faster counts for more.
-        self._hands = around * np.sqrt(np.abs(bins_mps) + bin_mps) * (bins_mps * speeds[1:] > 0)
+        self._hands = around * np.sqrt(np.abs(bins_mps) + bin_mps) * usable
         self._outside = away > np.abs(speeds) / 2 + 1.9 * bin_mps
         starts = (speeds == 0) != (speeds.T == 0)
         change = np.maximum(0, np.abs(speeds - speeds.T) - bin_mps * (1 + starts))
@@ -158,9 +159,8 @@ class Tracker:
         ridges_mps = self._hands @ (clean * frame.speed_mps) / (self._hands @ clean + 1e-30)
         steps_m = np.concatenate([[radians * self._m_per_radian], ridges_mps * HOP_S])
 
-        # A slow hand spills into the first ridge. And its own power is capped, as its centre may be wrong.
+        # The slow echo counts for less, as its centre may be wrong.
         gains = np.clip(powers, FADE_SHARE * gate, expected + gate)
-        gains[1:][np.abs(ridges_mps) < self._slowest_mps] = FADE_SHARE * gate
         gains[0] = max(gate, min(powers[0], expected) / 2)
         scores = arrivals.max(axis=1) + np.log(gains)
         state = self._state = int(scores.argmax())

@@ -17,7 +17,7 @@ from tests.rig.dialling import (
 )
 
 # The dial's constants were chosen on seeds below these.
-SEEDS = range(100, 110)
+SEEDS = range(200, 210)
 
 
 def follows(speed_mps, walker=None, **keys):
@@ -41,6 +41,7 @@ def keeps(*way):
 
 ROWS = {
     **{f"{speed} cm/s": follows(speed / 100) for speed in (2, 10, 25, 50)},
+    **{f"{speed} cm/s, hand alone": follows(speed / 100, forearm=False) for speed in (2, 10)},
     "still, hum": follows(0, hum_db=-10),
     "still, simulated walker": follows(0, simulated_walker, hum_db=-10),
     "still, real walker": follows(0, real_walker, hum_db=-10),

@@ -137,7 +137,7 @@ def withdraw(back_m, down_m, aside_m, duration_s):
     return lambda track, toward: track.move(change([aside_m, 0, -down_m] - toward * back_m), duration_s)
 
 
-def dial_take(stream, seed, moves, *, distance_m=0.35, other=None, hum_db=None, **electronics):
+def dial_take(stream, seed, moves, *, distance_m=0.35, forearm=True, other=None, hum_db=None, **electronics):
     """`other(count)` gives samples of unit power, which are added 10 dB under the hand's echo."""
     rng = np.random.default_rng([seed, 13])
     person = Person.draw(rng)
@@ -158,6 +158,7 @@ def dial_take(stream, seed, moves, *, distance_m=0.35, other=None, hum_db=None, 
     poses[:, LEAN] += 0.003 * np.sin(2 * np.pi * 0.25 * times_s)
 
     positions_m, strengths = arm.scatterers(poses)
+    strengths[:, HAND_POINTS:] *= forearm
     echo = Echo(stream, Antennas()).render(positions_m, strengths)
     size = (REFERENCE_RANGE_M / distance_m) ** 2
     if other:
