@@ -29,6 +29,8 @@ RIDGE_SHARE = 0.22
 # A hand that bends at the wrist has parts at every speed, so its own is a mean over a wider band: these
 # shares below the ridge and above it.
 BELOW_SHARE, ABOVE_SHARE = 0.4, 3.0
+# The band is used only while all else that moves is under this share of the hand's power.
+ALONE_SHARE = 0.01
 
 # An echo under the gate is not the hand. The gate lies over the noise and over all else that moves,
 # and within these shares of the hand's expected power.
@@ -127,14 +129,16 @@ class Tracker:
             rising.append(rising[-1] + max(bin_mps, RIDGE_SHARE * rising[-1]))
         speeds = np.r_[0, rising, np.negative(rising)][:, None]
         away = np.abs(bins_mps - speeds)
-        self._ridges, around = (
+        self._ridges, wide = (
             np.exp(-((away / (share * np.abs(speeds) + 1.5 * bin_mps)) ** 4))[1:]
             for share in (RIDGE_SHARE, np.where(np.abs(bins_mps) > np.abs(speeds), ABOVE_SHARE, BELOW_SHARE))
         )
         # Taking out the mean spoils the speeds of the first bin on each side.
         usable = bins_mps * np.sign(speeds[1:]) > 1.5 * bin_mps
         # The arm moves less than the hand, so what is faster counts for more.
-        self._hands = around * np.sqrt(np.abs(bins_mps) + bin_mps) * usable
+        self._wide, self._narrow = (
+            np.stack([wide, self._ridges]) * np.sqrt(np.abs(bins_mps) + bin_mps) * usable
+        )
         self._outside = away > np.abs(speeds) / 2 + 1.9 * bin_mps
         starts = (speeds == 0) != (speeds.T == 0)
         change = np.maximum(0, np.abs(speeds - speeds.T) - bin_mps * (1 + starts))
@@ -156,7 +160,8 @@ class Tracker:
         powers = np.concatenate([[np.vdot(now, now).real], self._ridges @ clean]) + 1e-30
         has_angle = powers[0] > max(ANGLE_SHARE * gate, min(gate, 3 * others))
         radians = np.angle(np.vdot(was, now)) if has_angle else 0.0
-        ridges_mps = self._hands @ (clean * frame.speed_mps) / (self._hands @ clean + 1e-30)
+        band = self._wide if others < ALONE_SHARE * expected else self._narrow
+        ridges_mps = band @ (clean * frame.speed_mps) / (band @ clean + 1e-30)
         steps_m = np.concatenate([[radians * self._m_per_radian], ridges_mps * HOP_S])
 
         # The slow echo counts for less, as its centre may be wrong.
