@@ -98,11 +98,17 @@ def home(tmp_path_factory, broker, daemon):
     home.stop()
 
 
+def play(board, samples):
+    """After some stillness, as the daemon may just be reopening the silent port."""
+    still = np.pad(samples[:1000], [(3000, 0), (0, 0)], "symmetric")[:3000]
+    board.play(np.concatenate([still, samples]))
+    board.wait()
+
+
 def play_and_expect(home, board, count):
     samples, labels = first_gestures(count)
     toggles, triggers, events = home.firings()
-    board.play(samples)
-    board.wait()
+    play(board, samples)
     assert home.firings() == (toggles + labels.count("tap_in"), triggers + labels, events + labels)
     return labels
 
@@ -186,8 +192,7 @@ def test_the_slider_and_a_gestures_switch_work_and_outlast_a_restart(home, board
     home.wait_available()
     samples, labels = first_gestures(4)
     toggles, triggers, events = home.firings()
-    board.play(samples)
-    board.wait()
+    play(board, samples)
     others = [label for label in labels if label != "tap_in"]
     assert home.firings() == (toggles, triggers + others, events + others)
     home.wait_state("binary_sensor.kitchen_desk_motion", "on")
