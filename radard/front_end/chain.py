@@ -3,11 +3,11 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from radard.front_end.activity import activity
 from radard.front_end.decimate import Decimator
 from radard.front_end.floor import NoiseFloor
 from radard.front_end.frames import Frames
 from radard.front_end.lines import LineCanceller
+from radard.front_end.picture import picture, regridding
 from radard.front_end.stft import Stft, Transform, max_doppler_hz
 from radard.stream import Floats, Gap, Samples, StreamFormat
 
@@ -18,11 +18,19 @@ SHORTEST_PREVIEW_S = 1.5
 
 
 class FrontEnd:
-    def __init__(self, stream: StreamFormat, transform: Transform = "stft", start_sample: int = 0) -> None:
-        self.stream, self._transform = stream, transform
+    """At a `pace` of 3, it sees the stream as if played three times as fast, which suits a slow hand.
+
+    Speeds and `Frames.hop_s` are then those of the faster motion, while times stay the stream's own.
+    """
+
+    def __init__(
+        self, stream: StreamFormat, transform: Transform = "stft", start_sample: int = 0, pace: int = 1
+    ) -> None:
+        self.stream, self._transform, self.pace = stream, transform, pace
         self.samples_seen = start_sample
         self._restart()
         self.velocities_mps = self._stft.velocities_mps
+        self._regrid = regridding(self.velocities_mps.tobytes())
         self._floor = NoiseFloor(stream.receivers, len(self.velocities_mps))
         factor = self._decimator.factor
         self.hop_s = self._stft.hop * factor / stream.sample_rate_hz
@@ -32,8 +40,8 @@ class FrontEnd:
         self.look_ahead_s = filter_samples / stream.sample_rate_hz
 
     def _restart(self) -> None:
-        self._decimator = Decimator(self.stream.sample_rate_hz, max_doppler_hz(self.stream))
-        rate_hz = self.stream.sample_rate_hz / self._decimator.factor
+        self._decimator = Decimator(self.pace * self.stream.sample_rate_hz, max_doppler_hz(self.stream))
+        rate_hz = self.pace * self.stream.sample_rate_hz / self._decimator.factor
         self._lines = LineCanceller(rate_hz, self.stream.receivers)
         self._stft = Stft(self.stream, rate_hz, self._transform)
         self._start_s = (self.samples_seen - 1) / self.stream.sample_rate_hz
@@ -47,7 +55,7 @@ class FrontEnd:
 
     def preview(self, samples: Samples) -> None:
         """Warm up on samples that are still to be fed, so that a clip counts from its first frame."""
-        if len(samples) < SHORTEST_PREVIEW_S * self.stream.sample_rate_hz:
+        if len(samples) < SHORTEST_PREVIEW_S * self.pace * self.stream.sample_rate_hz:
             self._floor.learning = False
         else:
             self.feed(samples)
@@ -68,11 +76,11 @@ class FrontEnd:
         return Frames(
             spectra,
             noise,
-            activity(power, noise, self.velocities_mps) * settled,
+            picture(power, noise, noise.min(axis=2, keepdims=True), self._regrid) * settled[:, None],
             settled,
             numbers * self.hop_s + (self._start_s + self._frame_s - self.look_ahead_s),
             self.velocities_mps,
-            self.hop_s,
+            self.hop_s / self.pace,
             self.stream.wavelength_m,
             self.stream.quadrature,
         )

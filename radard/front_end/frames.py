@@ -7,18 +7,19 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from radard.front_end.activity import activity
 from radard.front_end.stft import Spectra
 from radard.stream import Floats
 
-PER_FRAME = ("spectra", "noise", "activity", "settled", "times_s")
+PER_FRAME = ("spectra", "noise", "picture", "settled", "times_s")
 
 
 @dataclass(frozen=True)
 class Frames:
     spectra: Spectra  # (frames, receivers, bins)
     noise: Floats  # the power that each of those would have with nothing moving
-    activity: Floats  # (frames,) how much is moving, roughly in m/s
-    settled: NDArray[np.bool_]  # (frames,) False while a new signal is being learned; no activity shows then
+    picture: Floats  # (frames, ROWS) the level at each speed, as networks see it
+    settled: NDArray[np.bool_]  # (frames,) False while a new signal is being learned; the picture is blank then
     times_s: NDArray[np.float64]  # (frames,) the middle of each frame, in stream time
     velocities_mps: Floats  # (bins,) ascending; positive is toward the sensor
     hop_s: float
@@ -26,7 +27,7 @@ class Frames:
     quadrature: bool
 
     def __len__(self) -> int:
-        return len(self.activity)
+        return len(self.times_s)
 
     def __getitem__(self, span: slice) -> Self:
         return replace(self, **{name: getattr(self, name)[span] for name in PER_FRAME})
@@ -36,6 +37,12 @@ class Frames:
         """Power over the noise floor, as a plain ratio."""
         snr: Floats = np.abs(self.spectra) ** 2 / self.noise
         return snr
+
+    @property
+    def activity(self) -> Floats:
+        """(frames,): how much is moving, roughly in m/s."""
+        moving: Floats = activity(np.abs(self.spectra) ** 2, self.noise, self.velocities_mps) * self.settled
+        return moving
 
 
 def join(parts: Sequence[Frames]) -> Frames:

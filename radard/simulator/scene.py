@@ -35,6 +35,14 @@ class Scene:
     harshness: float = 0.3
     # The shortest and longest time that the hand rests between acts.
     rest_s: tuple[float, float] = (0.7, 1.4)
+    # Other people, who move about all the time, whatever the user does.
+    company: int = 0
+    # A factor on the speed of every gesture.
+    pace: float = 1.0
+    # How long the hand stops where a gesture turns.
+    hesitation_s: float = 0.0
+    # The swing, either way, of a tremor at about 5 Hz.
+    tremor_m: float = 0.0
 
     def __post_init__(self) -> None:
         if self.vocabulary not in VOCABULARIES:
@@ -55,6 +63,10 @@ class Scene:
         _check("a distance in metres", self.distance_m, *DISTANCE_LIMITS_M)
         _check("a size in metres", self.size_m, *SIZE_LIMITS_M)
         _check("the share of distractions", self.distractions, 0, 1)
+        _check("the number of other people", self.company, 0, 20)
+        _check("the pace", self.pace, 0.1, 3)
+        _check("the hesitation in seconds", self.hesitation_s, 0, 3)
+        _check("the tremor in metres", self.tremor_m, 0, 0.03)
         _check("harshness", self.harshness, 0, 1)
         _check("the shortest rest in seconds", self.rest_s[0], 0, 60)
         _check("the longest rest in seconds", self.rest_s[1], self.rest_s[0], 60)

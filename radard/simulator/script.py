@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from radard.simulator.actor import Actor, Motion
-from radard.simulator.pose import REACH_M, Array, Track
+from radard.simulator.pose import REACH_M, Array, Track, frames, speed_mps
 from radard.simulator.scene import Scene
 from radard.simulator.vocabularies import CHORES, VOCABULARIES
 
@@ -38,13 +38,35 @@ def acts(scene: Scene, actor: Actor) -> Iterator[Act]:
         else:
             name = next(names)
             variant = vocabulary.variants[name]
-            act = Act(variant.perform(actor), name if scene.variant_labels else variant.label)
+            motion = hesitant(paced(variant.perform(actor), scene.pace), scene.hesitation_s)
+            act = Act(motion, name if scene.variant_labels else variant.label)
         start = act.motion.poses[0]
-        link = Track(start).wait(LEAD_IN_S) if first else _link(actor, start, scene.rest_s)
-        poses = link.poses()
+        poses = (Track(start).wait(LEAD_IN_S) if first else link(actor, start, scene.rest_s)).poses()
         yield Act(Motion(poses, (0, len(poses))))
         yield act
         actor.pose, first = act.motion.poses[-1], False
+
+
+def paced(motion: Motion, pace: float) -> Motion:
+    start, stop = (round(frame / pace) for frame in motion.span)
+    return Motion(_at(motion.poses, np.arange(0, len(motion.poses) - 0.5, pace)), (start, stop))
+
+
+def hesitant(motion: Motion, stop_s: float) -> Motion:
+    """With a stop where the hand is slowest, about the middle."""
+    if not stop_s:
+        return motion
+    start, stop = motion.span
+    margin = (stop - start) // 4
+    turn = start + margin + int(speed_mps(motion.poses)[start + margin : stop - margin].argmin())
+    # The hand's own clock runs down and up again, so that it stops smoothly.
+    rates = np.r_[np.ones(turn), np.zeros(frames(stop_s)), np.ones(len(motion.poses) - turn)]
+    moments = np.cumsum(np.convolve(np.pad(rates, 5, "edge"), np.full(11, 1 / 11), "valid")) - 1
+    return Motion(_at(motion.poses, moments), (start, stop + frames(stop_s)))
+
+
+def _at(poses: Array, moments: Array) -> Array:
+    return np.column_stack([np.interp(moments, np.arange(len(poses)), channel) for channel in poses.T])
 
 
 def _rounds(scene: Scene, rng: np.random.Generator) -> Iterator[str]:
@@ -58,7 +80,7 @@ def _rounds(scene: Scene, rng: np.random.Generator) -> Iterator[str]:
             yield choices[index][rng.integers(len(choices[index]))]
 
 
-def _link(actor: Actor, start: Array, rest_s: tuple[float, float]) -> Track:
+def link(actor: Actor, start: Array, rest_s: tuple[float, float]) -> Track:
     rng, track = actor.rng, Track(actor.pose)
     way = start - actor.pose
     travel_m = float(np.linalg.norm(way * REACH_M))

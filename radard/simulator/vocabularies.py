@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from radard.simulator.actor import Performance
-from radard.simulator.motions import chores, hand, household, idle, shapes, taps, visitors
+from radard.simulator.motions import bodies, chores, hand, household, idle, shapes, taps, visitors
 from radard.simulator.pose import X, Y, Z
 from radard.stream import StreamFormat
 
@@ -49,6 +49,11 @@ EVERYDAY: tuple[Performance, ...] = (
     *(visitors.bystander, visitors.glint, visitors.knock),
     *(household.typing, household.drinking, household.wiping, household.writing, household.stretching),
     *(household.sitting_down, household.sweeping, household.pet, household.curtain, household.ball),
+)
+# What the other people of a scene do.
+COMPANY: tuple[Performance, ...] = (
+    partial(bodies.someone, nearest_m=1.0),
+    *(visitors.walking, visitors.walking, visitors.swaying, household.sitting_down),
 )
 CHORES: tuple[Performance, ...] = (
     *(chores.eating, chores.using_a_mouse, chores.turning_a_page, chores.scratching_the_head, chores.drawer),

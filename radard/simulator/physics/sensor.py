@@ -42,6 +42,15 @@ class Electronics:
     # A near hand's echo goes back and forth twice, at twice the Doppler shift.
     second_bounce: float = 0.0
     tones: tuple[Tone, ...] = ()
+    # Radio interference: another transmitter's bursts, which sweep through the band. Their size over the noise.
+    bursts_per_s: float = 0.0
+    burst_size: float = 0.0
+    # The noise of the supply, which is the same in I and Q, over the rest of the noise.
+    common_noise: float = 0.0
+    # The corner of an amplifier that is too slow, as a share of the sample rate.
+    lowpass_share: float = 0.0
+    # Where the amplifier clips, ahead of its coupling capacitor.
+    rail: float | None = None
     q_gain: float = 1.0
     q_skew: float = 0.0
     coupling_hz: float = 0.0
@@ -91,7 +100,19 @@ class Electronics:
             bits=12 if noise > 1e-5 and flaw() else 16,
         )
         imbalance = 0.02 + 0.2 * harshness * flaw()
-        return replace(electronics, q_gain=np.exp(rng.normal(0, imbalance)), q_skew=rng.normal(0, imbalance))
+        electronics = replace(
+            electronics, q_gain=np.exp(rng.normal(0, imbalance)), q_skew=rng.normal(0, imbalance)
+        )
+        # From here on, `flaw` draws the ones that only the harsher half of the range has.
+        harshness = harshness - 0.5
+        return replace(
+            electronics,
+            bursts_per_s=log_uniform(rng, 0.1, 10) * flaw(),
+            burst_size=log_uniform(rng, 1.5, 12),
+            common_noise=log_uniform(rng, 0.5, 2.5) * flaw(),
+            lowpass_share=log_uniform(rng, 0.08, 0.4) * flaw(),
+            rail=0.3 + level * log_uniform(rng, 0.8, 3) if flaw() else None,
+        )
 
 
 class Sensor:
@@ -102,6 +123,7 @@ class Sensor:
         self._sample = 0
         self._swell = Wander(rng, 0.1, 1.0, 1)
         self._coupling = LowPass(electronics.coupling_hz, stream_format.sample_rate_hz)
+        self._lowpass = LowPass(electronics.lowpass_share, 1.0)
         self._flicker = LowPass(FLICKER_LEVELS_OFF_HZ, stream_format.sample_rate_hz)
 
     def digitise(self, echo: Samples) -> Samples:
@@ -119,6 +141,10 @@ class Sensor:
         for tone in parts.tones:
             if tone.frequency_hz < rate_hz / 2:
                 signal += self._tone(tone, len(signal))[:, None]
+        if parts.lowpass_share:
+            signal = self._lowpass(signal)
+        if parts.rail:
+            signal = np.clip(signal.view(np.float32), -parts.rail, parts.rail).view(np.complex64)
         if parts.coupling_hz:
             signal -= self._coupling(signal)
         self._sample += len(signal)
@@ -144,6 +170,14 @@ class Sensor:
             noise[first : first + round(log_uniform(self._rng, 0.003, 0.06) * rate_hz)] *= self._rng.uniform(
                 3, 20
             )
+        if parts.common_noise:
+            noise += (1 + 1j) * self._noise(count, parts.noise_per_root_hz * parts.common_noise).real
+        if parts.bursts_per_s:
+            size = parts.burst_size * parts.noise_per_root_hz * rate_hz**0.5
+            for first in self._rng.integers(count, size=self._rng.poisson(parts.bursts_per_s * count / rate_hz)):
+                burst = noise[first : first + round(log_uniform(self._rng, 0.002, 0.15) * rate_hz)]
+                turns = np.cumsum(np.linspace(*self._rng.uniform(-0.7, 0.7, 2), len(burst)))
+                burst += size * np.exp(2j * np.pi * turns)[:, None]
         return noise
 
     def _noise(self, count: int, per_root_hz: float) -> Samples:
