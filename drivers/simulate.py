@@ -21,6 +21,7 @@ class SimulateSettings(PacedSettings, frozen=True, kw_only=True):
     seed: Annotated[int, msgspec.Meta(ge=0)] = 0
     distractions: Share = 0.0
     harshness: Share = 0.3
+    company: Annotated[int, msgspec.Meta(ge=0, le=20)] = 0
 
 
 class SimulateDriver(Driver[SimulateSettings]):
@@ -44,6 +45,7 @@ class SimulateDriver(Driver[SimulateSettings]):
             gestures=settings.gestures_shown,
             distractions=settings.distractions,
             harshness=settings.harshness,
+            company=settings.company,
         )
 
     def open(self) -> None:

@@ -32,3 +32,8 @@ class Rejection(Finding):
 @dataclass(frozen=True)
 class WindowVerdict(Finding):
     """The verdict on the last second; `gesture` may be NO_GESTURE."""
+
+
+def reject(finding: Finding, reason: str) -> Rejection:
+    found = finding.gesture, finding.confidence, finding.start_s, finding.end_s, finding.emitted_s
+    return Rejection(*found, reason, strength_db=finding.strength_db)

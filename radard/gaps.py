@@ -1,6 +1,6 @@
 """Joining gaps, and bridging brief ones."""
 
-from collections.abc import MutableSequence
+from collections.abc import Iterator, MutableSequence
 from typing import TypeVar
 
 import numpy as np
@@ -8,6 +8,13 @@ import numpy as np
 from radard.stream import Gap, Samples
 
 T = TypeVar("T")
+
+# A loss up to this long hides no stroke of a gesture.
+BRIDGE_S = 0.04
+# Each real sample earns this much bridging, so that a stream which is mostly holes makes no gesture.
+BRIDGED_PER_SAMPLE = 0.5
+# No real signal is this large, and its square would overflow.
+LARGEST_SAMPLE = 1e12
 
 
 def append_gap(items: MutableSequence[T | Gap], gap: Gap) -> None:
@@ -24,6 +31,29 @@ def append_gap(items: MutableSequence[T | Gap], gap: Gap) -> None:
     items.append(gap)
 
 
-def bridge(gap: Gap, before: Samples, most_samples: float) -> Samples | Gap:
-    """The last sample of `before`, repeated across the gap if that is known to be brief; or else the gap."""
-    return np.repeat(before[-1:], gap.lost_samples, axis=0) if 0 < gap.lost_samples <= most_samples else gap
+class Repair:
+    """The one rule for holes in a stream. The last sample stands in for a brief loss; the rest are breaks."""
+
+    def __init__(self, sample_rate_hz: float) -> None:
+        self._most_samples = self._allowance = BRIDGE_S * sample_rate_hz
+        self._last: Samples | None = None
+
+    def feed(self, item: Samples | Gap) -> Iterator[Samples | Gap]:
+        """Stream time runs on by as much in what comes out as in what went in."""
+        if isinstance(item, Gap):
+            if self._last is not None and 0 < item.lost_samples <= self._allowance:
+                self._allowance -= item.lost_samples
+                yield np.repeat(self._last, item.lost_samples, axis=0)
+            else:
+                self._last = None
+                yield item
+        elif len(item) and np.abs(item).max() < LARGEST_SAMPLE:
+            self._last = item[-1:].copy()
+            self._allowance = min(self._most_samples, self._allowance + BRIDGED_PER_SAMPLE * len(item))
+            yield item
+        elif len(item):
+            sound = (np.abs(item) < LARGEST_SAMPLE).all(axis=1)
+            edges = np.flatnonzero(np.diff(sound)) + 1
+            for run, flags in zip(np.split(item, edges), np.split(sound, edges), strict=True):
+                self._last = self._last if flags[0] else None
+                yield from self.feed(run if flags[0] else Gap("samples that are not numbers", len(run)))

@@ -11,7 +11,7 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from radard.dial import Dial, DialStep
-from radard.events import Finding, Gesture, Rejection
+from radard.events import Finding, Gesture, Rejection, reject
 from radard.reasons import Reason
 
 DEFAULT_ARMED_S = 5.0
@@ -72,11 +72,6 @@ class _Contest:
     due_s: float
     awaited: set[str]
     candidates: list[_Candidate] = field(default_factory=list)
-
-
-def reject(finding: Finding, reason: str) -> Rejection:
-    times = finding.start_s, finding.end_s, finding.emitted_s
-    return Rejection(finding.gesture, finding.confidence, *times, reason, strength_db=finding.strength_db)
 
 
 class Policy:

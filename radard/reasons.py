@@ -12,7 +12,7 @@ class Reason(StrEnum):
     TOO_LONG = "too_long"
     CUT_OFF = "cut_off"
     RESTLESS = "restless"
-    STEADY = "steady"
+    WAVELENGTH = "wavelength"
     ONE_CHANNEL = "one_channel"
     I_EQUALS_Q = "i_equals_q"
     DEAD_CHANNEL = "dead_channel"
@@ -31,8 +31,8 @@ class Reason(StrEnum):
 FLAWS: dict[str, str] = {
     Reason.TOO_LONG: "too long for a gesture",
     Reason.CUT_OFF: "cut off by a break in the signal",
-    Reason.RESTLESS: "it followed other motion too closely",
-    Reason.STEADY: "a steady tone, such as a fan's",
+    Reason.RESTLESS: "it did not stand out from other motion",
+    Reason.WAVELENGTH: "this sensor's wave is too long to tell that gesture from a room",
     Reason.ONE_CHANNEL: "I and Q carry the same signal",
     Reason.I_EQUALS_Q: "I and Q carry the same signal",
     Reason.DEAD_CHANNEL: "a channel is dead",

@@ -5,9 +5,12 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from radard.classify.model import load_model
 from radard.recordings.reader import open_recordings
+from radard.stream import Gap
 from radard.training import train
 from radard.training.evaluation import evaluate
+from tests.rig.echoes import gestures
 from tests.rig.needs import data, meets_targets
 
 
@@ -17,9 +20,11 @@ from tests.rig.needs import data, meets_targets
         "taps taps-delay taps-mixed taps-harsh taps-passers-by",
         "taps-3-shots taps-untaught taps-untaught-3-shots",
         "sonar15 sonar21 shapes",
+        "taught-walker taught-crowded taught-faint",
+        "taught-slow taught-hesitant taught-sonar6",
     ],
 )
-def test_nearest_neighbour_meets_its_targets(suites):
+def test_taught_models_meet_their_targets(suites):
     assert meets_targets(suites)
 
 
@@ -36,3 +41,18 @@ def test_one_channel_of_real_taps_is_enough_for_three_gestures():
         ]
 
     assert evaluate(train(in_phase("taps/train")), in_phase("taps/test")).f1 >= 0.95
+
+
+@pytest.mark.parametrize("taught", [False, True])
+def test_double_taps_survive_a_brief_loss_each_second(taught):
+    model = train(open_recordings([data("taps/train")])) if taught else load_model("taps")
+    (take,) = (each for each in open_recordings([data("taps/test")]) if "double" in each.name)
+    rng, samples, items, at = np.random.default_rng(0), take.samples[:], [], 0
+    while at < len(samples):
+        kept, lost = rng.integers((700, 5), (1300, 31)).tolist()
+        items += [samples[at : at + kept], Gap("test", lost)]
+        at += kept + lost
+    found = gestures(model, items, take.format)
+    print(f"{len(found)} of {len(take.annotations)}")
+    assert set(found) == {"double_tap"}
+    assert 0.95 * len(take.annotations) <= len(found) <= len(take.annotations)

@@ -1,6 +1,5 @@
 """Nearest-neighbour classification, with a limit on how far the nearest example may be."""
 
-import io
 import math
 from dataclasses import dataclass, fields
 from functools import cached_property
@@ -11,9 +10,10 @@ from numpy.typing import NDArray
 from radard.classify.distances import DISTANCES
 from radard.classify.model import Model
 from radard.classify.signature import POINTS, SIZES, Signatures, signatures
-from radard.classify.verdict import Verdict
+from radard.classify.verdict import Verdict, confidence
 from radard.motion.motion import Motion
 from radard.reasons import Reason
+from radard.stored import read_arrays, write_arrays
 from radard.stream import Floats
 
 PART = "examples.npz"
@@ -39,9 +39,7 @@ class NearestNeighbour:
 
     def judge(self, motion: Motion) -> Verdict:
         outline, likeness = DISTANCES[self.distance](signatures([motion]), self.examples)
-        *gestures, no_gesture = self._members
-        neighbours = min(MOST_NEIGHBOURS, 1 + min(map(len, gestures)) // 4)
-        nearest = [sorted(likeness[members].tolist())[:neighbours] for members in gestures]
+        (*gestures, no_gesture), nearest = self._members, self._nearest(likeness)
         (score, best), (rival, _), *_ = sorted(
             [*((sum(d), n) for n, d in enumerate(nearest)), (math.inf, -1)]
         )
@@ -52,20 +50,22 @@ class NearestNeighbour:
             * _lead(nearest[best][0], likeness[no_gesture].min(initial=np.inf)),
         }
         doubt = Reason.UNKNOWN if log_odds[Reason.UNKNOWN] < 0 else min(log_odds, key=log_odds.__getitem__)
-        return Verdict(self.labels[best], (1 + math.tanh(min(log_odds.values()) / 2)) / 2, doubt)
+        return Verdict(self.labels[best], confidence(min(log_odds.values())), doubt)
+
+    def distances(self, motion: Motion) -> list[float]:
+        """How far the motion is from each gesture, for choosing among them."""
+        likeness = DISTANCES[self.distance](signatures([motion]), self.examples)[1]
+        return [sum(each) / len(each) for each in self._nearest(likeness)]
+
+    def _nearest(self, distances: Floats) -> list[list[float]]:
+        gestures = self._members[:-1]
+        neighbours = min(MOST_NEIGHBOURS, 1 + min(map(len, gestures)) // 4)
+        return [sorted(distances[members].tolist())[:neighbours] for members in gestures]
 
     def parts(self) -> dict[str, bytes]:
-        file = io.BytesIO()
         halves = {name: array.astype(np.float16) for name, array in self.examples.arrays().items()}
-        np.savez(
-            file,
-            allow_pickle=False,
-            distance=self.distance,
-            classes=self.classes,
-            limits=self.limits,
-            **halves,
-        )
-        return {PART: file.getvalue()}
+        facts = {"distance": np.array(self.distance), "classes": self.classes, "limits": self.limits}
+        return {PART: write_arrays({**facts, **halves})}
 
 
 def _lead(distance: float, other: float) -> float:
@@ -73,7 +73,7 @@ def _lead(distance: float, other: float) -> float:
 
 
 def load(model: Model) -> NearestNeighbour:
-    stored = np.load(io.BytesIO(model.parts[PART]), allow_pickle=False)
+    stored = read_arrays(model.parts[PART])
     examples = Signatures(*(stored[field.name].astype(np.float32) for field in fields(Signatures)))
     classes, limits = stored["classes"], stored["limits"]
     shapes = {name: array.shape[:2] for name, array in examples.arrays().items()}

@@ -5,12 +5,14 @@ from dataclasses import dataclass
 
 import msgspec
 
-from radard.classify.model import HEADER_NAME, Header, Model
+from radard.classify.model import ENCODER_PART, FINDER_PART, HEADER_NAME, Header, Model
 from radard.classify.verdict import ACCEPT_FROM, Classifier, Verdict
 from radard.motion.motion import Motion
 from radard.reasons import Reason
+from radard.stream import SPEED_OF_LIGHT_MPS
 
 NAMES_PART = "names.json"
+SHARED_PARTS = (FINDER_PART, ENCODER_PART)
 # A false event resembles the true gesture by its nature, so only a close match overrules the base.
 VETO_FROM = 0.9
 # The surer the base is, the closer the match must be; but a near copy of a mistake always wins.
@@ -19,7 +21,7 @@ NEAR_COPY = 0.9999
 
 @dataclass(frozen=True)
 class Layered:
-    base: Classifier
+    base: Model
     # What each label of the base is now called. A forgotten one is absent.
     names: Mapping[str, str]
     # Knows the gestures that the user has shown.
@@ -34,13 +36,16 @@ class Layered:
         return max([*own, base], key=lambda verdict: verdict.confidence)
 
     def _judge_by_base(self, motion: Motion, claimed: bool) -> Verdict:
-        verdict = self.base.judge(motion)
-        if verdict.gesture not in self.names:
+        header = self.base.header
+        verdict = self.base.classifier.judge(motion) if motion.frames.pace in header.paces else None
+        if not verdict or verdict.gesture not in self.names:
             return Verdict(min(self.names.values()), 0.0, Reason.UNKNOWN)
         name = self.names[verdict.gesture]
+        if SPEED_OF_LIGHT_MPS / motion.frames.wavelength_m < header.off_below_hz.get(verdict.gesture, 0):
+            return Verdict(name, 0.0, Reason.WAVELENGTH)
         veto_from = ACCEPT_FROM if claimed else min(max(VETO_FROM, verdict.confidence), NEAR_COPY)
         mistake = self.mistakes.judge(motion) if self.mistakes else None
-        if mistake and mistake.gesture == verdict.gesture and mistake.confidence >= veto_from:
+        if mistake and mistake.confidence >= veto_from:
             return Verdict(name, min(verdict.confidence, 1 - mistake.confidence), Reason.NO_GESTURE)
         return Verdict(name, verdict.confidence, verdict.doubt)
 
@@ -48,25 +53,28 @@ class Layered:
 def pack(
     base: Model, names: Mapping[str, str], own: Model | None, mistakes: Model | None
 ) -> dict[str, bytes]:
-    """The parts of a layered model: each layer is a whole model in a folder of its own."""
-    parts = {NAMES_PART: msgspec.json.encode(names)}
-    for folder, layer in {"base": base, "own": own, "mistakes": mistakes}.items():
+    """Each layer is a whole model in a folder of its own, but for the networks that they share."""
+    parts = {NAMES_PART: msgspec.json.encode(names), FINDER_PART: base.finder}
+    for folder, layer in {"own": own, "mistakes": mistakes, "base": base}.items():
         if layer:
-            files = {HEADER_NAME: msgspec.json.encode(layer.header), **layer.parts}
-            parts |= {f"{folder}/{name}": content for name, content in files.items()}
+            parts[f"{folder}/{HEADER_NAME}"] = msgspec.json.encode(layer.header)
+            for name, content in layer.parts.items():
+                if name not in SHARED_PARTS or parts.setdefault(name, content) != content:
+                    parts[f"{folder}/{name}"] = content
     return parts
 
 
 def load(model: Model) -> Layered:
     names = msgspec.json.decode(model.parts[NAMES_PART], type=dict[str, str])
-    base = _unpack(model, "base/")
-    if not (base and names and set(names.values()) <= set(model.labels)):
+    base, own, mistakes = (_unpack(model, folder) for folder in ("base/", "own/", "mistakes/"))
+    if not (base and base.classifier and names and set(names.values()) <= set(model.labels)):
         raise ValueError("its layers do not match its gestures")
-    return Layered(base, names, _unpack(model, "own/"), _unpack(model, "mistakes/"))
+    return Layered(base, names, own.classifier if own else None, mistakes.classifier if mistakes else None)
 
 
-def _unpack(model: Model, folder: str) -> Classifier | None:
+def _unpack(model: Model, folder: str) -> Model | None:
     parts = {name.removeprefix(folder): part for name, part in model.parts.items() if name.startswith(folder)}
     if not parts:
         return None
-    return Model(msgspec.json.decode(parts.pop(HEADER_NAME), type=Header), parts).classifier
+    shared = {name: model.parts[name] for name in SHARED_PARTS if name in model.parts}
+    return Model(msgspec.json.decode(parts.pop(HEADER_NAME), type=Header), shared | parts)

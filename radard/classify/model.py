@@ -15,15 +15,20 @@ from radard.classify.verdict import Classifier
 from radard.errors import RadardError
 from radard.files import write_atomically
 from radard.front_end.stft import Transform
-from radard.stream import StreamFormat
+from radard.motion.finder import FinderRules
+from radard.motion.network import read_layers, shipped_finder
+from radard.stream import CARRIER_LIMITS_HZ, StreamFormat
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 HEADER_NAME = "model.json"
 MAX_MODEL_BYTES = 256 << 20
 SUFFIX = ".model"
+FINDER_PART = "finder.npz"
+ENCODER_PART = "encoder.onnx"
 
-Method = Literal["knn", "cnn"]
+Method = Literal["embedding", "knn", "cnn"]
 Wait = Annotated[float, msgspec.Meta(gt=0, le=2)]
+Pace = Annotated[int, msgspec.Meta(ge=1, le=8)]
 
 
 class Version(msgspec.Struct):
@@ -44,6 +49,17 @@ class Header(msgspec.Struct, frozen=True, kw_only=True):
     # Hardly any gesture is briefer, so a daemon may leave a still scene unwatched for this long.
     shortest_s: Wait = 0.1
     origin: str
+    # Format 1 has none of the rest, and so gets these defaults.
+    finder: FinderRules = FinderRules()
+    # How many times faster than life it looks at the stream. The times above are at that pace.
+    paces: Annotated[tuple[Pace, ...], msgspec.Meta(min_length=1, max_length=3)] = (1,)
+    # From the least sensitive setting to the most, the odds that a gesture needs fall this many times.
+    sensitivity_range: Annotated[float, msgspec.Meta(ge=1, le=1e12)] = 25.0
+    # A motion is doubted unless its echo is this far over the mean of the room's recent motion.
+    over_room_db: Annotated[float, msgspec.Meta(ge=-100, le=30)] = 1.0
+    carriers_hz: tuple[float, float] = CARRIER_LIMITS_HZ
+    # For each gesture that a longer wave cannot tell from a room, the carrier under which it is off.
+    off_below_hz: dict[str, float] = {}
 
     def __post_init__(self) -> None:
         if len(self.holds_s) != len(self.labels):
@@ -70,11 +86,16 @@ class Model:
     @property
     def longest_hold_s(self) -> float:
         """The longest that a gesture is rightly announced after its end."""
-        return max(self.header.holds_s) + 0.2
+        return (max(0.2, *self.header.holds_s) + 0.2) * max(self.header.paces)
 
     def off_at(self, stream: StreamFormat) -> tuple[str, ...]:
         """The gestures that cannot be told from a room at this wavelength, and are never announced."""
-        return ()
+        return tuple(label for label, hz in self.header.off_below_hz.items() if stream.carrier_hz < hz)
+
+    @property
+    def finder(self) -> bytes:
+        """The network that finds its motions. Format 1 holds none, and uses the one that radard ships."""
+        return self.parts.get(FINDER_PART) or shipped_finder()
 
     @cached_property
     def classifier(self) -> Classifier:
@@ -93,6 +114,12 @@ class Model:
             raise RadardError(
                 "the model needs I and Q, but this signal has one channel, so direction is lost;"
                 " teach or train a model on this sensor"
+            )
+        low_hz, high_hz = self.header.carriers_hz
+        if not low_hz <= stream.carrier_hz <= high_hz:
+            raise RadardError(
+                f"the model is for carriers from {low_hz / 1e9:g} to {high_hz / 1e9:g} GHz, but the"
+                f" signal's is {stream.carrier_hz / 1e9:.4g} GHz; choose another model, or teach one"
             )
         return replace(stream, quadrature=self.quadrature)
 
@@ -118,8 +145,11 @@ def load_model(name: str | Path) -> Model:
                 f"{name} has model format {version}, newer than this radard reads; upgrade radard"
             )
         model = Model(msgspec.json.decode(text, type=Header), parts)
-        _ = model.classifier  # a damaged part shows now, and not at the first gesture
-    except (zipfile.BadZipFile, zlib.error, EOFError, KeyError, ValueError, RuntimeError) as error:
+        _ = (
+            model.classifier,
+            read_layers(model.finder),
+        )  # a damaged part shows now, and not at the first gesture
+    except (zipfile.BadZipFile, zlib.error, EOFError, KeyError, TypeError, ValueError, RuntimeError) as error:
         raise RadardError(f"{name} is damaged or not a radard model ({error}); train it again") from error
     return model
 

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from radard.front_end.frames import Frames
-from radard.motion.envelopes import envelopes, tracks
+from radard.motion.envelopes import envelopes
 from radard.motion.motion import Motion
 from radard.stream import Floats
 
@@ -61,7 +61,7 @@ def stretch(values: Floats, weights: Floats) -> Floats:
 def _describe(motion: Motion) -> tuple[Floats, Floats, Floats, Floats]:
     frames = motion.frames
     upper, lower = envelopes(frames, motion.evidence)
-    speeds_mps = tracks(frames)
+    speeds_mps = motion.tracks
     track = speeds_mps.mean(axis=1)
     speed_mps = _rms(np.hypot(upper, lower)[motion.moving]) + CREEP_MPS
     track_mps = _rms(track[motion.moving]) + CREEP_MPS

@@ -1,5 +1,6 @@
 """What every classifier offers."""
 
+import math
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -15,6 +16,10 @@ class Verdict:
     confidence: float
     # The Reason to give if the confidence is too low.
     doubt: str
+
+
+def confidence(log_odds: float) -> float:
+    return 1 / (1 + math.exp(min(-log_odds, 700)))
 
 
 class Classifier(Protocol):

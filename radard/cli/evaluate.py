@@ -18,7 +18,7 @@ from radard.plot import picture_format
 from radard.policy import apply_rules
 from radard.recordings.reader import open_recordings
 from radard.recordings.recording import Recording
-from radard.training.evaluation import CURVE_SENSITIVITIES, Score, score_each, tags_of
+from radard.training.evaluation import CURVE_SENSITIVITIES, Score, score_clips, score_each, tags_of
 
 FIGURES = (
     *("gestures", "right", "false_events", "precision", "recall", "f1"),
@@ -31,6 +31,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("paths", nargs="+", type=Path, metavar="PATH", help="annotated recordings, or folders")
     add_model_options(parser)
+    add("--clips", action="store_true", help="only name each labelled span, as for tightly cut clips")
     add("--curve", action="store_true", help="also give misses and false events at each sensitivity")
     add("--picture", type=Path, metavar="FILE", help="draw that curve as a PNG, SVG or PDF file")
     add("--force", action="store_true", help="replace the picture if it exists")
@@ -40,23 +41,29 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
+    if args.clips and (args.curve or args.picture or args.gestures or args.arming_gesture):
+        raise RadardError("--clips rejects nothing, so it has no curve and no rules; leave one of them out")
     if args.picture:
         file_format = picture_format(args.picture, args.force)
         # Before the long work, so that a missing extra is reported at once.
         from radard.plot.draw import save_curve
     model = load_model(args.model)
     policy = partial(apply_rules, rules=read_rules(args, model))
-    recordings = open_recordings(args.paths, read_options(args))
+    recordings = open_recordings(args.paths, read_options(args), need_labels=args.clips)
     groups = _groups(recordings, args.by) if args.by else {}
     steps = CURVE_SENSITIVITIES if args.curve or args.picture else ()
-    scores = score_each(model, recordings, [args.sensitivity, *steps], policy)
+    if args.clips:
+        scores = {args.sensitivity: score_clips(model, recordings, args.sensitivity)}
+    else:
+        scores = score_each(model, recordings, [args.sensitivity, *steps], policy)
     score = Score.total(each := scores[args.sensitivity])
     curve = {step: Score.total(scores[step]) for step in steps}
     by = {value: Score.total(each[number] for number in numbers) for value, numbers in groups.items()}
     if args.json:
         print(json.dumps(_report(score, curve, by)), flush=True)
     else:
-        parts = [_summary(score), _confusion(score)]
+        named = f"{score.right} of {score.gestures} clips are named rightly ({_shown(score.recall, '.1%')})"
+        parts = [named if args.clips else _summary(score), _confusion(score)]
         parts += [_comparison(args.by, by)] if by else []
         parts += [_comparison("sensitivity", {f"{step:.1f}": curve[step] for step in steps})] if steps else []
         print(*parts, sep="\n\n", flush=True)

@@ -38,6 +38,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--distractions", type=float, default=0.0, metavar="SHARE", help="of acts that are no gesture, 0 to 1"
     )
     add("--chores", action="store_true", help="distract with household chores that training never uses")
+    add("--company", type=int, default=0, metavar="PEOPLE", help="others who move about all the time")
+    add("--pace", type=float, default=1.0, help="a factor on the speed of every gesture")
+    add("--hesitation", type=float, default=0.0, metavar="S", help="a stop midway through every gesture")
+    add("--tremor", type=float, default=0.0, metavar="M", help="the swing of a 5 Hz tremor, either way")
     add("--harshness", type=float, default=Scene.harshness, help="how flawed the sensor is, 0 to 1")
     add(
         "--clip-seconds",
@@ -91,6 +95,10 @@ def _scenes(args: argparse.Namespace) -> list[Scene]:
         distractions=args.distractions,
         chores=args.chores,
         harshness=args.harshness,
+        company=args.company,
+        pace=args.pace,
+        hesitation_s=args.hesitation,
+        tremor_m=args.tremor,
     )
     people = range(args.seed, args.seed + args.people)
     settings = product(people, dict.fromkeys(args.distance), dict.fromkeys(args.size))

@@ -20,7 +20,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "paths", nargs="+", type=Path, metavar="PATH", help="annotated recordings, or folders"
     )
-    parser.add_argument("--method", choices=get_args(Method), default="knn", help="(default knn)")
+    parser.add_argument(
+        "--method", choices=get_args(Method), default="embedding", help="(default embedding, as teach)"
+    )
     parser.add_argument("--output", required=True, type=Path, metavar="MODEL", help="the file to write")
     parser.add_argument("--force", action="store_true", help="replace the output if it exists")
     parser.add_argument("--transform", choices=get_args(Transform), help="the front end (default stft)")

@@ -13,13 +13,14 @@ from radard.front_end.chain import FrontEnd
 from radard.front_end.frames import Frames, join
 from radard.health.clipping import is_overdriven
 from radard.health.signal_faults import CLIPPING, find_fault
-from radard.motion.segment import LEAST_PEAK
 from radard.stream import Gap, Samples
 
 # Motion after this much of the push is the hand going away again.
 PUSH_S = 0.8
 LEAD_IN_S = 0.2
 FAINT_DB = 20.0
+# In the units of `activity`. A still hand stays under it.
+LEAST_PEAK = 0.2
 # A stroke with less than this share of the strongest one's weight is a wind-up or a tremor.
 STROKE_SHARE = 0.3
 # How one-sided a frame must be to show a direction: 0 is both ways alike, and 1 is one way only.

@@ -83,6 +83,8 @@ class FrontEnd:
             self.hop_s / self.pace,
             self.stream.wavelength_m,
             self.stream.quadrature,
+            self._stft.length,
+            self.pace,
         )
 
     def _follow_noise(

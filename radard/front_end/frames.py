@@ -19,18 +19,34 @@ class Frames:
     spectra: Spectra  # (frames, receivers, bins)
     noise: Floats  # the power that each of those would have with nothing moving
     picture: Floats  # (frames, ROWS) the level at each speed, as networks see it
-    settled: NDArray[np.bool_]  # (frames,) False while a new signal is being learned; the picture is blank then
+    settled: NDArray[
+        np.bool_
+    ]  # (frames,) False while a new signal is being learned; the picture is blank then
     times_s: NDArray[np.float64]  # (frames,) the middle of each frame, in stream time
     velocities_mps: Floats  # (bins,) ascending; positive is toward the sensor
     hop_s: float
     wavelength_m: float
     quadrature: bool
+    frame_samples: int
+    pace: int = 1  # how many times faster than life the motion appears
 
     def __len__(self) -> int:
         return len(self.times_s)
 
     def __getitem__(self, span: slice) -> Self:
         return replace(self, **{name: getattr(self, name)[span] for name in PER_FRAME})
+
+    def blank(self, count: int) -> Self:
+        """So many frames of nothing, to follow these."""
+        shape = (count, *self.spectra.shape[1:])
+        return replace(
+            self,
+            spectra=np.zeros(shape, np.complex64),
+            noise=np.ones(shape, np.float32),
+            picture=np.zeros((count, self.picture.shape[1]), np.float32),
+            settled=np.ones(count, bool),
+            times_s=self.times_s[-1] + np.arange(1, count + 1) * (self.hop_s * self.pace),
+        )
 
     @property
     def snr(self) -> Floats:

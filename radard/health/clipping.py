@@ -160,7 +160,7 @@ class ClippingWatch:
 
     def __init__(self, stream: StreamFormat) -> None:
         self._stream = stream
-        self._position = 0
+        self._position, self._clean_swing = 0, 0.0
         self._blocks: deque[tuple[int, Samples]] = deque()
 
     def feed(self, item: Samples | Gap) -> None:
@@ -178,4 +178,13 @@ class ClippingWatch:
         """Whether a motion between these stream times was clipped too hard to be trusted."""
         start, stop = (round(time_s * self._stream.sample_rate_hz) for time_s in (start_s, end_s))
         parts = [block[max(0, start - first) : stop - first] for first, block in self._blocks if first < stop]
-        return bool(parts) and is_overdriven(np.concatenate(parts), self._stream)
+        if not (parts and len(samples := np.concatenate(parts))):
+            return False
+        # What is smaller than a recent clean motion cannot have reached the limits, which saves most work.
+        swing = float(np.ptp(split_channels(samples, self._stream.quadrature), axis=1).max())
+        self._clean_swing *= 0.97
+        if swing <= self._clean_swing:
+            return False
+        share = clipped_share(samples, self._stream)
+        self._clean_swing = swing if share < OVERDRIVEN_SHARE / 4 else 0.0
+        return share > OVERDRIVEN_SHARE

@@ -14,7 +14,6 @@ OUTSIDE_PER_MPS = 1.0
 # A track follows the bins above this, and sinks to zero as their sum falls under the second.
 TRACK_SNR = 4.0
 TRACK_DOUBT = 10.0
-CREEP_BINS = 12
 
 
 def frame_evidence(frames: Frames) -> Floats:
@@ -47,19 +46,13 @@ def tracks(frames: Frames) -> Floats:
     radians_per_mps = np.float32(4 * np.pi * frames.hop_s / frames.wavelength_m)
     turn = frames.spectra[1:] * frames.spectra[:-1].conj()
     weight = np.maximum(np.abs(turn) / frames.noise[1:] - TRACK_SNR, 0)
-    turn *= np.exp(-1j * radians_per_mps * frames.velocities_mps)
-    speeds = frames.velocities_mps + np.angle(turn) / radians_per_mps
+    # Most bins hold nothing, and angles are slow to take.
+    frame, receiver, line = np.nonzero(weight)
+    turned = turn[frame, receiver, line] * np.exp(-1j * radians_per_mps * frames.velocities_mps)[line]
+    speeds = np.zeros_like(weight)
+    speeds[frame, receiver, line] = frames.velocities_mps[line] + np.angle(turned) / radians_per_mps
     between = np.vecdot(weight, speeds) / (weight.sum(axis=-1) + TRACK_DOUBT)
     padded = np.concatenate((np.zeros((1, turn.shape[1]), np.float32), between))
     padded[:-1] += between
     padded[1:-1] /= 2
     return padded
-
-
-def creep_mps(frames: Frames) -> float:
-    """The mean slow speed in the last frame, however faint: the floor of the slowest bins would hide it."""
-    half = len(frames.velocities_mps) // 2
-    slow = slice(max(0, half - CREEP_BINS), half + CREEP_BINS)
-    snr = (np.abs(frames.spectra[-1, :, slow]) ** 2).mean(axis=0) / frames.noise[-1].min(axis=1).mean()
-    weight = np.log1p(np.maximum(snr - 3, 0))
-    return float(weight @ frames.velocities_mps[slow] / (weight.sum() + 1))

@@ -1,17 +1,26 @@
 """One motion, as a classifier sees it."""
 
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Self
 
+import numpy as np
+
 from radard.front_end.frames import Frames, join
-from radard.motion.envelopes import frame_evidence
+from radard.front_end.picture import ROWS
+from radard.motion.envelopes import envelopes, frame_evidence, tracks
 from radard.motion.imbalance import balance
 from radard.motion.steadiness import steadiness
 from radard.stream import Floats
 
 # Context kept on either side. No decision comes sooner than this, so it is never the future.
 MARGIN_FRAMES = 3
+# The stretches before a motion and after it that make up its surroundings, in frames from its edges.
+BEFORE = ((3, 10), (10, 25), (25, 60), (60, 125))
+AFTER = ((3, 6), (6, 12))
+BEFORE_FRAMES, AFTER_FRAMES = BEFORE[-1][1], AFTER[-1][1]
+UNSEEN = -1.0
 
 
 @dataclass(frozen=True)
@@ -19,12 +28,21 @@ class Motion:
     frames: Frames  # with I/Q imbalance corrected, and a margin where the stream had one
     moving: slice  # the frames without the margin
     has_direction: bool
+    surroundings: Floats  # (stretches, ROWS): the picture's level about the motion
+    # What each encoder has made of it, since several layers of a model ask.
+    encoded: dict[int, Floats] = field(default_factory=dict, init=False, compare=False)
 
     @classmethod
     def cut(cls, frames: Frames, start: int, stop: int) -> Self:
         first = max(0, start - MARGIN_FRAMES)
         balanced, has_direction = balance(join([frames[first : stop + MARGIN_FRAMES]]))
-        return cls(balanced, slice(start - first, stop - first), has_direction)
+        stretches = [frames.picture[max(0, start - far) : max(0, start - near)] for near, far in BEFORE]
+        stretches += [frames.picture[stop + near : stop + far] for near, far in AFTER]
+        surroundings = np.full((len(stretches), ROWS), UNSEEN, np.float32)
+        for row, levels in zip(surroundings, stretches, strict=True):
+            if len(levels := np.maximum(levels, 0)):
+                np.sqrt(np.einsum("ij,ij->j", levels, levels) / len(levels), out=row)
+        return cls(balanced, slice(start - first, stop - first), has_direction, surroundings)
 
     @cached_property
     def evidence(self) -> Floats:
@@ -33,6 +51,34 @@ class Motion:
     @cached_property
     def steadiness(self) -> float:
         return steadiness(self.frames, self.evidence)
+
+    @cached_property
+    def strength_db(self) -> float:
+        """The strongest bin of a frame over the noise, on average."""
+        frames = self.frames[self.moving]
+        snr = (np.abs(frames.spectra) ** 2).max(axis=2) / frames.noise.min(axis=2)
+        return 10 * math.log10(float(snr.mean()) + 1e-6)
+
+    @cached_property
+    def top_speed_mps(self) -> float:
+        """In life. The envelopes find a fast finger, but at a long wavelength they blur a slow hand."""
+        upper, lower = envelopes(self.frames, self.evidence)
+        blur_mps = 2 * self.frames.velocities_mps[len(self.frames.velocities_mps) // 2]
+        edge_mps = np.sort(np.maximum(upper, -lower)[self.moving])[
+            int(0.9 * (self.moving.stop - self.moving.start))
+        ]
+        return float(max(edge_mps - blur_mps, np.abs(self.tracks).max(), 1e-3)) / self.frames.pace
+
+    @cached_property
+    def tracks(self) -> Floats:
+        return tracks(self.frames)
+
+    @cached_property
+    def level_db(self) -> float:
+        """The power of the echo in the sensor's own units, whatever the noise."""
+        spectra = self.frames.spectra[self.moving]
+        power = float(np.square(np.abs(spectra), dtype=np.float64).sum(axis=2).mean())
+        return 10 * math.log10(power / self.frames.frame_samples + 1e-30)
 
     @property
     def start_s(self) -> float:
@@ -44,4 +90,5 @@ class Motion:
 
     @property
     def duration_s(self) -> float:
-        return self.end_s - self.start_s
+        """At the frames' pace, and without what was cut from a long stop."""
+        return int(self.moving.stop - self.moving.start) * self.frames.hop_s

@@ -1,121 +1,154 @@
-"""Turns frames into gestures and rejections: each motion is judged as it comes to rest."""
+"""Turns frames into gestures and rejections: each motion is judged as the hand comes to rest."""
 
-from collections import deque
-
-import numpy as np
+from collections.abc import Iterator
+from dataclasses import replace
 
 from radard.classify.model import Model
-from radard.motion import segment
-from radard.motion.envelopes import creep_mps
-from radard.motion.motion import MARGIN_FRAMES, Motion
-from radard.motion.reach import without_reach
-from radard.pipeline.history import History
-from radard.pipeline.judge import Judge, Ruling
+from radard.events import Gesture, Rejection, reject
+from radard.front_end.frames import Frames
+from radard.motion.finder import LONGEST_FRAMES, Burst, Finder, Step
+from radard.motion.motion import AFTER_FRAMES
+from radard.motion.network import STEP_FRAMES
+from radard.pipeline.judge import Judge
+from radard.pipeline.room import Room
 from radard.reasons import Reason
-from radard.stream import Floats
 
-# After this much other motion in the last few seconds, a gesture needs a longer rest before it.
-RESTLESS_S = 1.2
-LOOK_BACK_S = 3.0
-CALM_S = 0.5
-# Early in a rest, a hand that creeps at this share of the motion's peak may only be turning round.
-TURN_FRAMES = 10
-TURN_SHARE = 0.16
+# Under this probability that a hand moves, nothing is about to become a gesture.
+STILL = 0.08
+# For this long, a hand may still be settling after a gesture.
+SETTLING_FRAMES = 8
+# A motion that begins this soon after a break may have begun in it.
+CUT_OFF_FRAMES = 8
+# A motion that falls short by less than this factor gets a second look, when more of its end has been seen.
+NEAR_MISS = 100.0
+SECOND_LOOK_FRAMES = AFTER_FRAMES - STEP_FRAMES
 
 
 class Detector:
-    """Works on one unbroken run of frames, which it finds in `history`."""
+    """Works at one pace, on one unbroken run of frames."""
 
-    def __init__(self, model: Model, judge: Judge, history: History, hop_s: float) -> None:
-        self._judge, self._history, self._hop_s = judge, history, hop_s
-        self._pause_frames = max(MARGIN_FRAMES, round(model.header.pause_s / hop_s))
+    def __init__(self, model: Model, judge: Judge, hop_s: float, pace: int) -> None:
+        self._judge, self._header, self._rules = judge, model.header, model.header.finder
+        # A model's times are at the frames' pace.
+        self._life_hop_s, self._hop_s = hop_s, hop_s / pace
+        self._finder = Finder(model.finder, model.header.finder)
+        self._room = Room()
+        self._pause_frames = round(model.header.pause_s / self._hop_s)
         holds = zip(model.labels, model.header.holds_s, strict=True)
-        self._hold_frames = {label: round(hold_s / hop_s) for label, hold_s in holds}
-        self._judge_after_frames = int(
-            np.clip(min(self._hold_frames.values()), MARGIN_FRAMES, self._pause_frames)
-        )
-        self._shortest_s = model.header.shortest_s
-        self._longest_frames = round(segment.LONGEST_S / hop_s)
-        self._activity: deque[float] = deque(maxlen=round((segment.LONGEST_S + LOOK_BACK_S) / hop_s))
-        self._segmenter = segment.Segmenter()
-        self._frames = self._unsettled = 0
-        # The frames at which the last motion that was reported, and the last gesture, stopped.
-        self._reported = self._accepted = 0
-        self._pending: Ruling | None = None
+        self._hold_frames = {label: round(hold_s / self._hop_s) for label, hold_s in holds}
+        self._step = Step(0, 0.0, None)
+        # The frames at which the signal was last unsettled, and at which the last gesture stopped.
+        self._unsettled = self._spent = 0
+        self._moving_since: int | None = None
+        self._burst: Burst | None = None
+        self._judged_stop, self._look_again = 0, False
+        # The latest ruling, the frame at which its motion stopped, and whether it has still to be given.
+        self._ruling: Gesture | Rejection | None = None
+        self._stop, self._due = 0, False
+        # For how many frames the hand has moved since then.
+        self._resumed = 0
 
     @property
     def patience_s(self) -> float:
-        """Hardly any gesture can be found sooner than this from now."""
-        frames, quiet = self._judge_after_frames, self._segmenter.quiet_frames
-        if not self._segmenter.moving:
-            return self._shortest_s + frames * self._hop_s
-        if quiet < frames:
-            frames -= quiet
-        elif self._pending and self._pending.reason is None:
-            frames = min(frames, self._hold_frames[self._pending.gesture] - quiet)
-        return max(1, frames) * self._hop_s
+        """Hardly any gesture can be found sooner than this from now, at the frames' pace."""
+        rest_s = max(self._rules.least_rest_frames * self._hop_s, min(self._header.holds_s))
+        if self._due and (self._look_again or isinstance(self._ruling, Gesture)):
+            frames = self._stop + self._wait_frames() - self._step.frame
+            return min(rest_s, max(STEP_FRAMES, frames) * self._hop_s)
+        return rest_s + self._header.shortest_s * (self._step.moving < STILL)
 
-    def step(self, activity: float, settled: bool) -> Ruling | None:
-        self._frames += 1
-        self._activity.append(activity)
-        if not settled:
-            self._unsettled = self._frames
-            return self.interrupt()
-        before, quiet = self._segmenter.quiet_frames, self._segmenter.step(activity)
-        if quiet < self._judge_after_frames or quiet == before:
-            return None
-        if quiet == self._judge_after_frames:
-            self._pending = self._consider()
-        ruling = self._pending
-        accepted = ruling is not None and ruling.reason is None
-        if quiet < (self._hold_frames[ruling.gesture] if ruling and accepted else self._pause_frames):
-            return None
-        if quiet < TURN_FRAMES and self._turning():
-            return None
-        self._segmenter.close()
-        if ruling:
-            self._reported = self._frames - quiet
-            self._accepted = self._reported if accepted else self._accepted
-        return ruling
+    def feed(self, frames: Frames, look_ahead_s: float) -> Iterator[Gesture | Rejection]:
+        first, settled = self._finder.history.count, frames.settled.tolist()
+        self._room.add(frames)
+        ruling: Gesture | Rejection | None
+        for step in self._finder.feed(frames):
+            self._step, row = step, step.frame - first - 1
+            if not settled[row]:
+                # A muted input is a break, as a gap is.
+                ruling, self._unsettled = self.interrupt(), step.frame
+            elif step.burst or self._due or step.moving > STILL or self._moving_since is not None:
+                ruling = self._follow(step)
+            else:
+                continue
+            if ruling:
+                yield replace(ruling, emitted_s=float(frames.times_s[row]) + look_ahead_s)
 
-    def interrupt(self) -> Ruling | None:
+    def interrupt(self) -> Rejection | None:
         """The stream breaks off, so nobody knows how the open motion would have ended."""
-        ruling = self._consider(Reason.CUT_OFF)
-        self._segmenter.close()
-        return ruling
-
-    def _consider(self, flaw: str | None = None) -> Ruling | None:
-        if not self._segmenter.moving:
+        frame, since, due = self._step.frame, self._moving_since, self._due
+        self._moving_since, self._due = None, False
+        if due and self._ruling:
+            return (
+                self._ruling if isinstance(self._ruling, Rejection) else reject(self._ruling, Reason.CUT_OFF)
+            )
+        if since is None or frame - since < AFTER_FRAMES // 2:
             return None
-        first = self._frames - len(self._activity)
-        activity = np.array(self._activity, np.float32)
-        motions = segment.bursts(activity, self._segmenter.peak, self._pause_frames)
-        if not motions:
-            return None
-        start, stop = (first + frame for frame in motions[-1])
-        # What runs on from the motion before is a hand that settles or withdraws.
-        if start < self._reported or not segment.worth_a_verdict(activity[slice(*motions[-1])], self._hop_s):
-            return None
-        if stop - start > self._longest_frames:
-            start, flaw = stop - self._longest_frames, flaw or Reason.TOO_LONG
-        elif start < self._unsettled + self._pause_frames // 2:
-            flaw = Reason.CUT_OFF
-        elif self._restless(activity[max(0, self._accepted - first) : start - first]):
-            flaw = flaw or Reason.RESTLESS
-        first = max(0, start - MARGIN_FRAMES)
-        frames = self._history.between(first, stop + MARGIN_FRAMES)
-        motion = Motion.cut(frames, start - first, stop - first)
-        ruling = self._judge.rule(motion, flaw)
-        if ruling.reason and not flaw and (inner := without_reach(motion)):
-            second = self._judge.rule(inner)
-            return ruling if second.reason else second
-        return ruling
+        motion = self._finder.motion(((max(since, frame - LONGEST_FRAMES), frame),), frame)
+        return reject(self._judge.rule(motion), Reason.CUT_OFF)
 
-    def _turning(self) -> bool:
-        latest = self._history.between(self._frames - 1, self._frames)
-        return abs(creep_mps(latest)) > TURN_SHARE * self._segmenter.peak
+    def _follow(self, step: Step) -> Gesture | Rejection | None:
+        moving = step.moving > self._rules.moving_probability
+        self._moving_since = (self._moving_since or step.frame - STEP_FRAMES) if moving else None
+        if step.burst and (
+            step.burst is not self._burst or step.burst.stop > self._judged_stop + STEP_FRAMES
+        ):
+            self._burst = step.burst
+            self._consider(step.burst)
+        if not (self._due and self._ruling):
+            return None
+        if self._look_again and self._burst and step.frame - self._stop >= self._wait_frames():
+            self._consider(self._burst)
+        self._resumed += STEP_FRAMES * moving
+        if self._resumed >= self._rules.resumed_frames:
+            self._look_again = False
+            if isinstance(self._ruling, Gesture):
+                self._ruling = reject(self._ruling, Reason.RESTLESS)
+        rested = step.frame - self._stop
+        # Doubt whether the hand is at rest may delay a ruling, but not for ever.
+        patient = rested < self._wait_frames() + SETTLING_FRAMES
+        doubtful = step.moving > self._rules.resting_probability if patient else moving
+        if not self._due or doubtful or rested < self._wait_frames():
+            return None
+        self._due = False
+        if isinstance(self._ruling, Gesture):
+            self._spent, frames = self._stop, (self._ruling.end_s - self._ruling.start_s) / self._life_hop_s
+            self._room.forget(self._stop - round(frames), self._stop)
+        return self._ruling
 
-    def _restless(self, before: Floats) -> bool:
-        active = before[-round(LOOK_BACK_S / self._hop_s) :] > segment.threshold(self._segmenter.peak)
-        lately = active[-round(CALM_S / self._hop_s) :]
-        return bool(active.sum() * self._hop_s > RESTLESS_S and lately.sum() > segment.APART_FRAMES)
+    def _wait_frames(self) -> int:
+        """The rest after which the next thing is due: a second look, the gesture, or the rejection."""
+        if self._look_again:
+            return SECOND_LOOK_FRAMES
+        return (
+            self._hold_frames[self._ruling.gesture]
+            if isinstance(self._ruling, Gesture)
+            else self._pause_frames
+        )
+
+    def _consider(self, burst: Burst) -> None:
+        """The longest span that is a gesture wins. What an earlier gesture has used cannot count again."""
+        frame, rulings, self._judged_stop = self._step.frame, [], burst.stop
+        for span in self._finder.spans(self._pause_frames, self._spent):
+            flaw = None
+            if span[0][0] < self._unsettled + CUT_OFF_FRAMES:
+                flaw = Reason.CUT_OFF
+            elif span[-1][1] - span[0][0] >= self._rules.longest_frames:
+                flaw = Reason.TOO_LONG
+            over_room_db = self._room.over_db(*max(span, key=lambda burst: burst[1] - burst[0]))
+            rulings.append(ruling := self._judge.rule(self._finder.motion(span, frame), flaw, over_room_db))
+            # A part of a motion whose beginning was lost is no safer than the whole.
+            if isinstance(ruling, Gesture) or flaw == Reason.CUT_OFF:
+                rulings = [ruling]
+                break
+        best = max(rulings, key=lambda ruling: ruling.confidence, default=None)
+        waiting = self._due and isinstance(self._ruling, Gesture) and burst.stop > self._stop + STEP_FRAMES
+        if waiting and not isinstance(best, Gesture) and burst.stop - self._stop <= SETTLING_FRAMES:
+            return
+        self._resumed *= abs(burst.stop - self._stop) <= STEP_FRAMES
+        self._ruling, self._stop, self._due = best, burst.stop, best is not None
+        # More of the motion's end will show in a moment. It is worth a look if it may decide, or is free.
+        if isinstance(best, Gesture):
+            worthwhile = self._hold_frames[best.gesture] >= SECOND_LOOK_FRAMES
+        else:
+            worthwhile = best is not None and NEAR_MISS * best.confidence > self._judge.least_confidence
+        self._look_again = worthwhile and frame - burst.stop < SECOND_LOOK_FRAMES

@@ -1,50 +1,74 @@
 """Accepts or rejects one motion."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import replace
 
 from radard.classify.model import Model
 from radard.classify.verdict import ACCEPT_FROM
 from radard.errors import RadardError
+from radard.events import Gesture, Rejection, reject
 from radard.motion.motion import Motion
+from radard.motion.spans import sections
 from radard.reasons import Reason
+from radard.recordings.recording import Recording
+from radard.stream import StreamFormat
 
-# From the least sensitive setting to the most, the odds that a gesture needs fall this many times.
-SENSITIVITY_RANGE = 25.0
-# No hand holds its speed as exactly as this; a fan that has just started does.
-MOST_STEADINESS = 0.45
-
-
-@dataclass(frozen=True)
-class Ruling:
-    gesture: str
-    confidence: float
-    start_s: float
-    end_s: float
-    reason: str | None  # None when accepted
-    strength_db: float
+# The log odds that a motion loses for each decibel by which it fails to stand out from the room.
+DOUBT_PER_DB = 0.7
+MOST_WEAKNESS_DB = 8.0
 
 
 class Judge:
-    def __init__(self, model: Model, sensitivity: float) -> None:
-        self._model = model
-        self.set_sensitivity(sensitivity)
-
-    def set_sensitivity(self, sensitivity: float) -> None:
-        if not 0 <= sensitivity <= 1:
-            raise RadardError(f"a sensitivity of {sensitivity} is outside 0 to 1")
+    def __init__(self, model: Model, stream: StreamFormat, sensitivity: float) -> None:
+        self._model, self._off = model, model.off_at(stream)
         self.sensitivity = sensitivity
-        odds = ACCEPT_FROM / (1 - ACCEPT_FROM) * math.pow(SENSITIVITY_RANGE, 0.5 - sensitivity)
-        self._least_confidence = odds / (1 + odds)
 
-    def rule(self, motion: Motion, flaw: str | None = None) -> Ruling:
-        """`flaw` is a reason to reject the motion, whatever it looks like."""
+    @property
+    def sensitivity(self) -> float:
+        return self._sensitivity
+
+    @sensitivity.setter
+    def sensitivity(self, value: float) -> None:
+        if not 0 <= value <= 1:
+            raise RadardError(f"a sensitivity of {value} is outside 0 to 1")
+        odds = ACCEPT_FROM / (1 - ACCEPT_FROM) * math.pow(self._model.header.sensitivity_range, 0.5 - value)
+        self._sensitivity, self.least_confidence = value, odds / (1 + odds)
+
+    def rule(
+        self, motion: Motion, flaw: str | None = None, over_room_db: float = math.inf
+    ) -> Gesture | Rejection:
+        """`flaw` is a reason to reject the motion, whatever it looks like. The caller sets `emitted_s`."""
         verdict = self._model.classifier.judge(motion)
+        weakness_db = min(max(self._model.header.over_room_db - over_room_db, 0), MOST_WEAKNESS_DB)
+        odds_for = verdict.confidence * math.exp(-DOUBT_PER_DB * weakness_db)
+        confidence = odds_for / (odds_for + 1 - verdict.confidence)
         if self._model.quadrature and not motion.has_direction:
             flaw = flaw or Reason.ONE_CHANNEL
-        if motion.steadiness > MOST_STEADINESS:
-            flaw = flaw or Reason.STEADY
-        doubt = None if verdict.confidence >= self._least_confidence else verdict.doubt
-        strength_db = 10 * math.log10(float(motion.frames.snr.max(axis=(1, 2)).mean()) + 1e-6)
-        span_s = motion.start_s, motion.end_s
-        return Ruling(verdict.gesture, verdict.confidence, *span_s, flaw or doubt, strength_db)
+        if verdict.confidence < self.least_confidence:
+            flaw = flaw or verdict.doubt
+        elif confidence < self.least_confidence:
+            flaw = flaw or Reason.RESTLESS
+        if verdict.gesture in self._off:
+            flaw = flaw or Reason.WAVELENGTH
+        found = verdict.gesture, confidence, motion.start_s, motion.end_s, motion.end_s
+        gesture = Gesture(*found, strength_db=motion.strength_db)
+        return reject(gesture, flaw) if flaw else gesture
+
+
+def judge_annotations(recording: Recording, model: Model, sensitivity: float) -> list[Gesture | Rejection]:
+    """The ruling on the motion that each annotation points at, in their order."""
+    recording = replace(recording, format=model.view_of(recording.format))
+    judge, header = Judge(model, recording.format, sensitivity), model.header
+    rate_hz, rulings = recording.format.sample_rate_hz, dict[int, list[Gesture | Rejection]]()
+    whole = replace(recording, annotations=tuple(replace(m, several=False) for m in recording.annotations))
+    for pace in header.paces:
+        for section, marks in sections(whole, header.transform, pace, model.finder, header.finder):
+            for number, mark in marks.items():
+                if section.owns((mark.start + mark.stop) / 2 / rate_hz):
+                    span = section.locate(mark.start / rate_hz, mark.stop / rate_hz, header.pause_s)
+                    rulings.setdefault(number, []).append(judge.rule(section.motion(span)))
+    if len(rulings) < len(recording.annotations):
+        raise RadardError(
+            f"{recording.name} has a clip that is too short to hold one of the model's gestures"
+        )
+    return [max(rulings[number], key=lambda ruling: ruling.confidence) for number in sorted(rulings)]

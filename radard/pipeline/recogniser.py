@@ -1,28 +1,30 @@
 """The whole pipeline, as the daemon, replay and evaluation all use it."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from operator import attrgetter
 
 import numpy as np
 
 from radard.classify.model import Model
-from radard.events import Finding, Gesture, Rejection
+from radard.events import NO_GESTURE, Finding, Gesture, Rejection, WindowVerdict, reject
 from radard.front_end.chain import FrontEnd
-from radard.gaps import bridge
+from radard.front_end.frames import Frames
+from radard.gaps import Repair
 from radard.health.clipping import ClippingWatch
-from radard.motion import segment
-from radard.pipeline import windows
-from radard.pipeline.detector import LOOK_BACK_S, Detector
-from radard.pipeline.history import History
-from radard.pipeline.judge import Judge, Ruling
+from radard.pipeline.detector import Detector
+from radard.pipeline.judge import Judge
 from radard.reasons import Reason
 from radard.stream import Gap, Samples, StreamFormat
 
 # Longer blocks are taken in pieces, which bounds memory.
 PIECE_S = 10.0
-# A loss this brief, such as one damaged line, hides nothing, so the last sample stands in for it.
-BRIDGE_S = 0.005
-# No real signal is this large, and its square would overflow.
-LARGEST_SAMPLE = 1e12
+# A gesture that begins earlier than this before the end of another is that one, seen at another pace.
+OVERLAP_S = 0.15
+WINDOW_S = 1.0
+WINDOW_STEP_S = 0.1
+# In nepers over the noise, which by itself hardly ever reaches this.
+MOTION_LEVEL = 3.5
 
 
 class Recogniser:
@@ -31,21 +33,15 @@ class Recogniser:
     def __init__(self, model: Model, stream: StreamFormat, sensitivity: float = 0.5) -> None:
         # Whether to give the sliding verdicts too; it can change at any time.
         self.windows = False
-        # When anything last moved.
+        # When anything last moved, hand or not.
         self.last_motion_s: float | None = None
-        self._last: Samples | None = None
-        self._model = model
-        self._clipping = ClippingWatch(stream)
-        self._judge = Judge(model, sensitivity)
-        self._front_end = FrontEnd(model.view_of(stream), model.header.transform)
+        seen = model.view_of(stream)
+        self._model, self._judge = model, Judge(model, seen, sensitivity)
+        self._front_ends = [FrontEnd(seen, model.header.transform, pace=pace) for pace in model.header.paces]
+        self._repair, self._clipping = Repair(stream.sample_rate_hz), ClippingWatch(stream)
         self._piece_samples = round(PIECE_S * stream.sample_rate_hz)
-        self._bridge_samples = BRIDGE_S * stream.sample_rate_hz
-        self._window_frames = round((windows.WINDOW_S - 2 * self._front_end.look_ahead_s) / self._hop_s) + 1
+        self._gesture_end_s = -np.inf
         self._restart()
-
-    @property
-    def now_s(self) -> float:
-        return self._front_end.samples_seen / self._front_end.stream.sample_rate_hz
 
     @property
     def sensitivity(self) -> float:
@@ -53,38 +49,33 @@ class Recogniser:
 
     @sensitivity.setter
     def sensitivity(self, value: float) -> None:
-        self._judge.set_sensitivity(value)
+        self._judge.sensitivity = value
+
+    @property
+    def now_s(self) -> float:
+        return self._front_ends[0].samples_seen / self._front_ends[0].stream.sample_rate_hz
 
     @property
     def patience_s(self) -> float:
         """Hardly any gesture can be found sooner than this from now, so samples may wait that long."""
-        return self._detector.patience_s
-
-    @property
-    def _hop_s(self) -> float:
-        return self._front_end.hop_s
+        return min(detector.patience_s * front_end.pace for front_end, detector in self._paces)
 
     def feed(self, item: Samples | Gap) -> list[Finding]:
-        if isinstance(item, Gap):
-            # Only real samples bridge a gap, so two in a row make a break.
-            last, self._last = self._last, None
-            stand_in = item if last is None else bridge(item, last, self._bridge_samples)
-            return self._break(item) if isinstance(stand_in, Gap) else list(self._feed_numbers(stand_in))
         findings: list[Finding] = []
-        for first in range(0, len(item), self._piece_samples):
-            piece = item[first : first + self._piece_samples]
-            if np.abs(piece).max() < LARGEST_SAMPLE:
-                findings += self._feed_numbers(piece)
-                self._last = piece[-1:].copy()
-            else:
-                findings += self._feed_around_faults(piece)
+        size = self._piece_samples
+        for piece in (
+            [item] if isinstance(item, Gap) else (item[at : at + size] for at in range(0, len(item), size))
+        ):
+            self._clipping.feed(piece)
+            for repaired in self._repair.feed(piece):
+                findings += self._break(repaired) if isinstance(repaired, Gap) else self._recognise(repaired)
         return findings
 
     def finish(self) -> list[Finding]:
         """The stream ends or breaks here. A motion that it cuts off is rejected."""
-        ruling = self._detector.interrupt()
+        ruling = self._paces[0][1].interrupt()
         self._restart()
-        return [self._finding(ruling, self.now_s)] if ruling else []
+        return [replace(ruling, emitted_s=self.now_s)] if ruling else []
 
     def run(self, items: Iterable[Samples | Gap]) -> Iterator[Finding]:
         for item in items:
@@ -93,48 +84,55 @@ class Recogniser:
 
     def _break(self, gap: Gap) -> list[Finding]:
         findings = self.finish()
-        self._front_end.skip(gap)
-        self._clipping.feed(gap)
+        for front_end in self._front_ends:
+            front_end.skip(gap)
         return findings
 
     def _restart(self) -> None:
-        self._last = None
-        self._history = History(round((segment.LONGEST_S + LOOK_BACK_S + 1) / self._hop_s))
-        self._detector = Detector(self._model, self._judge, self._history, self._hop_s)
+        self._paces = [
+            (each, Detector(self._model, self._judge, each.hop_s, each.pace)) for each in self._front_ends
+        ]
+        self._windows_from_s: float | None = None
+        self._ruled: Gesture | Rejection | None = None
 
-    def _feed_numbers(self, samples: Samples) -> Iterator[Finding]:
-        self._clipping.feed(samples)
-        frames = self._front_end.feed(samples)
-        if not len(frames):
-            return
-        if frames.activity.max() > segment.LEAST_PEAK:
-            self.last_motion_s = self.now_s
-        first = self._history.count
-        self._history.add(frames)
-        newest_s = (frames.times_s + self._front_end.look_ahead_s).tolist()
-        for index, frame in enumerate(zip(frames.activity.tolist(), frames.settled.tolist(), strict=True)):
-            if ruling := self._detector.step(*frame):
-                yield self._finding(ruling, newest_s[index])
-            if self.windows and self._window_is_due(first + index + 1):
-                window = self._history.between(first + index + 1 - self._window_frames, first + index + 1)
-                yield windows.window_verdict(window, self._judge, self._model.header.pause_s, newest_s[index])
+    def _recognise(self, samples: Samples) -> list[Finding]:
+        findings: list[Finding] = []
+        for number, (front_end, detector) in enumerate(self._paces):
+            if len(frames := front_end.feed(samples)):
+                found = detector.feed(frames, front_end.look_ahead_s)
+                # One motion is seen at every pace, and one rejection of it is enough.
+                findings += (each for each in found if not number or isinstance(each, Gesture))
+                findings += self._watch(frames, front_end.look_ahead_s) if not number else ()
+        return [
+            each for finding in sorted(findings, key=attrgetter("emitted_s")) for each in self._pass(finding)
+        ]
 
-    def _window_is_due(self, frames: int) -> bool:
-        spare = frames - self._window_frames
-        step_frames = windows.STEP_S / self._hop_s
-        return spare >= 0 and (spare + 0.5) % step_frames < 1
+    def _watch(self, frames: Frames, look_ahead_s: float) -> list[Finding]:
+        """Notes any motion, and gives a blank verdict for each window that ends in these frames."""
+        if frames.picture.max() > MOTION_LEVEL:
+            self.last_motion_s = float(frames.times_s[frames.picture.max(axis=1) > MOTION_LEVEL][-1])
+        if self._windows_from_s is None:
+            self._windows_from_s = float(frames.times_s[0]) - look_ahead_s + WINDOW_S
+        if not self.windows:
+            return []
+        hop_s, ends_s = frames.hop_s * frames.pace, frames.times_s + look_ahead_s
+        spare_s = ends_s - self._windows_from_s + hop_s / 2
+        due_s = ends_s[(spare_s >= 0) & (spare_s % WINDOW_STEP_S < hop_s)].tolist()
+        return [WindowVerdict(NO_GESTURE, 1.0, end_s - WINDOW_S, end_s, end_s) for end_s in due_s]
 
-    def _feed_around_faults(self, samples: Samples) -> Iterator[Finding]:
-        """Samples that are not numbers count as a gap."""
-        sound = (np.abs(samples) < LARGEST_SAMPLE).all(axis=1)
-        edges = np.flatnonzero(np.diff(sound)) + 1
-        for run, flags in zip(np.split(samples, edges), np.split(sound, edges), strict=True):
-            yield from (
-                self.feed(run) if flags[0] else self._break(Gap("samples that are not numbers", len(run)))
-            )
-
-    def _finding(self, ruling: Ruling, emitted_s: float) -> Finding:
-        found = (ruling.gesture, ruling.confidence, ruling.start_s, ruling.end_s, emitted_s)
-        if ruling.reason or self._clipping.spoils(ruling.start_s, ruling.end_s):
-            return Rejection(*found, ruling.reason or Reason.CLIPPING, strength_db=ruling.strength_db)
-        return Gesture(*found, strength_db=ruling.strength_db)
+    def _pass(self, finding: Finding) -> Iterator[Finding]:
+        """In order of time: one gesture for one motion, and for each window, the motion that ended in it."""
+        ruled = self._ruled
+        if isinstance(finding, Gesture | Rejection):
+            if finding.start_s < self._gesture_end_s - OVERLAP_S:
+                return
+            if isinstance(finding, Gesture) and self._clipping.spoils(finding.start_s, finding.end_s):
+                finding = reject(finding, Reason.CLIPPING)
+            self._ruled = finding
+            self._gesture_end_s = finding.end_s if isinstance(finding, Gesture) else self._gesture_end_s
+        elif ruled and max(ruled.end_s - WINDOW_S / 2, (ruled.start_s + ruled.end_s) / 2) > finding.start_s:
+            if isinstance(ruled, Gesture):
+                finding = replace(finding, gesture=ruled.gesture, confidence=ruled.confidence)
+            else:
+                finding = replace(finding, confidence=1 - ruled.confidence)
+        yield finding

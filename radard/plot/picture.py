@@ -11,7 +11,8 @@ from radard.front_end.frames import Frames
 from radard.front_end.stft import Transform
 from radard.motion.envelopes import envelopes
 from radard.motion.imbalance import balance
-from radard.motion.spans import find_motions, take_frames
+from radard.motion.repetitions import SURE
+from radard.motion.spans import Section, take_frames
 from radard.progress import progress
 from radard.recordings.recording import Recording
 from radard.stream import Floats
@@ -82,10 +83,8 @@ def _blank(frames: Frames, start_s: float, end_s: float, most_columns: float) ->
 
 
 def _paint(picture: Picture, frames: Frames) -> None:
-    picture.motions_s.extend(
-        (float(frames.times_s[start]), float(frames.times_s[stop - 1]))
-        for start, stop in find_motions(frames)
-    )
+    section = Section(frames, rules=SURE)
+    picture.motions_s.extend(map(section.times_s, section.bursts()))
     frames = balance(frames)[0]
     columns = np.floor((frames.times_s - picture.start_s) / picture.column_s).astype(int)
     shown = (columns >= 0) & (columns < len(picture.snr_db))

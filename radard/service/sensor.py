@@ -13,8 +13,8 @@ import msgspec
 from radard.control import protocol
 from radard.control.server import Client
 from radard.dial import Dial, DialStep
-from radard.events import NO_GESTURE, Finding, Gesture, Rejection, WindowVerdict
-from radard.policy import Decision, Policy, Rules, reject
+from radard.events import NO_GESTURE, Finding, Gesture, Rejection, WindowVerdict, reject
+from radard.policy import Decision, Policy, Rules
 from radard.publish.messages import ChangeMessage, Counters, DialMessage, State, StatusMessage, utc_now
 from radard.publish.output import SensorInfo
 from radard.reasons import Reason

@@ -21,7 +21,7 @@ from radard.settings.taught import BuiltFrom, Revision, RoomLearning, Setup, Sou
 from radard.stream import StreamFormat
 
 # Raise this whenever the same examples would give a better model, and every taught model is built again.
-BUILDER_VERSION = 1
+BUILDER_VERSION = 2
 UNUSABLE = "it has no usable model: "
 
 FileStamp = tuple[int, int, int] | None

@@ -67,7 +67,7 @@ class Passer:
     def _play(self) -> Iterator[Samples]:
         rng = self._actor.rng
         while True:
-            visitor = self._doings[rng.integers(len(self._doings))](self._actor).visitor
+            visitor = self._doings[int(rng.integers(len(self._doings)))](self._actor).visitor
             assert visitor
             # Far from the sensor, the ways by the walls are nearly as strong as the direct one.
             directions = rng.standard_normal((3, len(visitor.strengths)), np.float32)

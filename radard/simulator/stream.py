@@ -2,18 +2,20 @@
 
 from collections import deque
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 
 from radard.errors import RadardError
 from radard.recordings.recording import Annotation, Recording
+from radard.simulator.motions.bodies import someone
 from radard.simulator.people import Passer, User
 from radard.simulator.physics.echo import DELAY_FRAMES, REFERENCE_RANGE_M, first_sample
 from radard.simulator.physics.sensor import Electronics, Sensor
 from radard.simulator.scene import Scene
 from radard.simulator.script import acts
 from radard.simulator.vocabularies import COMPANY, VOCABULARIES
-from radard.stream import Samples
+from radard.stream import Samples, StreamFormat
 
 # Beyond its last gesture, a recording runs on for long enough that a recogniser decides.
 TAIL_S = 0.8
@@ -106,4 +108,17 @@ def simulate(scene: Scene, count: int | None = None, *, duration_s: float | None
         annotations=tuple(annotation for _, ended in blocks for annotation in ended),
         description=stream.description,
         tags=scene.tags,
+    )
+
+
+def bystander(stream_format: StreamFormat, seed: int, duration_s: float) -> Recording:
+    """Someone who eats, talks or sits 0.5 to 1.2 m from the sensor, and means no gesture."""
+    rng = np.random.default_rng([seed, 4])
+    user = User(Scene("taps", stream_format, seed), rng, rng)
+    doing = partial(someone, nearest_m=0.5, farthest_m=1.2)
+    echo = Passer(user, rng, [doing]).read(round(duration_s * stream_format.sample_rate_hz))
+    electronics = Electronics.draw(rng, float(echo.std()), rng.uniform(42, 62), Scene.harshness, 1.0)
+    samples = Sensor(stream_format, electronics, rng).digitise(echo)
+    return Recording(
+        f"bystander-{seed}", stream_format, samples, description=f"Simulated bystander, seed {seed}."
     )

@@ -4,29 +4,25 @@ An example is a short take with a lead-in. Its labelled annotations mark the mot
 something to ignore, and its unlabelled ones mark stretches that say nothing.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import msgspec
 from msgspec import structs
 
 from radard.classify import layered
-from radard.classify.model import HEADER_NAME, Header, Model
-from radard.events import NO_GESTURE, Gesture
-from radard.front_end.frames import Frames
-from radard.front_end.stft import Transform
+from radard.classify.model import FORMAT_VERSION, HEADER_NAME, Header, Model
+from radard.events import NO_GESTURE
 from radard.motion.motion import Motion
-from radard.motion.spans import locate, take_frames
-from radard.pipeline.recogniser import Recogniser
 from radard.recordings.recording import Recording
-from radard.training import TrainOptions, train_on_examples
-from radard.training.examples import Example
-from radard.training.timing import learn_timing
+from radard.training import TrainOptions, embedding, train_on_examples
+from radard.training.examples import Example, collect_examples, hardest, other_motions
+from radard.training.timing import learn_holds_s
+from radard.training.trainer import MOST_OTHERS
 
 ORIGIN = "Taught on the user's own sensor."
-# Below this, not even the most sensitive setting accepts a verdict.
-HARMLESS_BELOW = 0.1
-CORRECTION_ROUNDS = 3
+# Below this, a verdict is far from passing even at the most sensitive setting.
+HARMLESS_BELOW = 0.002
 
 
 def build_model(examples: Sequence[Recording], base: Model | None, names: Mapping[str, str]) -> Model | None:
@@ -38,22 +34,45 @@ def build_with_held_out(
     examples: Sequence[Recording], base: Model | None, names: Mapping[str, str], held_out: Sequence[int]
 ) -> tuple[Model | None, list[Model | None]]:
     """The model and, for each index in `held_out`, one that is built without that example."""
-    motions = [each for number, example in enumerate(examples) for each in _marked(example, number, base)]
-    model = _layer(motions, base, names)
-    # With one false event gone, another part of the same motion may pass, so that is learned too.
-    for _ in range(CORRECTION_ROUNDS):
-        if not (model and (false_events := list(_false_events(examples, model, base)))):
-            break
-        motions += false_events
-        model = _layer(motions, base, names)
-    return model, [_layer([m for m in motions if m.recording != out], base, names) for out in held_out]
+    # Every layer sees the signal as the base does.
+    seen = [replace(each, format=base.view_of(each.format)) if base else each for each in examples]
+    options = TrainOptions(transform=base.header.transform if base else "stft", origin=ORIGIN)
+    base = base if names else None
+    motions = collect_examples(seen, options.transform, slow=True)
+    own = train_on_examples(motions, "embedding", options) if motions else None
+    if not (draft := _lay_over(base, names, own, [])):
+        return None, [None] * len(held_out)
+
+    def likeness(motion: Motion) -> float:
+        return draft.classifier.judge(motion).confidence
+
+    others = other_motions(seen, options.transform, draft.header.paces, draft.header.pause_s)
+    motions += hardest(others, likeness, MOST_OTHERS)
+    mistakes = [_as_mistake(each, base, names) for each in motions if base and each.motion.frames.pace == 1]
+    mistakes = [each for each in mistakes if each.annotated]
+
+    def without(out: int | None) -> Model | None:
+        kept, wrong = ([each for each in part if each.recording != out] for part in (motions, mistakes))
+        return _lay_over(base, names, own and _refit(own, kept), wrong)
+
+    model = without(None)
+    assert model
+    if base and own:
+        # One layer's gesture may begin like the other's.
+        gestures = [each for each in motions if each.label != NO_GESTURE]
+        holds_s = map(max, model.header.holds_s, learn_holds_s(gestures, model.labels, model.classifier))
+        model = Model(structs.replace(model.header, holds_s=tuple(holds_s)), model.parts)
+    spares = [without(out) for out in held_out]
+    return model, [Model(model.header, m.parts) if m and m.labels == model.labels else m for m in spares]
 
 
 def rename(model: Model, old: str, new: str) -> Model:
     """The same model, with one of its gestures under a name that it does not have yet."""
 
     def relabelled(header: Header) -> Header:
-        return structs.replace(header, labels=tuple(new if each == old else each for each in header.labels))
+        off_below_hz = {new if each == old else each: hz for each, hz in header.off_below_hz.items()}
+        labels = tuple(new if each == old else each for each in header.labels)
+        return structs.replace(header, labels=labels, off_below_hz=off_below_hz)
 
     parts = dict(model.parts)
     if model.header.method == "layered":
@@ -64,77 +83,47 @@ def rename(model: Model, old: str, new: str) -> Model:
     return Model(relabelled(model.header), parts)
 
 
-def _frames(example: Recording, base: Model | None) -> Frames:
-    """As `base` sees the signal, which every layer over it must share."""
-    seen = replace(example, format=base.view_of(example.format)) if base else example
-    return take_frames(seen, 0, len(seen.samples), base.header.transform if base else "stft")
+def _refit(like: Model, examples: Sequence[Example]) -> Model | None:
+    """With other examples and the same timing, which takes far longer to learn."""
+    holds_s = dict(zip(like.labels, like.header.holds_s, strict=True))
+    if not (labels := tuple(sorted({each.label for each in examples} - {NO_GESTURE}))):
+        return None
+    waits_s = tuple(holds_s.get(label, like.header.pause_s) for label in labels)
+    header = structs.replace(like.header, method="embedding", labels=labels, holds_s=waits_s)
+    return Model(header, like.parts | embedding.fit(examples, labels, TrainOptions()))
 
 
-def _marked(example: Recording, number: int, base: Model | None) -> Iterator[Example]:
-    frames, rate_hz = _frames(example, base), example.format.sample_rate_hz
-    for mark in example.annotations:
-        if mark.label:
-            yield _cut(frames, mark.label, mark.start / rate_hz, mark.stop / rate_hz, number)
-
-
-def _false_events(examples: Sequence[Recording], model: Model, base: Model | None) -> Iterator[Example]:
-    for number, example in enumerate(examples):
-        rate_hz = example.format.sample_rate_hz
-        marks = [(m.start / rate_hz, m.stop / rate_hz) for m in example.annotations if m.label == NO_GESTURE]
-        for each in Recogniser(model, example.format).run(example.blocks()) if marks else ():
-            if isinstance(each, Gesture) and any(each.start_s < b and each.end_s > a for a, b in marks):
-                yield _cut(_frames(example, base), NO_GESTURE, each.start_s, each.end_s, number)
-
-
-def _cut(frames: Frames, label: str, start_s: float, end_s: float, number: int) -> Example:
-    # A false event may be only the beginning of a motion, so its mark is taken to the letter.
-    start, stop = frames.times_s.searchsorted((start_s, end_s)).tolist()
-    if label != NO_GESTURE or start == stop:
-        start, stop = locate(frames, start_s, end_s)
-    return Example(label, Motion.cut(frames, start, stop), number)
-
-
-def _layer(examples: Sequence[Example], base: Model | None, names: Mapping[str, str]) -> Model | None:
-    own = nearest_neighbour(examples, base.header.transform if base else "stft")
-    if not base or not names:
+def _lay_over(
+    base: Model | None, names: Mapping[str, str], own: Model | None, mistakes: Sequence[Example]
+) -> Model | None:
+    if not base:
         return own
-    labels = tuple(sorted({*names.values(), *(own.labels if own else ())}))
-    mistakes = nearest_neighbour([_as_mistake(example, base, names) for example in examples])
+    layers = [base, own] if own else [base]
+    holds_s = dict(zip(own.labels, own.header.holds_s, strict=True)) if own else {}
+    off_below_hz = {names[k]: hz for k, hz in base.header.off_below_hz.items() if k in names}
+    off_below_hz = {name: hz for name, hz in off_below_hz.items() if name not in holds_s}
+    for label, hold_s in zip(base.labels, base.header.holds_s, strict=True):
+        if label in names:
+            holds_s[names[label]] = max(hold_s, holds_s.get(names[label], 0))
     header = structs.replace(
         base.header,
+        format_version=FORMAT_VERSION,
         method="layered",
-        labels=labels,
-        holds_s=(base.header.pause_s,) * len(labels),
-        shortest_s=min(base.header.shortest_s, (own or base).header.shortest_s),
+        labels=tuple(sorted(holds_s)),
+        pause_s=max(layer.header.pause_s for layer in layers),
+        holds_s=tuple(holds_s[label] for label in sorted(holds_s)),
+        shortest_s=min(layer.header.shortest_s for layer in layers),
         origin=f"{ORIGIN} Laid over: {base.header.origin}",
+        paces=tuple(sorted({pace for layer in layers for pace in layer.header.paces})),
+        off_below_hz=off_below_hz,
     )
-    model = Model(header, layered.pack(base, names, own, mistakes))
-    pause_s, holds_s = _timing(model, examples, base, names)
-    return Model(structs.replace(header, pause_s=pause_s, holds_s=holds_s), model.parts)
-
-
-def nearest_neighbour(examples: Sequence[Example], transform: Transform = "stft") -> Model | None:
-    if all(example.label == NO_GESTURE for example in examples):
-        return None
-    return train_on_examples(examples, "knn", TrainOptions(transform=transform, origin=ORIGIN))
+    return Model(header, layered.pack(base, names, own, _refit(Model(header, {}), mistakes)))
 
 
 def _as_mistake(example: Example, base: Model, names: Mapping[str, str]) -> Example:
     """Where the base is right, the example guards its neighbourhood against a veto."""
     verdict = base.classifier.judge(example.motion)
-    wrong = verdict.confidence >= HARMLESS_BELOW and names.get(verdict.gesture) not in (example.label, None)
-    return replace(example, label=verdict.gesture if wrong else NO_GESTURE)
-
-
-def _timing(
-    model: Model, examples: Sequence[Example], base: Model, names: Mapping[str, str]
-) -> tuple[float, tuple[float, ...]]:
-    """Waits long enough for the gestures of both layers, since one may begin like another."""
-    base_holds_s = dict(zip(base.labels, base.header.holds_s, strict=True))
-    by_name = {name: base_holds_s[label] for label, name in names.items()}
-    holds_s = tuple(by_name.get(label, max(by_name.values())) for label in model.labels)
-    gestures = [example for example in examples if example.label != NO_GESTURE]
-    if not gestures:
-        return base.header.pause_s, holds_s
-    own_pause_s, own_holds_s = learn_timing(gestures, model.labels, model.classifier)
-    return max(base.header.pause_s, own_pause_s), tuple(map(max, holds_s, own_holds_s))
+    if names.get(verdict.gesture) == example.label:
+        return replace(example, label=NO_GESTURE, annotated=True)
+    wrong = verdict.confidence >= HARMLESS_BELOW and verdict.gesture in names
+    return replace(example, label=verdict.gesture if wrong else NO_GESTURE, annotated=wrong)

@@ -3,13 +3,14 @@
 import statistics
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
 
 from radard.classify.model import Model
 from radard.events import NO_GESTURE, Finding, Gesture, Rejection
+from radard.pipeline.judge import judge_annotations
 from radard.pipeline.recogniser import Recogniser
 from radard.progress import progress
 from radard.recordings.recording import Annotation, Recording
@@ -155,6 +156,20 @@ def score_each(
         findings = Recogniser(model, recording.format, sensitivity).run(recording.blocks())
         scores[sensitivity].append(score := Score())
         score.add(recording, policy(findings), model.labels)
+    return scores
+
+
+def score_clips(model: Model, recordings: Sequence[Recording], sensitivity: float) -> list[Score]:
+    """For each recording, the best label of each labelled span. Nothing is missed, and nothing rejected."""
+    scores = []
+    for recording in progress(recordings, "Naming clips"):
+        marks = tuple(mark for mark in recording.annotations if mark.label not in (None, NO_GESTURE))
+        named = judge_annotations(replace(recording, annotations=marks), model, sensitivity) if marks else []
+        events = [
+            Outcome(recording.name, str(mark.label), each.gesture, *recording.span_s(mark), each.confidence)
+            for mark, each in zip(marks, named, strict=True)
+        ]
+        scores.append(Score(events))
     return scores
 
 

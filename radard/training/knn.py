@@ -25,7 +25,7 @@ UNMARKED_SHARE = 0.6
 
 
 def fit(examples: Sequence[Example], labels: tuple[str, ...], options: TrainOptions) -> dict[str, bytes]:
-    groups = [_spread_out([e for e in examples if e.label == label], MOST_PER_LABEL) for label in labels]
+    groups = [spread_out([e for e in examples if e.label == label], MOST_PER_LABEL) for label in labels]
     by_label = [signatures([example.motion for example in group]) for group in groups]
     limits = np.array([_limit(group, options.distance) for group in by_label], np.float32)
 
@@ -35,15 +35,15 @@ def fit(examples: Sequence[Example], labels: tuple[str, ...], options: TrainOpti
         return all(measure(seen, group)[0].min() > UNMARKED_SHARE * limit for group, limit in pairs)
 
     others = [example for example in examples if example.label == NO_GESTURE]
-    marked = _spread_out([example for example in others if example.annotated], 4 * MOST_PER_LABEL)
-    presumed = _spread_out([example for example in others if not example.annotated], MOST_PER_LABEL)
+    marked = spread_out([example for example in others if example.annotated], 4 * MOST_PER_LABEL)
+    presumed = spread_out([example for example in others if not example.annotated], MOST_PER_LABEL)
     groups.append([*marked, *filter(unlike_any, presumed)])
     known = signatures([example.motion for group in groups for example in group])
     classes = np.repeat(np.arange(len(groups)), [len(group) for group in groups])
     return NearestNeighbour(labels, options.distance, known, classes, limits).parts()
 
 
-def _spread_out(examples: list[Example], most: int) -> list[Example]:
+def spread_out(examples: list[Example], most: int) -> list[Example]:
     picks = np.linspace(0, len(examples) - 1, min(most, len(examples))).round().astype(int)
     return [examples[pick] for pick in picks]
 

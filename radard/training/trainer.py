@@ -8,24 +8,28 @@ from importlib import import_module
 
 from msgspec import structs
 
-from radard.classify.model import Header, Method, Model
+from radard.classify.model import FINDER_PART, Header, Method, Model
 from radard.errors import RadardError
 from radard.events import NO_GESTURE
-from radard.motion.spans import LONGEST_PAUSE_S
+from radard.motion.network import shipped_finder
 from radard.recordings.recording import Recording
-from radard.training.examples import Example, collect_examples
+from radard.training.examples import Example, collect_examples, hardest, other_motions, require_gestures
 from radard.training.options import TrainOptions
-from radard.training.timing import learn_timing, shortest_gesture_s
+from radard.training.timing import learn_holds_s, learn_pause_s, shortest_gesture_s
 
 log = logging.getLogger(__name__)
 
 FEWEST_EXAMPLES = 3
 MAX_GESTURES = 200
 MAX_ORIGIN_CHARACTERS = 500
+# Of the motions that are no gesture, a model learns from this many: those most like one.
+MOST_OTHERS = 1500
+# For each method, how many times the odds that a gesture needs fall from the least sensitivity to the most.
+SENSITIVITY_RANGES = {"embedding": 3000.0, "knn": 200.0, "cnn": 3000.0}
 
 
 def train(
-    recordings: Sequence[Recording], method: Method = "knn", options: TrainOptions | None = None
+    recordings: Sequence[Recording], method: Method = "embedding", options: TrainOptions | None = None
 ) -> Model:
     """The label "none" marks an example of no gesture, and so does motion outside every annotation."""
     options = options or TrainOptions()
@@ -42,8 +46,9 @@ def train(
         descriptions = dict.fromkeys(recording.description for recording in recordings)
         origin = " ".join([f"{len(recordings)} recording(s).", *descriptions]).strip()
         options = replace(options, origin=origin[:MAX_ORIGIN_CHARACTERS])
-    examples = collect_examples(recordings, options.transform)
-    counts = Counter(example.label for example in examples)
+    gestures = collect_examples(recordings, options.transform, slow=method == "embedding")
+    require_gestures(gestures)
+    counts = Counter(example.label for example in gestures)
     marked = {mark.label for recording in recordings for mark in recording.annotations if mark.label}
     for label in sorted(marked - {NO_GESTURE}):
         if not counts[label]:
@@ -52,7 +57,10 @@ def train(
             log.warning(
                 "%r has %d example(s), and needs %d to be reliable.", label, counts[label], FEWEST_EXAMPLES
             )
-    return train_on_examples(examples, method, options)
+    draft = train_on_examples(gestures, "knn" if method == "cnn" else method, options)
+    others = other_motions(recordings, options.transform, draft.header.paces, draft.header.pause_s)
+    near_misses = hardest(others, lambda motion: draft.classifier.judge(motion).confidence, MOST_OTHERS)
+    return train_on_examples([*gestures, *near_misses], method, options)
 
 
 def train_on_examples(examples: Sequence[Example], method: Method, options: TrainOptions) -> Model:
@@ -62,19 +70,22 @@ def train_on_examples(examples: Sequence[Example], method: Method, options: Trai
         raise RadardError(
             f"there are {len(labels)} different labels, and a model holds {MAX_GESTURES} at most"
         )
-    frames = gestures[0].motion.frames
+    frames, pause_s = gestures[0].motion.frames, learn_pause_s(gestures)
     header = Header(
         method=method,
         labels=labels,
         receivers=frames.spectra.shape[1],
         quadrature=frames.quadrature,
         transform=options.transform,
-        pause_s=LONGEST_PAUSE_S,
-        holds_s=(LONGEST_PAUSE_S,) * len(labels),
+        pause_s=pause_s,
+        holds_s=(pause_s,) * len(labels),
         shortest_s=shortest_gesture_s(gestures),
         origin=options.origin,
+        paces=tuple(sorted({example.motion.frames.pace for example in gestures})),
+        sensitivity_range=SENSITIVITY_RANGES[method],
     )
     # Imported by name, since only the CNN needs torch.
     parts = import_module(f"radard.training.{method}").fit(examples, labels, options)
-    pause_s, holds_s = learn_timing(gestures, labels, Model(header, parts).classifier)
-    return Model(structs.replace(header, pause_s=pause_s, holds_s=holds_s), parts)
+    parts[FINDER_PART] = shipped_finder()
+    holds_s = learn_holds_s(gestures, labels, Model(header, parts).classifier)
+    return Model(structs.replace(header, holds_s=holds_s), parts)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from radard.simulator.actor import Actor, Motion, Performance, log_uniform
 from radard.simulator.motions import bodies, household, idle, shapes, visitors
 from radard.simulator.motions.invented import invent
 from radard.simulator.people import Passer, User
-from radard.simulator.pose import FRAME_RATE_HZ, Track, speed_mps
+from radard.simulator.pose import CHANNELS, FRAME_RATE_HZ, WRIST, Track, cruise, frames, speed_mps
 from radard.simulator.script import hesitant, link, paced
 from radard.stream import Samples, StreamFormat
 
@@ -30,12 +31,14 @@ BANDS = (
 )
 # For each kind of take: its share of the bank, and the share of each band in it.
 KINDS = {
-    "invented": (0.26, (0.2, 0.08, 0.22, 0.1, 0.22, 0.06, 0.12)),
-    "taps": (0.16, (0.27, 0.1, 0.14, 0.1, 0.31, 0.08, 0)),
-    "hand": (0.13, (0.17, 0.13, 0.42, 0.16, 0.04, 0.08, 0)),
-    "shapes": (0.17, (0, 0, 0, 0, 0, 0, 1)),
-    "bodies": (0.19, (0.28, 0.07, 0.17, 0.08, 0.22, 0.05, 0.13)),
-    "things": (0.09, (0.2, 0.08, 0.18, 0.1, 0.25, 0.06, 0.13)),
+    "invented": (0.24, (0.2, 0.08, 0.22, 0.1, 0.22, 0.06, 0.12)),
+    "taps": (0.15, (0.27, 0.1, 0.14, 0.1, 0.31, 0.08, 0)),
+    "hand": (0.12, (0.17, 0.13, 0.42, 0.16, 0.04, 0.08, 0)),
+    "shapes": (0.16, (0, 0, 0, 0, 0, 0, 1)),
+    "bodies": (0.16, (0.28, 0.07, 0.17, 0.08, 0.22, 0.05, 0.13)),
+    "things": (0.08, (0.2, 0.08, 0.18, 0.1, 0.25, 0.06, 0.13)),
+    # One person within reach of the sensor, whose arms are as clear as a gesture.
+    "bystanders": (0.09, (0.16, 0.06, 0.15, 0.2, 0.23, 0.08, 0.12)),
 }
 IDLE: tuple[Performance, ...] = (
     *(idle.reach_in, idle.withdraw, idle.fetch, idle.shift, idle.shift, idle.drift, idle.fidget, idle.fidget),
@@ -48,6 +51,11 @@ THINGS: tuple[Performance, ...] = (
     *(visitors.door, visitors.fan, visitors.vehicle, visitors.vehicle, visitors.glint, visitors.knock),
     *(household.sitting_down, household.sweeping, household.pet, household.curtain, household.ball),
 )
+OTHERS = {
+    "bodies": [bodies.someone],
+    "things": THINGS,
+    "bystanders": [partial(bodies.someone, nearest_m=0.45, farthest_m=1.4)],
+}
 # Every gesture that the bank holds: a vocabulary and its variant, or an invented one.
 CLASSES = [(name, variant) for name, each in VOCABULARIES.items() for variant in each.variants]
 FIRST_INVENTED = len(CLASSES)
@@ -76,8 +84,8 @@ def render(number: int) -> Take:
     shaky = rng.random() < (0.12 if kind == "invented" else 0.05)
     scene = replace(scene, harshness=rng.random(), tremor_m=log_uniform(rng, 3e-4, 4e-3) * shaky)
     user = User(scene, rng, acting)
-    if kind in ("bodies", "things"):
-        passer = Passer(user, rng, [bodies.someone] if kind == "bodies" else THINGS)
+    if kind in OTHERS:
+        passer = Passer(user, rng, OTHERS[kind])
         samples = passer.read(round(TAKE_S * user.format.sample_rate_hz))
         return Take(kind, band, samples, np.zeros(0), np.zeros((0, 4), int))
     poses, rows, frame = [], [], 0
@@ -93,7 +101,7 @@ def render(number: int) -> Take:
 
 
 def _acts(kind: str, actor: Actor) -> Iterator[tuple[Motion, int]]:
-    """As a scene's script, but hastier: a gesture may follow a reach, or lead into a retreat, with no rest."""
+    """As a scene's script, but a gesture may follow a reach, or lead into a retreat, with no rest."""
     rng, first = actor.rng, True
     while True:
         motion, what = _act(kind, actor)
@@ -122,7 +130,7 @@ def _whole(track: Track) -> Motion:
 def _act(kind: str, actor: Actor) -> tuple[Motion, int]:
     rng = actor.rng
     if kind == "shapes" and actor.chance(0.35):
-        return shapes.other_shape(actor), IDLING
+        return shapes.other_shape(actor) if actor.chance(0.6) else _running_on(actor), IDLING
     if actor.chance({"invented": 0.04, "shapes": 0.15}.get(kind, 0.24)):
         return IDLE[rng.integers(len(IDLE))](actor), IDLING
     if kind == "invented":
@@ -136,3 +144,16 @@ def _act(kind: str, actor: Actor) -> tuple[Motion, int]:
     if kind == "taps" and actor.chance(0.15):
         motion = paced(motion, log_uniform(rng, 0.7, 1.2))
     return motion, CLASSES.index((kind, variant))
+
+
+def _running_on(actor: Actor) -> Motion:
+    """A shape that turns out to be the brisk beginning of a longer, aimless motion."""
+    rng, variants = actor.rng, list(VOCABULARIES["shapes"].variants.values())
+    shape = variants[rng.integers(len(variants))].perform(actor)
+    share = rng.uniform(0.1, 0.3) * speed_mps(shape.poses).max()
+    speeds_mps = actor.wander(frames(rng.uniform(0.7, 2)), 0.3, 1.5, 3)
+    speeds_mps *= min(share, 0.2) * np.gradient(cruise(len(speeds_mps) / FRAME_RATE_HZ, 0.08, 0.4))[:, None]
+    offsets = np.zeros((len(speeds_mps), CHANNELS))
+    offsets[:, WRIST] = np.cumsum(speeds_mps, axis=0) * len(speeds_mps) / FRAME_RATE_HZ
+    track = Track(shape.poses[0]).add(shape.poses - shape.poses[0], 0)
+    return _whole(track.add(offsets, shape.span[1] / FRAME_RATE_HZ - 0.15))

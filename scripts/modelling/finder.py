@@ -10,7 +10,7 @@ from torch.nn import functional
 
 from radard.front_end.chain import FrontEnd
 from radard.front_end.picture import ROWS
-from radard.motion import finder
+from radard.motion import network as finder
 
 from .descent import descend
 from .scenes import Scene
@@ -32,7 +32,8 @@ class Network(nn.Module):
         super().__init__()
         widths = [finder.INPUTS, *(width for _, width in LAYERS)]
         self.layers = nn.ModuleList(
-            nn.Linear(len(lags) * before, width) for (lags, width), before in zip(LAYERS, widths, strict=False)
+            nn.Linear(len(lags) * before, width)
+            for (lags, width), before in zip(LAYERS, widths, strict=False)
         )
 
     def forward(self, rows: Tensor) -> Tensor:
@@ -78,7 +79,9 @@ def train(lessons: Iterable[tuple[np.ndarray, np.ndarray]], steps: int) -> bytes
     kept = [(torch.from_numpy(rows), torch.from_numpy(targets)) for rows, targets in lessons]
     rng, network = np.random.default_rng(0), Network()
     rests, places = len(finder.RESTS) + 1, torch.arange(len(finder.LENGTHS))
-    mirror = torch.cat((torch.arange(finder.INPUTS - 2).view(-1, ROWS).flip(1).flatten(), torch.tensor([-2, -1])))
+    mirror = torch.cat(
+        (torch.arange(finder.INPUTS - 2).view(-1, ROWS).flip(1).flatten(), torch.tensor([-2, -1]))
+    )
 
     def loss() -> Tensor:
         crops = []
@@ -86,13 +89,17 @@ def train(lessons: Iterable[tuple[np.ndarray, np.ndarray]], steps: int) -> bytes
             rows, targets = kept[number]
             first = max(0, rng.integers(-60, len(rows) - CROP_STEPS))
             rows = rows[first : first + CROP_STEPS]
-            crops.append((rows[:, mirror] if rng.random() < 0.5 else rows, targets[first : first + CROP_STEPS]))
+            crops.append(
+                (rows[:, mirror] if rng.random() < 0.5 else rows, targets[first : first + CROP_STEPS])
+            )
         rows, targets = (torch.stack(part) for part in zip(*crops, strict=True))
         logits, (rest, place, weight) = network(rows.float()).flatten(0, 1), targets.flatten(0, 1).T
         resting = (rest > 0) & (rest < rests - 1)
         by_rest = functional.cross_entropy(logits[:, :rests], rest.long(), reduction="none") @ weight
         nearest = (1 - (places - place[resting, None]).abs()).relu()
-        by_length = functional.cross_entropy(logits[resting, rests:], nearest, reduction="none") @ weight[resting]
+        by_length = (
+            functional.cross_entropy(logits[resting, rests:], nearest, reduction="none") @ weight[resting]
+        )
         return (by_rest + 0.7 * by_length) / len(logits)
 
     descend(network, loss, steps, "Training the finder", last=[network.layers[-1]])

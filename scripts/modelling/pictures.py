@@ -6,7 +6,8 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from radard.motion.spans import annotated_motions
+from radard.motion.motion import Motion
+from radard.motion.spans import take_frames
 from radard.simulator import VOCABULARIES, Scene, simulate
 from radard.simulator.motions.hand import FIST
 from radard.simulator.physics.arm import FINGER_BASES_M, bone_directions, finger_points
@@ -118,7 +119,9 @@ def _arrow(axes: Axes, start: complex, end: complex) -> None:
 
 
 def _draw_echo(axes: Axes, scene: Scene) -> None:
-    frames = annotated_motions(simulate(scene, 1))[0].frames
+    recording = simulate(scene, 1)
+    frames, mark = take_frames(recording, 0, len(recording.samples)), recording.annotations[0]
+    frames = Motion.cut(frames, *frames.times_s.searchsorted(recording.span_s(mark)).tolist()).frames
     level_db = 10 * np.log10(frames.snr.mean(axis=1)).T
     times_s, peak_db = frames.times_s - frames.times_s[0], level_db.max()
     axes.pcolormesh(

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from radard.simulator import VOCABULARIES
 from radard.simulator.actor import log_uniform
 from radard.simulator.physics.echo import DELAY_FRAMES
 from radard.simulator.physics.sensor import Electronics, Sensor
@@ -56,9 +57,9 @@ class Mixer:
         # Another rate or carrier makes the same samples a faster or a smaller motion.
         stray = {"invented": 1.12, "shapes": 1.15}.get(take.kind, 1.22)
         pace, size = (log_uniform(rng, 1 / stray, stray) for _ in range(2))
-        one_channel = take.kind in ("invented", "bodies", "things") and rng.random() < 0.07
+        one_channel = take.kind not in VOCABULARIES and rng.random() < 0.07
         stream = StreamFormat(band.sample_rate_hz * pace, band.carrier_hz * size, band.receivers)
-        mirrored = take.kind in ("invented", "bodies", "things") and rng.random() < 0.5
+        mirrored = take.kind not in VOCABULARIES and rng.random() < 0.5
         echo = take.samples.conj() if mirrored else take.samples
         if take.kind == "shapes" and rng.random() < 0.5:
             echo = echo[:, ::-1]
@@ -74,6 +75,8 @@ class Mixer:
         # A short wave spreads the same echo over more bins, and its sensors are the noisier.
         lowest_db = 30 if band.carrier_hz > 40e9 else 34 if band.carrier_hz > 8e9 else 38
         snr_db_hz = lowest_db - 6 * (not has_hand) + (74 - lowest_db) * rng.random() ** 1.5
+        if take.kind == "bystanders":
+            others, snr_db_hz = others * (rng.random() < 0.2), rng.uniform(40, 66)
         signal = (echo / np.sqrt(level) + others).astype(np.complex64)
         samples = _sense(signal, replace(stream, quadrature=not one_channel), snr_db_hz, rng)
 
@@ -96,7 +99,7 @@ class Mixer:
         total = np.zeros((count, stream.receivers), np.complex64)
         times_s = np.arange(count) / stream.sample_rate_hz
         crowd = rng.choice([0, 1, 2, 4], p=[0.33, 0.32, 0.25, 0.1])
-        for _ in range(crowd):
+        for _ in range(crowd if self._others[band] else 0):
             other = self._others[band][rng.integers(len(self._others[band]))].samples
             other = other.take(np.arange(count) + rng.integers(len(other)), axis=0, mode="wrap")
             other = other.conj() if rng.random() < 0.5 else other
@@ -119,7 +122,9 @@ def _rustle(stream: StreamFormat, times_s: np.ndarray, rng: np.random.Generator)
     length = 1 << len(times_s).bit_length()
     speeds_mps = np.fft.fftfreq(length, 1 / stream.sample_rate_hz) * stream.wavelength_m / 2
     offsets = (speeds_mps - rng.normal(0, 0.6) * (rng.random() < 0.5)) / log_uniform(rng, 0.05, 3)
-    band = (1 + offsets**2) ** -rng.uniform(0.4, 1.5) * np.where(speeds_mps * rng.normal() > 0, 1, rng.random())
+    band = (1 + offsets**2) ** -rng.uniform(0.4, 1.5) * np.where(
+        speeds_mps * rng.normal() > 0, 1, rng.random()
+    )
     noise = np.fft.ifft((rng.standard_normal(2 * length).view(complex) * band).astype(np.complex64))
     top_hz = log_uniform(rng, 0.4, 8)
     swell = np.exp(rng.uniform(0.5, 1.8) * Wander(rng, top_hz / 12, top_hz, 1)(times_s)[:, 0])

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from radard.classify.distances import WARP_COST, city_block, warp, warped
 from radard.classify.signature import POINTS, signatures, stretch
-from radard.motion.spans import annotated_motions
+from radard.training.examples import collect_examples
 from tests.rig.echoes import act, spaced
 
 
@@ -35,7 +35,12 @@ def test_even_stretching_keeps_the_mean(values):
 @pytest.mark.parametrize("distance", [warped, city_block])
 def test_a_gesture_is_nearest_itself_and_then_its_kind(distance):
     known = signatures(
-        annotated_motions(act(spaced(["tap_in", "tap_in", "tap_out", "double_tap"]), spread=0.1))
+        [
+            e.motion
+            for e in collect_examples(
+                [act(spaced(["tap_in", "tap_in", "tap_out", "double_tap"]), spread=0.1)]
+            )
+        ]
     )
     for distances in distance(known[:1], known):
         assert distances[0] == pytest.approx(0, abs=0.01)

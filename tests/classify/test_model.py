@@ -1,6 +1,9 @@
+import io
 import json
 import zipfile
+from dataclasses import replace
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -42,7 +45,7 @@ def test_a_model_is_not_overwritten_unasked(tap_model, saved):
         ({"format_version": 99, "method": "new"}, "newer than this radard"),
         ({"method": "pickle"}, "not a radard model"),
         ({"labels": ["one"]}, "hold time"),
-        ({"labels": ["one"], "holds_s": [0.1]}, "do not match"),
+        ({"labels": ["one"], "holds_s": [0.1]}, "wrong shape"),
         ({"pause_s": 1e9}, "pause_s"),
     ],
 )
@@ -68,3 +71,19 @@ def test_a_damaged_file_is_refused_or_unharmed(tap_model, saved, tmp_path_factor
     except RadardError as error:
         outcome = str(error)
     assert outcome == tap_model or str(path) in outcome
+
+
+@pytest.mark.parametrize("claimed", [False, True])
+def test_a_small_file_cannot_unpack_to_a_huge_array(tap_model, tmp_path, claimed):
+    with (
+        zipfile.ZipFile(part := io.BytesIO(), "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive,
+        archive.open("texture.npy", "w") as file,
+    ):
+        shape = (10**11 if claimed else 100 << 20,)
+        np.lib.format.write_array_header_1_0(file, {"descr": "|u1", "fortran_order": False, "shape": shape})
+        file.write(bytes(0 if claimed else shape[0]))
+    save_model(
+        replace(tap_model, parts=tap_model.parts | {"examples.npz": part.getvalue()}), tmp_path / "bomb"
+    )
+    with pytest.raises(RadardError, match="damaged" if claimed else "unpack to more than"):
+        load_model(tmp_path / "bomb")

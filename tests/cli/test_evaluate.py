@@ -9,7 +9,7 @@ from radard.recordings.reader import open_recording
 from radard.recordings.sigmf import write_sigmf
 from radard.stream import Gap
 from radard.training import train
-from tests.rig.needs import radard
+from tests.rig.needs import data, radard
 from tests.rig.toy_gestures import FORMAT, perform
 
 
@@ -66,3 +66,11 @@ def test_label_writes_motions_that_can_be_read_back_and_replaces_none_unasked(co
     marks = open_recording(path).annotations
     assert [mark.label for mark in marks] == ["push"] * 3
     assert [mark.start for mark in marks] == pytest.approx([mark.start for mark in take.annotations], abs=250)
+
+
+def test_real_clips_from_a_microphone_are_named_rightly(tmp_path):
+    radard("train", data("microphone/train"), "--tone", "auto", "--output", tmp_path / "own.model")
+    scoring = ("--tone", "auto", "--model", tmp_path / "own.model", "--clips", "--json")
+    report = json.loads(radard("evaluate", data("microphone/test"), *scoring).stdout)
+    assert report["gestures"] == 24
+    assert report["recall"] >= 0.95

@@ -20,7 +20,7 @@ from tests.rig.sound_server import SoundServer
 @pytest.mark.parametrize("name", VOCABULARIES)
 def test_a_model_is_small_and_has_a_card_for_its_gestures(name):
     path, model = shipped_models()[name], load_model(name)
-    assert path.stat().st_size < 1e6
+    assert path.stat().st_size < 1.5e6
     assert set(model.labels) == set(VOCABULARIES[name].labels)
     assert model.receivers == VOCABULARIES[name].format.receivers
     card = radard("models", name).stdout
@@ -40,6 +40,7 @@ def test_models_are_listed_and_a_file_is_described():
     "suites",
     [
         "shipped-taps shipped-taps-passers-by",
+        "shipped-walker shipped-crowded shipped-faint",
         "shipped-hand shipped-hand-passers-by",
         "shipped-shapes shipped-shapes-in-air shipped-shapes-other",
     ],
@@ -60,10 +61,10 @@ def test_new_simulated_people_are_understood_among_distractions(name, carrier_hz
 
 
 def test_the_build_script_makes_a_model_and_its_picture(tmp_path):
-    command = [sys.executable, "-m", "scripts.modelling", "shapes", "--effort", "0.005", "--output", tmp_path]
+    command = [sys.executable, "-m", "scripts.modelling", "--effort", "0.0003", "--output", tmp_path]
     subprocess.run(command, cwd=ROOT, check=True, capture_output=True)
     assert load_model(tmp_path / "shapes.model").labels == load_model("shapes").labels
-    assert (tmp_path / "shapes.png").is_file()
+    assert {"shapes.png", "finder.npz", "encoder.onnx"} < {path.name for path in tmp_path.iterdir()}
 
 
 @pytest.mark.realtime

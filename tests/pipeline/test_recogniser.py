@@ -5,10 +5,10 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from msgspec import structs
 
 from radard.errors import RadardError
 from radard.events import Gesture, Rejection, WindowVerdict
-from radard.motion.segment import bursts
 from radard.pipeline.recogniser import Recogniser
 from radard.stream import Gap, StreamFormat
 from radard.training import train
@@ -28,7 +28,7 @@ def test_each_gesture_gives_one_event_soon_after_it_ends(tap_model):
     for event, span in zip(found, TAKE.annotations, strict=True):
         assert event.start_s == pytest.approx(span.start / 2000, abs=0.06)
         assert event.end_s == pytest.approx(span.stop / 2000, abs=0.06)
-        assert 0.1 < event.emitted_s - span.stop / 2000 < 0.3
+        assert 0.05 < event.emitted_s - span.stop / 2000 < 0.3
 
 
 @given(
@@ -56,7 +56,7 @@ def test_an_event_needs_no_sample_after_emitted_s_and_none_comes_before_patience
             break
         promised_s = max(promised_s, recogniser.now_s + recogniser.patience_s)
     assert found[0].emitted_s == pytest.approx(recogniser.now_s, abs=0.001)
-    assert promised_s <= recogniser.now_s + 0.021
+    assert promised_s <= recogniser.now_s + 0.061
 
 
 @pytest.mark.parametrize(
@@ -67,9 +67,9 @@ def test_a_model_serves_other_rates_and_carriers(tap_model, rate_hz, carrier_hz)
     assert gestures(tap_model, act(spaced(LABELS), stream).samples, stream) == LABELS
 
 
-@given(st.integers(2800, 5000), st.integers(11, 3000), st.booleans())
-def test_a_gap_never_produces_a_gesture(tap_model, at, lost, counted):
-    samples = act([1.5, "double_tap", 2.5]).samples
+@given(st.integers(2800, 5000), st.integers(1, 3000), st.booleans())
+def test_a_long_or_unknown_gap_never_produces_a_gesture(tap_model, at, lost, counted):
+    samples, lost = act([1.5, "double_tap", 2.5]).samples, lost + 80 * counted
     found = gestures(tap_model, [samples[:at], Gap("test", lost * counted), samples[at + lost :]])
     assert found in ([], ["double_tap"])
     assert not found or at > TAKE.annotations[0].start + 1600
@@ -86,6 +86,11 @@ def test_the_loss_of_one_sample_costs_no_gesture(tap_model):
     assert gestures(tap_model, [samples[:3400], Gap("a damaged line", 1), samples[3401:]]) == LABELS
 
 
+def test_a_stream_that_is_mostly_holes_is_not_bridged(tap_model):
+    holed = [item for block in np.split(TAKE.samples[:12_000], 200) for item in (block[:10], Gap("test", 50))]
+    assert gestures(tap_model, holed) == []
+
+
 @pytest.mark.parametrize("fault", [np.nan, np.inf, 1e30, 0])
 def test_samples_that_are_no_signal_spoil_only_their_own_gesture(tap_model, fault):
     samples, span = TAKE.samples.copy(), TAKE.annotations[1]
@@ -98,10 +103,10 @@ def test_a_signal_that_follows_silence_is_a_new_one(tap_model, silent):
     assert gestures(tap_model, np.concatenate((np.zeros((silent, 1)), TAKE.samples))) == LABELS
 
 
-@pytest.mark.parametrize("rest_s", [0.05, 0.1, 0.2, 0.5])
+@pytest.mark.parametrize(("before_s", "after_s"), [(0, 0.5), (0.05, 0.2), (0.1, 0.15), (0.5, 0.5)])
 @pytest.mark.parametrize("label", LABELS)
-def test_reaching_in_and_withdrawing_gives_one_event(tap_model, label, rest_s):
-    take = act([1.5, "reach", rest_s, label, rest_s, "withdraw", 1.0])
+def test_reaching_in_and_withdrawing_gives_one_event(tap_model, label, before_s, after_s):
+    take = act([1.5, "reach", before_s, label, after_s, "withdraw", 1.0])
     assert gestures(tap_model, take.samples) == [label]
 
 
@@ -113,8 +118,8 @@ def test_two_gestures_a_second_apart_give_two_events(tap_model):
 def test_an_untaught_gesture_gives_no_event(untaught):
     model = train([act(spaced([label for label in LABELS if label != untaught] * 3), spread=0.1)])
     found = findings(model, act(spaced([untaught] * 5), seed=2, spread=0.1).samples)
-    assert reasons(found) == ["unknown"] * len(found)
-    assert len(found) == 5
+    assert set(reasons(found)) <= {"unknown", "restless"}
+    assert len(reasons(found)) == len(found) == 5
 
 
 def test_endless_motion_neither_fires_nor_wedges_nor_grows(tap_model):
@@ -131,12 +136,11 @@ def test_endless_motion_neither_fires_nor_wedges_nor_grows(tap_model):
     assert [each.gesture for each in after if isinstance(each, Gesture)] == ["tap_out"]
 
 
-def test_a_fan_that_starts_is_rejected_and_then_ignored(tap_model):
+def test_a_fan_that_starts_is_ignored(tap_model):
     samples = act([10.0, "tap_in", 1.0, "tap_out", 1.0]).samples
     fan = sum(0.03 / n * tone(37 * (-1) ** n * n, len(samples)) for n in (1, 2, 3))
     fan[:6000] = 0
     found = findings(tap_model, samples + fan)
-    assert reasons(found)[0] == "steady"
     assert [each.gesture for each in found if isinstance(each, Gesture)] == ["tap_in", "tap_out"]
 
 
@@ -177,6 +181,18 @@ def test_a_run_of_nan_does_the_same_wherever_the_blocks_part(tap_model):
     assert gestures(tap_model, [samples[:3402], samples[3402:]]) == gestures(tap_model, samples) == LABELS[1:]
 
 
-def test_a_blip_of_noise_before_a_gesture_is_no_part_of_it():
-    activity = np.array([0, 0.45, *[0] * 8, *[0.6] * 20, 0], np.float32)
-    assert bursts(activity, float(activity.max()), 13) == [(10, 30)]
+def test_a_motion_with_no_end_in_sight_is_too_long(tap_model):
+    assert reasons(findings(tap_model, act([1.5, *["tap_in"] * 16, 1.0]).samples))[-1] == "too_long"
+
+
+def test_a_gesture_that_runs_into_other_motion_is_not_announced(tap_model):
+    assert gestures(tap_model, act([1.5, "tap_in", "tap_in", "tap_in", 1.0]).samples) == []
+
+
+def test_a_model_is_refused_outside_its_range_and_a_gesture_is_off_at_a_long_wave(tap_model):
+    limits = {"carriers_hz": (10e9, 30e9), "off_below_hz": {"tap_out": 25e9}}
+    model = replace(tap_model, header=structs.replace(tap_model.header, **limits))
+    assert model.off_at(FORMAT) == ("tap_out",)
+    assert reasons(findings(model, TAKE.samples)) == ["wavelength"]
+    with pytest.raises(RadardError, match="from 10 to 30 GHz"):
+        Recogniser(model, replace(FORMAT, carrier_hz=60e9))

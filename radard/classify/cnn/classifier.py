@@ -4,7 +4,7 @@ import numpy as np
 
 from radard.classify import knn
 from radard.classify.cnn.description import NETWORK_PART, describe
-from radard.classify.cnn.features import columns, features
+from radard.classify.cnn.features import columns, features, rows
 from radard.classify.cnn.novelty import familiarity
 from radard.classify.cnn.runtime import Network
 from radard.classify.model import Model
@@ -19,12 +19,13 @@ class NetworkClassifier:
         self.network = Network(model.parts[NETWORK_PART])
         self.known = knn.load(model) if knn.PART in model.parts else None
         grid = self.description.grid
-        shapes = ((grid.times, columns(grid, model.receivers)), len(model.labels) + 1)
+        shapes = ((rows(grid), columns(grid, model.receivers)), len(model.labels) + 1)
         if (self.network.input_shape, self.network.outputs) != shapes:
             raise ValueError("its network does not fit its description")
 
     def judge(self, motion: Motion) -> Verdict:
-        logits = self.network.logits(*features(motion, self.description.grid)).astype(np.float64)
+        seen = features(motion, self.description.grid)
+        logits = self.network.logits(*seen, motion.frames.wavelength_m).astype(np.float64)
         weights = np.exp((logits - logits.max()) / self.description.temperature)
         best = int(logits[:-1].argmax())
         others = weights.sum() - weights[best]

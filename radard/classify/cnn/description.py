@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 import msgspec
 
 from radard.classify.model import Model
+from radard.front_end import picture
 
 DESCRIPTION_PART = "network.json"
 NETWORK_PART = "network.onnx"
@@ -24,6 +25,12 @@ class Grid(msgspec.Struct, frozen=True):
     top_mps: Positive
     # Rows are evenly spaced below this speed, and in even ratios above it.
     knee_mps: Positive
+    # Whether it also sees what moved before the motion and after it.
+    surroundings: bool = False
+
+
+# The input of the networks that radard ships.
+SHIPPED_GRID = Grid(picture.ROWS, 32, picture.TOP_MPS, picture.KNEE_MPS, surroundings=True)
 
 
 class Epoch(msgspec.Struct, frozen=True):

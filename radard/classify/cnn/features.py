@@ -3,26 +3,23 @@
 from functools import lru_cache
 
 import numpy as np
-from numpy.typing import NDArray
 
 from radard.classify.cnn.description import Grid
 from radard.front_end.frames import Frames
-from radard.motion.envelopes import tracks
-from radard.motion.motion import Motion
-from radard.stream import Floats
+from radard.front_end.picture import picture, regridding, resampling
+from radard.motion.motion import AFTER, BEFORE, Motion
+from radard.stream import MAX_RECEIVERS, Floats
 
 # An echo this far above the noise gives a phase that is half trusted.
 TRUSTED_SNR = 20.0
 
 
-def row_speeds_mps(grid: Grid) -> Floats:
-    reach = np.arcsinh(grid.top_mps / grid.knee_mps)
-    speeds: Floats = grid.knee_mps * np.sinh(np.linspace(-reach, reach, grid.speeds)).astype(np.float32)
-    return speeds
-
-
 def columns(grid: Grid, receivers: int) -> int:
-    return grid.speeds + 2 * receivers - 1
+    return grid.speeds + 2 * (MAX_RECEIVERS if grid.surroundings else receivers) - 1
+
+
+def rows(grid: Grid) -> int:
+    return grid.times + grid.surroundings * len(BEFORE + AFTER)
 
 
 def features(motion: Motion, grid: Grid) -> tuple[Floats, float]:
@@ -30,40 +27,27 @@ def features(motion: Motion, grid: Grid) -> tuple[Floats, float]:
 
     The columns are the spectrogram's rows, in nepers of power over the noise; the speed of the main
     echo; and for each further receiver, how fast its phase turns against the first's, and its strength.
+    Where the grid asks for the motion's surroundings, they follow as further rows.
     """
     frames = motion.frames
-    snr = frames.snr
-    # The floor of a bin also rises with slow motion, so only half of it is taken out, in decibels.
+    power = np.abs(frames.spectra) ** 2
     # The median over time; np.median would import 2 MB for it.
     ranked = np.sort(frames.noise.min(axis=2), axis=0)
     white = (ranked[(len(ranked) - 1) // 2] + ranked[len(ranked) // 2])[:, None] / 2
-    excess = ((snr * np.sqrt(frames.noise / white)).mean(axis=1) - 1) @ _regridding(
-        frames.velocities_mps.tobytes(), grid
-    )
-    picture = np.log(np.maximum(excess + 1, 0.1))
-    parts = [picture, tracks(frames).mean(axis=1), *_between_receivers(frames, snr)]
-    stretched = _stretching(len(frames), grid.times) @ np.column_stack(parts).astype(np.float32)
-    return stretched, len(frames) * frames.hop_s
+    regrid = regridding(frames.velocities_mps.tobytes(), grid.speeds, grid.top_mps, grid.knee_mps)
+    parts = [picture(power, frames.noise, white, regrid), motion.tracks.mean(axis=1)]
+    stacked = np.column_stack(parts + _between_receivers(frames, power / frames.noise)).astype(np.float32)
+    seen = np.zeros((rows(grid), columns(grid, power.shape[1])), np.float32)
+    seen[: grid.times, : stacked.shape[1]] = _stretching(len(frames), grid.times) @ stacked
+    if grid.surroundings:
+        seen[grid.times :, : grid.speeds] = motion.surroundings
+    return seen, len(frames) * frames.hop_s
 
 
 @lru_cache(maxsize=64)
 def _stretching(frames: int, times: int) -> Floats:
     """(times, frames)"""
-    return _resampling((np.arange(frames) + 0.5) / frames, (np.arange(times) + 0.5) / times).T
-
-
-@lru_cache(maxsize=32)
-def _regridding(velocities: bytes, grid: Grid) -> Floats:
-    """(bins, rows). Rows too fast for the sensor get nothing."""
-    return _resampling(np.frombuffer(velocities, np.float32), row_speeds_mps(grid))
-
-
-def _resampling(old: NDArray[np.floating], new: NDArray[np.floating]) -> Floats:
-    """(old, new): interpolates where the new places are the closer, and averages where the old are."""
-    widths = np.maximum(np.gradient(old)[:, None] if len(old) > 1 else 1, np.gradient(new))
-    weights = np.maximum(1 - np.abs(old[:, None] - new) / widths, 0)
-    resampling: Floats = (weights / np.maximum(weights.sum(axis=0), 0.5)).astype(np.float32)
-    return resampling
+    return resampling((np.arange(frames) + 0.5) / frames, (np.arange(times) + 0.5) / times).T
 
 
 def _between_receivers(frames: Frames, snr: Floats) -> list[Floats]:

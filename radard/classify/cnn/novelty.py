@@ -8,6 +8,7 @@ import numpy as np
 from radard.classify.distances import warped
 from radard.classify.knn import LIMIT_SHARPNESS, NearestNeighbour
 from radard.classify.signature import Signatures, signatures
+from radard.classify.verdict import confidence
 from radard.motion.motion import Motion
 
 # About 200 bytes each.
@@ -31,7 +32,7 @@ def familiarity(motion: Motion, known: NearestNeighbour, label: int) -> float:
     """A confidence, which falls through a half where the motion lies at that label's limit."""
     examples = known.examples[np.flatnonzero(known.classes == label)]
     distance = warped(_outlines(signatures([motion])), examples)[0].min()
-    return 1 / (1 + math.pow(distance / known.limits[label], LIMIT_SHARPNESS))
+    return confidence(LIMIT_SHARPNESS * math.log(known.limits[label] / (distance + 1e-6)))
 
 
 def _outlines(full: Signatures) -> Signatures:

@@ -31,8 +31,8 @@ class Network:
         self.input_shape = tuple(self._session.get_inputs()[0].shape[1:])
         self.outputs: int = self._session.get_outputs()[0].shape[1]
 
-    def logits(self, features: Floats, duration_s: float) -> Floats:
-        given = (features[None], np.array([duration_s], np.float32))
-        # A network that ignores the duration has no input for it.
+    def logits(self, features: Floats, duration_s: float, wavelength_m: float) -> Floats:
+        given = (features[None], np.array([duration_s], np.float32), np.array([wavelength_m], np.float32))
+        # A network that ignores the later ones has no input for them.
         logits: Floats = self._session.run(None, dict(zip(self._inputs, given, strict=False)))[0][0]
         return logits

@@ -58,7 +58,9 @@ def live(actor: Actor, duration_s: float, liveliness: float) -> Body:
     return Body(feet.track, chest_m, head_m, (wrists_m[0], wrists_m[1]))
 
 
-def _use_arm(actor: Actor, moves: "_Moves", place: Array, spell_s: tuple[float, float], vigour: float) -> Array:
+def _use_arm(
+    actor: Actor, moves: "_Moves", place: Array, spell_s: tuple[float, float], vigour: float
+) -> Array:
     """Aimed moves, some of them straight back, and the beats that go with speech."""
     rng = actor.rng
     at_s, before = spell_s[0] + rng.uniform(0, 0.25), place
@@ -106,7 +108,7 @@ def scatterers(actor: Actor, body: Body, place_m: Array) -> Visitor:
     trunk, limb, hand = rng.uniform(0.6, 2.2), rng.uniform(0.3, 0.8), rng.uniform(0.2, 0.6)
     points = [(body.head_m + rng.normal(0, 0.04, 3), 0.4 * trunk) for _ in range(2)]
     for share in rng.uniform(0.2, 1.1, 5):
-        offset_m = rng.normal(0, [0.1, 0.04, 0.02]) + (0, 0, 0.5 * (share - 1))
+        offset_m = rng.normal([0, 0, 0.5 * (share - 1)], [0.1, 0.04, 0.02])
         points.append((body.feet_m + share * (body.chest_m - body.feet_m) + offset_m, trunk))
     walked_m = np.cumsum(np.linalg.norm(np.gradient(body.feet_m, axis=0), axis=1))
     for side, wrist_m in zip((-1, 1), body.wrists_m, strict=True):
@@ -126,7 +128,7 @@ def scatterers(actor: Actor, body: Body, place_m: Array) -> Visitor:
     turn = np.exp(1j * (np.arctan2(place_m[X], -place_m[Y]) + rng.normal(0, 0.9)))
     level_m = (local_m[..., X] + 1j * local_m[..., Y]) * turn
     positions_m = np.stack([level_m.real, level_m.imag, local_m[..., Z]], axis=-1)
-    positions_m += place_m + (0, 0, rng.uniform(-0.3, 0.4))
+    positions_m += place_m + np.array([0, 0, rng.uniform(-0.3, 0.4)])
     positions_m[..., Y] -= max(0.0, positions_m[:, 2, Y].max() + NEAREST_M)
     strengths = np.array([strength for _, strength in points])
     return Visitor(positions_m, strengths * np.exp(rng.normal(0, 0.5, len(points))))

@@ -21,9 +21,18 @@ def invent(number: int) -> Performance:
     return partial(_perform, number)
 
 
-def _perform(number: int, actor: Actor) -> Motion:
+def repeats(number: int) -> bool:
+    """Whether it goes to and fro many times, as a wiggle does."""
+    return _idea(number)[1] in (_shaking, _flutter)
+
+
+def _idea(number: int) -> tuple[np.random.Generator, Callable[[np.random.Generator, Actor], Motion]]:
     idea = np.random.default_rng([number, 3])
-    kind = (_strokes, _shaking, _flutter, _outline)[idea.choice(4, p=[0.72, 0.13, 0.04, 0.11])]
+    return idea, (_strokes, _shaking, _flutter, _outline)[idea.choice(4, p=[0.72, 0.13, 0.04, 0.11])]
+
+
+def _perform(number: int, actor: Actor) -> Motion:
+    idea, kind = _idea(number)
     return kind(idea, actor)
 
 

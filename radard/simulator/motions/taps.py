@@ -82,9 +82,25 @@ def finger_waves(actor: Actor, duration_s: float, rate_hz: float, swing: float) 
     return offsets
 
 
+def _beats(actor: Actor, count: int, rate_hz: float) -> Array:
+    """Fingers that beat as one, unevenly, and quicker one way than the other."""
+    rng, (drift, swell) = actor.rng, actor.wander(count, 0.4, 2.0, 2).T
+    phases = 2 * np.pi * rate_hz * np.arange(count) / FRAME_RATE_HZ + rng.uniform(0.1, 0.6) * drift
+    phases += rng.uniform(0, 2 * np.pi)
+    beats = np.sin(phases) + rng.uniform(0, 0.3) * np.sin(2 * phases + rng.uniform(0, 2 * np.pi))
+    ramps = np.gradient(cruise(count / FRAME_RATE_HZ, *rng.uniform(0.04, 0.25, 2)))
+    beats *= ramps / ramps.max() * np.exp(rng.uniform(0.05, 0.3) * swell)
+    stroke = push(actor, actor.metres("wiggle depth", 0.012, 0.035))
+    # The arm takes little part.
+    stroke[WRIST] *= rng.uniform(0, 0.5)
+    return np.outer(beats, stroke)
+
+
 def wiggle(actor: Actor) -> Motion:
     duration_s = actor.ratio_habit("wiggle length", 0.75, 2.1)
     rate_hz = max(1 / actor.seconds("wiggle beat", 0.17, 0.36), 2.6 / duration_s)
     offsets = finger_waves(actor, duration_s, rate_hz, actor.habit("wiggle swing", 0.24, 0.58))
+    if (together := actor.habit("wiggle together", -0.2, 1)) > 0:
+        offsets = offsets * (1 - together) + _beats(actor, len(offsets), rate_hz) * together**0.5
     offsets[:, WRIST] = np.cumsum(actor.wander(len(offsets), 0.3, 1.5, 3), axis=0) * 0.02 / FRAME_RATE_HZ
     return actor.perform(Track(actor.home + change(knuckles=0.15)).add(offsets, 0), wobble=0.5, settle=0.5)

@@ -42,7 +42,7 @@ class Electronics:
     # A near hand's echo goes back and forth twice, at twice the Doppler shift.
     second_bounce: float = 0.0
     tones: tuple[Tone, ...] = ()
-    # Radio interference: another transmitter's bursts, which sweep through the band. Their size over the noise.
+    # Radio interference: bursts that sweep through the band, and their size over the noise.
     bursts_per_s: float = 0.0
     burst_size: float = 0.0
     # The noise of the supply, which is the same in I and Q, over the rest of the noise.
@@ -174,9 +174,12 @@ class Sensor:
             noise += (1 + 1j) * self._noise(count, parts.noise_per_root_hz * parts.common_noise).real
         if parts.bursts_per_s:
             size = parts.burst_size * parts.noise_per_root_hz * rate_hz**0.5
-            for first in self._rng.integers(count, size=self._rng.poisson(parts.bursts_per_s * count / rate_hz)):
+            for first in self._rng.integers(
+                count, size=self._rng.poisson(parts.bursts_per_s * count / rate_hz)
+            ):
                 burst = noise[first : first + round(log_uniform(self._rng, 0.002, 0.15) * rate_hz)]
-                turns = np.cumsum(np.linspace(*self._rng.uniform(-0.7, 0.7, 2), len(burst)))
+                sweep = self._rng.uniform(-0.7, 0.7), self._rng.uniform(-0.7, 0.7)
+                turns = np.cumsum(np.linspace(*sweep, num=len(burst)))
                 burst += size * np.exp(2j * np.pi * turns)[:, None]
         return noise
 

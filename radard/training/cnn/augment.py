@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 
 from radard.classify.cnn.description import Grid
-from radard.classify.cnn.features import row_speeds_mps
+from radard.front_end.picture import row_speeds_mps
 from radard.training.cnn.dataset import Dataset
 
 # How far each property strays either way, at a variety of 1.
@@ -25,7 +25,7 @@ NOISE = 0.6
 class Augmenter:
     def __init__(self, grid: Grid, variety: float) -> None:
         self._grid, self._variety = grid, variety
-        self._rows_mps = torch.from_numpy(row_speeds_mps(grid))
+        self._rows_mps = torch.from_numpy(row_speeds_mps(grid.speeds, grid.top_mps, grid.knee_mps))
         self._moments = (torch.arange(grid.times) + 0.5) / grid.times
         waves = torch.arange(1, 4)[:, None]
         self._sways = torch.sin(math.pi * waves * self._moments) / waves

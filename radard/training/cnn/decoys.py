@@ -11,8 +11,8 @@ import numpy as np
 
 from radard.classify.verdict import Classifier
 from radard.front_end.frames import Frames, join
+from radard.motion.finder import LONGEST_FRAMES
 from radard.motion.motion import MARGIN_FRAMES, Motion
-from radard.motion.segment import LONGEST_S
 
 # A decoy that nearest-neighbour matching trusts this much may well be a real gesture, and is dropped.
 PLAUSIBLE = 0.02
@@ -30,7 +30,7 @@ def make_decoys(
     decoys = []
     for source, other in random.integers(len(gestures), size=(attempts, 2)).tolist():
         frames = _distort(gestures[source].frames, gestures[other].frames, random)
-        if LEAST_FRAMES <= len(frames) <= LONGEST_S / frames.hop_s:
+        if LEAST_FRAMES <= len(frames) <= LONGEST_FRAMES:
             frames = replace(frames, times_s=np.arange(len(frames), dtype=np.float64) * frames.hop_s)
             motion = Motion.cut(frames, MARGIN_FRAMES, len(frames) - MARGIN_FRAMES)
             verdict = matcher.judge(motion)

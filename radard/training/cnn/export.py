@@ -8,19 +8,18 @@ import onnx
 import torch
 from torch import nn
 
-from radard.training.cnn.dataset import Dataset
-
-INPUTS = ("features", "duration_s")
+INPUTS = ("features", "duration_s", "wavelength_m")
 OPSET = 17
 
 
-def to_onnx(network: nn.Module, data: Dataset) -> bytes:
-    """The graph takes one motion at a time."""
-    file, sample = io.BytesIO(), (data.features[:1].float(), data.durations_s[:1])
+def to_onnx(network: nn.Module, *sample: torch.Tensor) -> bytes:
+    """The graph takes one motion at a time, as in `sample`."""
+    file, names = io.BytesIO(), INPUTS[: len(sample)]
     with warnings.catch_warnings():
         # The newer exporter needs another package and ten times as long.
         warnings.simplefilter("ignore", DeprecationWarning)
-        torch.onnx.export(network.eval(), sample, file, input_names=INPUTS, opset_version=OPSET, dynamo=False)  # type: ignore[arg-type]
+        warnings.filterwarnings("ignore", "Constant folding|Converting a tensor to a Python integer")
+        torch.onnx.export(network.eval(), sample, file, input_names=names, opset_version=OPSET, dynamo=False)  # type: ignore[arg-type]
     model = onnx.load_from_string(file.getvalue())
     _halve_weights(model.graph)
     graph: bytes = model.SerializeToString()

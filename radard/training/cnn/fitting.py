@@ -129,4 +129,5 @@ def _calibrate(network: nn.Module, validation: Dataset) -> tuple[float, float]:
 
 
 def _parts(network: nn.Module, description: Description, data: Dataset) -> dict[str, bytes]:
-    return {NETWORK_PART: to_onnx(network, data), DESCRIPTION_PART: msgspec.json.encode(description)}
+    graph = to_onnx(network, data.features[:1].float(), data.durations_s[:1])
+    return {NETWORK_PART: graph, DESCRIPTION_PART: msgspec.json.encode(description)}

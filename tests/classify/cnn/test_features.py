@@ -6,7 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from radard.classify.cnn.description import Grid
-from radard.classify.cnn.features import columns, features, row_speeds_mps
+from radard.classify.cnn.features import columns, features
+from radard.front_end.picture import row_speeds_mps
 from radard.motion.motion import Motion
 from radard.motion.spans import take_frames
 from radard.recordings.recording import Recording
@@ -33,14 +34,18 @@ def glide(stream, speeds_mps, gains=1.0):
 def test_a_speed_lands_in_the_same_place_on_any_sensor(stream, speed_mps):
     found, duration_s = features(glide(stream, [speed_mps]), GRID)
     brightest = found[:, : GRID.speeds].mean(axis=0).argmax()
-    assert row_speeds_mps(GRID)[brightest] == pytest.approx(speed_mps, abs=0.1)
+    assert row_speeds_mps(GRID.speeds, GRID.top_mps, GRID.knee_mps)[brightest] == pytest.approx(
+        speed_mps, abs=0.1
+    )
     assert np.median(found[:, GRID.speeds]) == pytest.approx(speed_mps, abs=0.02)
     assert duration_s == pytest.approx(0.47, abs=0.03)
 
 
 def test_speeds_beyond_the_sensor_look_empty():
     found, _ = features(glide(StreamFormat(1000, 60e9), [0.5]), GRID)
-    assert not found[:, : GRID.speeds][:, np.abs(row_speeds_mps(GRID)) > 1.6].any()
+    assert not found[:, : GRID.speeds][
+        :, np.abs(row_speeds_mps(GRID.speeds, GRID.top_mps, GRID.knee_mps)) > 1.6
+    ].any()
 
 
 @pytest.mark.parametrize("apart_mps", [-0.02, 0.05])
