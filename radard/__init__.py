@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from radard.subscriber import subscribe
     from radard.training.evaluation import Score
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "Gap",
     "Gesture",

@@ -8,8 +8,8 @@ class Reason(StrEnum):
     UNKNOWN = "unknown"
     AMBIGUOUS = "ambiguous"
     NO_GESTURE = "no_gesture"
+    IGNORED = "ignored"
     # Flaws of the motion or of the signal.
-    TOO_LONG = "too_long"
     CUT_OFF = "cut_off"
     RESTLESS = "restless"
     WAVELENGTH = "wavelength"
@@ -29,7 +29,6 @@ class Reason(StrEnum):
 
 # These hold whatever the model says, so no example could change them.
 FLAWS: dict[str, str] = {
-    Reason.TOO_LONG: "too long for a gesture",
     Reason.CUT_OFF: "cut off by a break in the signal",
     Reason.RESTLESS: "it did not stand out from other motion",
     Reason.WAVELENGTH: "this sensor's wave is too long to tell that gesture from a room",
@@ -42,6 +41,7 @@ WORDS: dict[str, str] = {
     Reason.UNKNOWN: "not like any gesture",
     Reason.AMBIGUOUS: "between two gestures",
     Reason.NO_GESTURE: "it looks like everyday motion, or one to ignore",
+    Reason.IGNORED: "it is like a motion that radard was taught to ignore",
     **FLAWS,
     Reason.STALE: "recognised too late",
     Reason.DISABLED: "this gesture is switched off",

@@ -8,6 +8,7 @@ import pytest
 from radard.classify.model import load_model
 from radard.recordings.reader import open_recordings
 from radard.stream import Gap
+from radard.teaching.build import build_model
 from radard.training import train
 from radard.training.evaluation import evaluate
 from tests.rig.echoes import gestures
@@ -56,3 +57,15 @@ def test_double_taps_survive_a_brief_loss_each_second(taught):
     print(f"{len(found)} of {len(take.annotations)}")
     assert set(found) == {"double_tap"}
     assert 0.95 * len(take.annotations) <= len(found) <= len(take.annotations)
+
+
+@pytest.mark.parametrize("unwanted", ["wiggle", "tap_out"])
+def test_five_examples_silence_a_real_motion_in_another_take_and_nothing_else(unwanted):
+    base = load_model("taps")
+    shown = next(each for each in open_recordings([data("taps/train")]) if unwanted in each.name)
+    marks = tuple(replace(mark, label="none") for mark in shown.annotations[:5])
+    lesson = replace(shown, annotations=marks, samples=shown.samples[: shown.annotations[5].start])
+    model = build_model([lesson], base, {label: label for label in base.labels})
+    for take in open_recordings([data("taps/test")]):
+        before, after = (gestures(each, take.samples[:], take.format) for each in (base, model))
+        assert len(after) <= 0.1 * len(before) if unwanted in take.name else after == before

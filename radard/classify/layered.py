@@ -5,6 +5,8 @@ from dataclasses import dataclass
 
 import msgspec
 
+from radard.classify.mistakes import PART as MISTAKES_PART
+from radard.classify.mistakes import Mistakes
 from radard.classify.model import ENCODER_PART, FINDER_PART, HEADER_NAME, Header, Model
 from radard.classify.verdict import ACCEPT_FROM, Classifier, Verdict
 from radard.motion.motion import Motion
@@ -13,10 +15,17 @@ from radard.stream import SPEED_OF_LIGHT_MPS
 
 NAMES_PART = "names.json"
 SHARED_PARTS = (FINDER_PART, ENCODER_PART)
-# A false event resembles the true gesture by its nature, so only a close match overrules the base.
-VETO_FROM = 0.9
-# The surer the base is, the closer the match must be; but a near copy of a mistake always wins.
-NEAR_COPY = 0.9999
+
+
+@dataclass(frozen=True)
+class FormatOneMistakes:
+    """Format 1 keeps them as a nearest-neighbour model, which has to be surer than the base is."""
+
+    classifier: Classifier
+
+    def overrules(self, motion: Motion, verdict: Verdict, claimed: bool) -> bool:
+        needed = ACCEPT_FROM if claimed else min(max(0.9, verdict.confidence), 0.9999)
+        return self.classifier.judge(motion).confidence >= needed
 
 
 @dataclass(frozen=True)
@@ -26,14 +35,14 @@ class Layered:
     names: Mapping[str, str]
     # Knows the gestures that the user has shown.
     own: Classifier | None
-    # Knows the motions that the base got wrong, each by the label that the base gave it.
-    mistakes: Classifier | None
+    mistakes: Mistakes | FormatOneMistakes | None
 
     def judge(self, motion: Motion) -> Verdict:
         own = [self.own.judge(motion)] if self.own else []
         claimed = any(verdict.confidence >= ACCEPT_FROM for verdict in own)
         base = self._judge_by_base(motion, claimed)
-        return max([*own, base], key=lambda verdict: verdict.confidence)
+        ignored = base.doubt == Reason.IGNORED and not claimed
+        return base if ignored else max([*own, base], key=lambda verdict: verdict.confidence)
 
     def _judge_by_base(self, motion: Motion, claimed: bool) -> Verdict:
         header = self.base.header
@@ -43,19 +52,19 @@ class Layered:
         name = self.names[verdict.gesture]
         if SPEED_OF_LIGHT_MPS / motion.frames.wavelength_m < header.off_below_hz.get(verdict.gesture, 0):
             return Verdict(name, 0.0, Reason.WAVELENGTH)
-        veto_from = ACCEPT_FROM if claimed else min(max(VETO_FROM, verdict.confidence), NEAR_COPY)
-        mistake = self.mistakes.judge(motion) if self.mistakes else None
-        if mistake and mistake.confidence >= veto_from:
-            return Verdict(name, min(verdict.confidence, 1 - mistake.confidence), Reason.NO_GESTURE)
+        if self.mistakes and self.mistakes.overrules(motion, verdict, claimed):
+            passed = verdict.confidence >= ACCEPT_FROM
+            return Verdict(name, 0.0, Reason.IGNORED if passed else verdict.doubt)
         return Verdict(name, verdict.confidence, verdict.doubt)
 
 
 def pack(
-    base: Model, names: Mapping[str, str], own: Model | None, mistakes: Model | None
+    base: Model, names: Mapping[str, str], own: Model | None, mistakes: Mistakes | None
 ) -> dict[str, bytes]:
     """Each layer is a whole model in a folder of its own, but for the networks that they share."""
     parts = {NAMES_PART: msgspec.json.encode(names), FINDER_PART: base.finder}
-    for folder, layer in {"own": own, "mistakes": mistakes, "base": base}.items():
+    parts |= mistakes.parts() if mistakes else {}
+    for folder, layer in {"own": own, "base": base}.items():
         if layer:
             parts[f"{folder}/{HEADER_NAME}"] = msgspec.json.encode(layer.header)
             for name, content in layer.parts.items():
@@ -66,10 +75,13 @@ def pack(
 
 def load(model: Model) -> Layered:
     names = msgspec.json.decode(model.parts[NAMES_PART], type=dict[str, str])
-    base, own, mistakes = (_unpack(model, folder) for folder in ("base/", "own/", "mistakes/"))
+    base, own, format_one = (_unpack(model, folder) for folder in ("base/", "own/", "mistakes/"))
     if not (base and base.classifier and names and set(names.values()) <= set(model.labels)):
         raise ValueError("its layers do not match its gestures")
-    return Layered(base, names, own.classifier if own else None, mistakes.classifier if mistakes else None)
+    mistakes: Mistakes | FormatOneMistakes | None = format_one and FormatOneMistakes(format_one.classifier)
+    if MISTAKES_PART in model.parts:
+        mistakes = Mistakes.load(model)
+    return Layered(base, names, own and own.classifier, mistakes)
 
 
 def _unpack(model: Model, folder: str) -> Model | None:

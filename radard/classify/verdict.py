@@ -22,5 +22,11 @@ def confidence(log_odds: float) -> float:
     return 1 / (1 + math.exp(min(-log_odds, 700)))
 
 
+def log_odds(confidence: float) -> float:
+    """No classifier is trusted beyond odds of about ten thousand to one."""
+    bounded = min(max(confidence, 1e-4), 1 - 1e-4)
+    return math.log(bounded / (1 - bounded))
+
+
 class Classifier(Protocol):
     def judge(self, motion: Motion) -> Verdict: ...

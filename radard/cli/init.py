@@ -7,6 +7,7 @@ import tomllib
 from pathlib import Path
 from typing import Any
 
+from radard.classify.model import load_model
 from radard.cli.recording_options import hertz
 from radard.discovery import discover
 from radard.driver import Device
@@ -102,8 +103,10 @@ def _sensor_table(args: argparse.Namespace) -> dict[str, Any]:
         if not args.carrier_hz:
             raise RadardError("give --carrier too: 10.525GHz for an HB100, or 24.125GHz for a CDM324")
         table["quadrature"] = False
-    elif "profile" not in table:
-        table.setdefault("model", "shapes" if args.receivers == 2 else "hand")
+    elif "profile" not in table and not args.model:
+        name = "shapes" if args.receivers == 2 else "hand"
+        low_hz, high_hz = load_model(name).header.carriers_hz
+        table |= {"model": name} if low_hz <= args.carrier_hz <= high_hz else {}
     return table
 
 

@@ -41,8 +41,6 @@ class FinderRules(msgspec.Struct, frozen=True):
     resting_probability: Share = 0.18
     # Movement for this long after a gesture makes it part of something else.
     resumed_frames: Annotated[int, msgspec.Meta(ge=1, le=100)] = 8
-    # The network gives about this length to whatever is longer still.
-    longest_frames: Annotated[int, msgspec.Meta(ge=10, le=LONGEST_FRAMES)] = 240
 
 
 @dataclass(eq=False)

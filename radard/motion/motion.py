@@ -21,6 +21,7 @@ BEFORE = ((3, 10), (10, 25), (25, 60), (60, 125))
 AFTER = ((3, 6), (6, 12))
 BEFORE_FRAMES, AFTER_FRAMES = BEFORE[-1][1], AFTER[-1][1]
 UNSEEN = -1.0
+TRACE_SHARE = 0.03
 
 
 @dataclass(frozen=True)
@@ -67,11 +68,18 @@ class Motion:
         edge_mps = np.sort(np.maximum(upper, -lower)[self.moving])[
             int(0.9 * (self.moving.stop - self.moving.start))
         ]
-        return float(max(edge_mps - blur_mps, np.abs(self.tracks).max(), 1e-3)) / self.frames.pace
+        return float(max(edge_mps - blur_mps, np.abs(self.speeds_mps).max(), 1e-3)) / self.frames.pace
 
     @cached_property
     def tracks(self) -> Floats:
         return tracks(self.frames)
+
+    @cached_property
+    def speeds_mps(self) -> Floats:
+        """The main echo's. A hand that almost rests leaves a faint trace, whose phase gives a false speed."""
+        power = np.square(np.abs(self.frames.spectra)).max(axis=(1, 2))
+        speeds: Floats = self.tracks.mean(axis=1) * (power > TRACE_SHARE * power.max())
+        return speeds
 
     @cached_property
     def level_db(self) -> float:

@@ -28,8 +28,9 @@ SURE = FinderRules(least_probability=0.5, least_start_probability=1.0)
 class Repetition:
     start_s: float
     end_s: float
-    # Both in life, whatever the pace at which it was seen.
+    # The top speed of any finger and the mean of the main echo, in life, whatever the pace.
     top_mps: float
+    main_mps: float
     # 1 toward the sensor, -1 away from it, and 0 for a motion that comes back.
     way: int
 
@@ -52,11 +53,10 @@ def find_repetitions(recording: Recording, transform: Transform = "stft") -> lis
 
 def _describe(section: Section, span: Span) -> Repetition:
     motion = section.motion(span)
-    speeds_mps = motion.tracks.mean(axis=1)
+    speeds_mps = motion.speeds_mps
     one_way = abs(speeds_mps.sum()) > ONE_WAY_SHARE * np.abs(speeds_mps).sum()
-    return Repetition(
-        *section.times_s(span), motion.top_speed_mps, int(np.sign(speeds_mps.sum())) * bool(one_way)
-    )
+    speeds = motion.top_speed_mps, float(np.abs(speeds_mps).mean()) / motion.frames.pace
+    return Repetition(*section.times_s(span), *speeds, int(np.sign(speeds_mps.sum())) * bool(one_way))
 
 
 def _add(found: list[Repetition], new: Repetition, replacing: bool) -> list[Repetition]:
@@ -70,22 +70,30 @@ def _add(found: list[Repetition], new: Repetition, replacing: bool) -> list[Repe
 
 
 def _joined(found: list[Repetition]) -> list[Repetition]:
-    """A brief stop parts nothing, nor does a long one before the way back if more rest follows."""
+    """A brief stop parts nothing, nor does a long one between two strokes if the rests around are longer."""
     joined: list[Repetition] = []
     for index, each in enumerate(found):
         longest_s = USUAL_PAUSE_S
-        if joined and joined[-1].way * each.way < 0:
+        if joined and joined[-1].way * each.way:
             rest_s = found[index + 1].start_s - each.end_s if index + 1 < len(found) else np.inf
+            if joined[-1].way == each.way:
+                # They may as well be two repetitions, so the difference has to be plain.
+                before_s = joined[-1].start_s - joined[-2].end_s if len(joined) > 1 else np.inf
+                rest_s = min(rest_s, before_s) / 2
             longest_s = max(longest_s, min(LONGEST_STOP_S, rest_s))
         if joined and each.start_s - joined[-1].end_s <= longest_s:
-            joined[-1] = Repetition(joined[-1].start_s, each.end_s, max(joined[-1].top_mps, each.top_mps), 0)
+            faster = max(joined[-1], each, key=lambda part: part.top_mps)
+            joined[-1] = replace(faster, start_s=joined[-1].start_s, end_s=each.end_s, way=0)
         else:
             joined.append(each)
     return joined
 
 
 def _without_returns(found: list[Repetition]) -> list[Repetition]:
-    def vigour_beside(index: int) -> float:
-        return max(each.top_mps for each in found[max(0, index - 1) : index + 2])
+    def is_return(each: Repetition, beside: list[Repetition]) -> bool:
+        # The top speed of a tiny motion is mostly blur, so one that comes back must be slow by both measures.
+        slow_hand = each.main_mps < RETURN_SHARE * max(other.main_mps for other in beside)
+        slow_fingers = each.top_mps < RETURN_SHARE * max(other.top_mps for other in beside)
+        return slow_fingers and (bool(each.way) or slow_hand)
 
-    return [each for index, each in enumerate(found) if each.top_mps >= RETURN_SHARE * vigour_beside(index)]
+    return [each for n, each in enumerate(found) if not is_return(each, found[max(0, n - 1) : n + 2])]

@@ -9,9 +9,9 @@ from radard.errors import RadardError
 from radard.front_end.chain import WARM_UP_FRAMES, FrontEnd
 from radard.front_end.frames import Frames, join
 from radard.front_end.stft import Transform
-from radard.motion.finder import SAME_FRAMES, Finder, FinderRules, Span, cut
+from radard.motion.finder import LONGEST_FRAMES, SAME_FRAMES, Finder, FinderRules, Span, cut
 from radard.motion.motion import AFTER_FRAMES, Motion
-from radard.motion.network import shipped_finder
+from radard.motion.network import STEP_FRAMES, shipped_finder
 from radard.recordings.recording import BLOCK_SAMPLES, Annotation, Recording
 from radard.stream import Floats
 
@@ -23,6 +23,8 @@ PREVIEW_S = 3.0
 # Within an annotation, movement under this share of the peak is the hand getting ready, or settling.
 GESTURE_SHARE = 0.25
 NEARLY_ALL, LEAST_HELD = 0.93, 0.12
+# Movement is unbroken while it fills half of each stretch of the first length.
+UNBROKEN_FRAMES, UNFINISHED_FRAMES = 15, 75
 # A long take is read in sections, which bounds memory. They overlap by more than a gesture's length.
 SECTION_S = 120.0
 OVERLAP_S = 20.0
@@ -50,15 +52,18 @@ class Section:
         # Where the section is one of several, the times that are its own.
         self.own_s = (-np.inf, np.inf)
         self._offered: dict[int, list[Span]] = {}
+        # For each frame, how likely it is that a hand moves.
+        self._moving: list[float] = []
 
     def offered(self, pause_s: float) -> list[Span]:
         """Every span that a classifier would be asked about, by its end. `pause_s` is at the frames' pace."""
         pause_frames, count = round(pause_s / self.frames.hop_s), len(self.frames)
         if pause_frames not in self._offered:
-            finder, by_burst = Finder(self._network, self._rules), {}
+            finder, by_burst, self._moving = Finder(self._network, self._rules), {}, []
             # A clip may end as soon as its gesture does.
             for frames in (self.frames, self.frames.blank(AFTER_FRAMES)) if count else ():
                 for step in finder.feed(frames):
+                    self._moving += [step.moving] * STEP_FRAMES
                     if step.burst:
                         by_burst[step.burst] = finder.spans(pause_frames)
             spans = (span for spans in by_burst.values() for span in spans if span[-1][0] < count - 1)
@@ -66,13 +71,30 @@ class Section:
         return self._offered[pause_frames]
 
     def bursts(self) -> list[Span]:
-        """Each burst once, in order."""
+        """Each burst once, in order. Endless movement counts as one."""
         kept: list[Span] = []
-        for span in sorted(self.offered(0.0), key=lambda span: (-span[-1][1], span[0][0])):
+        spans, endless = self.offered(0.0), self._endless()
+        apart = [
+            s for s in spans if not any(s[0][0] < stop and s[0][1] > start for ((start, stop),) in endless)
+        ]
+        for span in sorted(apart + endless, key=lambda span: (-span[-1][1], span[0][0])):
             warming_up = span[-1][1] <= WARM_UP_FRAMES and span[0][0] <= SAME_FRAMES
             if not warming_up and (not kept or span[-1][1] <= kept[-1][0][0] + SAME_FRAMES):
                 kept.append(span)
         return [span for span in reversed(kept) if self.owns(self.times_s(span)[0])]
+
+    def _endless(self) -> list[Span]:
+        """Movement that is longer than the network can measure, or is long and has not ended yet."""
+        count = len(self.frames)
+        if count <= UNFINISHED_FRAMES:
+            return []
+        moving = np.convolve(self._moving[:count], np.ones(UNBROKEN_FRAMES) / UNBROKEN_FRAMES, "same") > 0.5
+        runs = np.flatnonzero(np.diff(moving, prepend=False, append=False)).reshape(-1, 2).tolist()
+        return [
+            ((start, stop),)
+            for start, stop in runs
+            if stop - start > (UNFINISHED_FRAMES if stop > count - UNBROKEN_FRAMES else LONGEST_FRAMES)
+        ]
 
     def locate(self, start_s: float, end_s: float, pause_s: float) -> Span:
         """The shortest span with nearly all of an annotation's movement; the annotation, if there is none."""

@@ -129,15 +129,11 @@ class Detector:
         """The longest span that is a gesture wins. What an earlier gesture has used cannot count again."""
         frame, rulings, self._judged_stop = self._step.frame, [], burst.stop
         for span in self._finder.spans(self._pause_frames, self._spent):
-            flaw = None
-            if span[0][0] < self._unsettled + CUT_OFF_FRAMES:
-                flaw = Reason.CUT_OFF
-            elif span[-1][1] - span[0][0] >= self._rules.longest_frames:
-                flaw = Reason.TOO_LONG
+            flaw = Reason.CUT_OFF if span[0][0] < self._unsettled + CUT_OFF_FRAMES else None
             over_room_db = self._room.over_db(*max(span, key=lambda burst: burst[1] - burst[0]))
             rulings.append(ruling := self._judge.rule(self._finder.motion(span, frame), flaw, over_room_db))
-            # A part of a motion whose beginning was lost is no safer than the whole.
-            if isinstance(ruling, Gesture) or flaw == Reason.CUT_OFF:
+            # A part of a motion that was cut off, or is to be ignored, is no safer than the whole.
+            if isinstance(ruling, Gesture) or ruling.reason in (Reason.CUT_OFF, Reason.IGNORED):
                 rulings = [ruling]
                 break
         best = max(rulings, key=lambda ruling: ruling.confidence, default=None)

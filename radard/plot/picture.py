@@ -11,7 +11,6 @@ from radard.front_end.frames import Frames
 from radard.front_end.stft import Transform
 from radard.motion.envelopes import envelopes
 from radard.motion.imbalance import balance
-from radard.motion.repetitions import SURE
 from radard.motion.spans import Section, take_frames
 from radard.progress import progress
 from radard.recordings.recording import Recording
@@ -83,7 +82,7 @@ def _blank(frames: Frames, start_s: float, end_s: float, most_columns: float) ->
 
 
 def _paint(picture: Picture, frames: Frames) -> None:
-    section = Section(frames, rules=SURE)
+    section = Section(frames)
     picture.motions_s.extend(map(section.times_s, section.bursts()))
     frames = balance(frames)[0]
     columns = np.floor((frames.times_s - picture.start_s) / picture.column_s).astype(int)

@@ -8,10 +8,14 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import msgspec
+import numpy as np
 from msgspec import structs
 
 from radard.classify import layered
+from radard.classify.embedding import encode, shipped_encoder
+from radard.classify.mistakes import Mistakes
 from radard.classify.model import FORMAT_VERSION, HEADER_NAME, Header, Model
+from radard.classify.verdict import ACCEPT_FROM, Verdict, log_odds
 from radard.events import NO_GESTURE
 from radard.motion.motion import Motion
 from radard.recordings.recording import Recording
@@ -23,6 +27,11 @@ from radard.training.trainer import MOST_OTHERS
 ORIGIN = "Taught on the user's own sensor."
 # Below this, a verdict is far from passing even at the most sensitive setting.
 HARMLESS_BELOW = 0.002
+PART_SHARE = 0.65
+# The likeness from which a mistake counts: one that was shown several times, and one that was a chance.
+REPEATED_LIMIT, LONE_LIMIT = 0.47, 0.78
+# A motion was repeated if so many others are this like it.
+REPETITIONS, REPEATED_FROM = 2, 0.62
 
 
 def build_model(examples: Sequence[Recording], base: Model | None, names: Mapping[str, str]) -> Model | None:
@@ -40,7 +49,7 @@ def build_with_held_out(
     base = base if names else None
     motions = collect_examples(seen, options.transform, slow=True)
     own = train_on_examples(motions, "embedding", options) if motions else None
-    if not (draft := _lay_over(base, names, own, [])):
+    if not (draft := _lay_over(base, names, own, None)):
         return None, [None] * len(held_out)
 
     def likeness(motion: Motion) -> float:
@@ -48,12 +57,16 @@ def build_with_held_out(
 
     others = other_motions(seen, options.transform, draft.header.paces, draft.header.pause_s)
     motions += hardest(others, likeness, MOST_OTHERS)
-    mistakes = [_as_mistake(each, base, names) for each in motions if base and each.motion.frames.pace == 1]
-    mistakes = [each for each in mistakes if each.annotated]
+    judged = [
+        (each, base.classifier.judge(each.motion))
+        for each in motions
+        if base and each.motion.frames.pace in base.header.paces
+    ]
 
     def without(out: int | None) -> Model | None:
-        kept, wrong = ([each for each in part if each.recording != out] for part in (motions, mistakes))
-        return _lay_over(base, names, own and _refit(own, kept), wrong)
+        mistakes = _mistakes([pair for pair in judged if pair[0].recording != out], names)
+        kept = [each for each in motions if each.recording != out]
+        return _lay_over(base, names, own and _refit(own, kept), mistakes)
 
     model = without(None)
     assert model
@@ -88,13 +101,12 @@ def _refit(like: Model, examples: Sequence[Example]) -> Model | None:
     holds_s = dict(zip(like.labels, like.header.holds_s, strict=True))
     if not (labels := tuple(sorted({each.label for each in examples} - {NO_GESTURE}))):
         return None
-    waits_s = tuple(holds_s.get(label, like.header.pause_s) for label in labels)
-    header = structs.replace(like.header, method="embedding", labels=labels, holds_s=waits_s)
+    header = structs.replace(like.header, labels=labels, holds_s=tuple(holds_s[label] for label in labels))
     return Model(header, like.parts | embedding.fit(examples, labels, TrainOptions()))
 
 
 def _lay_over(
-    base: Model | None, names: Mapping[str, str], own: Model | None, mistakes: Sequence[Example]
+    base: Model | None, names: Mapping[str, str], own: Model | None, mistakes: Mistakes | None
 ) -> Model | None:
     if not base:
         return own
@@ -117,13 +129,43 @@ def _lay_over(
         paces=tuple(sorted({pace for layer in layers for pace in layer.header.paces})),
         off_below_hz=off_below_hz,
     )
-    return Model(header, layered.pack(base, names, own, _refit(Model(header, {}), mistakes)))
+    return Model(header, layered.pack(base, names, own, mistakes))
 
 
-def _as_mistake(example: Example, base: Model, names: Mapping[str, str]) -> Example:
-    """Where the base is right, the example guards its neighbourhood against a veto."""
-    verdict = base.classifier.judge(example.motion)
-    if names.get(verdict.gesture) == example.label:
-        return replace(example, label=NO_GESTURE, annotated=True)
-    wrong = verdict.confidence >= HARMLESS_BELOW and verdict.gesture in names
-    return replace(example, label=verdict.gesture if wrong else NO_GESTURE, annotated=wrong)
+def _mistakes(judged: Sequence[tuple[Example, Verdict]], names: Mapping[str, str]) -> Mistakes | None:
+    """From what the base says of each example."""
+    right = [each for each, verdict in judged if names.get(verdict.gesture) == each.label]
+    wrong = [
+        (each, verdict)
+        for each, verdict in judged
+        if names.get(verdict.gesture, each.label) != each.label and verdict.confidence >= HARMLESS_BELOW
+    ]
+    # Half of a double tap that is to be ignored says nothing against a tap.
+    announced = [each for each, verdict in wrong if verdict.confidence >= ACCEPT_FROM]
+    wrong = [pair for pair in wrong if not any(_is_part(pair[0], whole) for whole in announced)]
+    if not wrong:
+        return None
+    examples, encoder = [each for each, _ in wrong], shipped_encoder()
+    points = np.array([encode(each.motion, encoder)[:-1] for each in (*examples, *right)])
+    points, guards = np.split(points, [len(wrong)])
+    # The finder offers several spans of one motion, which are no repetitions.
+    occasions = np.array([(each.recording, each.motion.start_s, each.motion.end_s) for each in examples])
+    recordings, starts_s, ends_s = occasions.T[:, :, None]
+    apart = (recordings != recordings.T) | (starts_s > ends_s.T) | (ends_s < starts_s.T)
+    repeated = (apart & (points @ points.T > REPEATED_FROM)).sum(axis=1) >= REPETITIONS
+    return Mistakes(
+        encoder,
+        points,
+        limits=np.where(repeated, REPEATED_LIMIT, LONE_LIMIT),
+        odds=np.array([log_odds(verdict.confidence) for _, verdict in wrong]),
+        levels_db=np.array([each.motion.level_db for each in examples]),
+        guards=guards,
+    )
+
+
+def _is_part(example: Example, whole: Example) -> bool:
+    part, motion = example.motion, whole.motion
+    within = motion.start_s < (part.start_s + part.end_s) / 2 < motion.end_s
+    return (
+        example.recording == whole.recording and within and part.duration_s < PART_SHARE * motion.duration_s
+    )

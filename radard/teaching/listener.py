@@ -10,7 +10,6 @@ import numpy as np
 
 from radard.errors import RadardError
 from radard.gaps import Repair
-from radard.motion.envelopes import tracks
 from radard.motion.motion import Motion
 from radard.motion.repetitions import SLOW_PACE, find_repetitions, is_slow
 from radard.motion.spans import take_frames
@@ -133,7 +132,7 @@ def measure(recording: Recording, start_s: float, end_s: float) -> Measurement:
     if not (motion and signed):
         raise RadardError(f"{recording.name} is too short to hold a motion")
     hop_s = signed.frames.hop_s * pace
-    speeds_mps = np.nan_to_num(tracks(signed.frames).mean(axis=1)[signed.moving]).astype(float) / pace
+    speeds_mps = np.nan_to_num(signed.speeds_mps[signed.moving]).astype(float) / pace
     return Measurement(
         duration_s=end_s - start_s,
         peak_speed_mps=float(np.abs(speeds_mps).max()),

@@ -29,7 +29,7 @@ MISSED_CLIPS_KEPT = 30
 MISSED = "missed"
 NOTHING_MOVED = "the sensor saw no motion; it may be too far away, or pointing elsewhere"
 # The model was unsure. With any other reason, it was a flaw or a rule that held the gesture back.
-DOUBTS = (Reason.UNKNOWN, Reason.AMBIGUOUS, Reason.NO_GESTURE, MISSED)
+DOUBTS = (Reason.UNKNOWN, Reason.AMBIGUOUS, Reason.NO_GESTURE, Reason.IGNORED, MISSED)
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,8 @@
 """Cuts annotated recordings into the examples that every method learns from."""
 
 import heapq
+import statistics
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
@@ -22,6 +24,7 @@ REPETITION_SHARE = 0.5
 # Any gesture may hold a stop as brief as this. It takes most of its examples to show a longer one.
 BRIEF_STOP_S = 0.4
 SEEMING_STOP_S = 0.1
+NEARLY_AS_SLOW = 1.6
 
 
 @dataclass(frozen=True)
@@ -46,16 +49,21 @@ def collect_examples(
     if slow:
         long = [replace(each, annotations=tuple(_long_marks(each))) for each in marked]
         sped_up = _gestures(long, transform, SLOW_PACE)
-        counts = {label: sum(e.label == label for e in examples) for label in {e.label for e in sped_up}}
-        slow_ones = {
-            label
-            for label, count in counts.items()
-            if 2 * sum(is_slow(e.motion) for e in sped_up if e.label == label) > count
-        }
-        examples = [e for e in examples if e.label not in slow_ones] + [
-            e for e in sped_up if e.label in slow_ones
-        ]
+        slow_ones = _mostly(examples, [each for each in sped_up if is_slow(each.motion)])
+        if slow_ones:
+            # One that is hardly faster may be the beginning of a slow one, which only the same pace shows.
+            speeds_mps = [each.motion.top_speed_mps for each in sped_up if each.label in slow_ones]
+            near_mps = NEARLY_AS_SLOW * statistics.median(speeds_mps)
+            slow_ones |= _mostly(examples, [e for e in sped_up if e.motion.top_speed_mps < near_mps])
+        examples = [each for each in examples if each.label not in slow_ones]
+        examples += [each for each in sped_up if each.label in slow_ones]
     return examples
+
+
+def _mostly(examples: Sequence[Example], chosen: Sequence[Example]) -> set[str]:
+    """The labels that have more than half of their examples among the chosen."""
+    counts = Counter(each.label for each in examples)
+    return {label for label, count in Counter(e.label for e in chosen).items() if 2 * count > counts[label]}
 
 
 def other_motions(

@@ -137,6 +137,7 @@ def test_the_doctor_finds_a_time_stamp_that_was_taken_for_i(tmp_path):
             StreamFormat(12800, 10.525e9, 1, False),
             None,
         ),
+        (["--device", "/dev/ttyS9", "--carrier", "2.4GHz", "--rate", "2k"], StreamFormat(2000, 2.4e9), None),
         (["--driver", "sonar"], StreamFormat(1000, 17.48e9), "taps"),
         (["--driver", "simulate", "--profile", "dual58"], StreamFormat(600, 5.8e9, 2), "shapes"),
     ],

@@ -86,6 +86,7 @@ def test_a_slow_hesitant_or_shaky_hand_can_be_taught(manner):
         pytest.param([(0.2, 5.0)], id="a push of 5 s"),
         pytest.param([(0.005, 0.25), (-0.005, 0.25)], id="5 mm of travel"),
         pytest.param([(0.06, 0.25), (0, 1.0), (-0.06, 0.25)], id="a stop of a second"),
+        pytest.param([(0.08, 0.3), (0, 0.9), (0.08, 0.3)], id="a push with a stop midway"),
     ],
 )
 def test_a_lesson_takes_its_pace_size_and_pauses_from_five_repetitions(monkeypatch, strokes):
@@ -97,15 +98,15 @@ def test_a_lesson_takes_its_pace_size_and_pauses_from_five_repetitions(monkeypat
     assert gestures(model, later.samples) == ["mine"] * 4
 
 
-@pytest.mark.parametrize("unwanted", ["wiggle", "tap_out"])
+@pytest.mark.parametrize("unwanted", ["double_tap", "tap_out"])
 def test_five_examples_of_no_gesture_silence_it_and_nothing_else(unwanted):
     base, wanted = load_model("taps"), tuple({"tap_in", "tap_out", "double_tap", "wiggle"} - {unwanted})
-    scene = Scene("taps", SENSOR, 3, person=3, gestures=(unwanted,), distance_m=0.25)
+    scene = Scene("taps", SENSOR, 3, gestures=(unwanted,), distance_m=0.25)
     shown = simulate(scene, 5)
     marks = tuple(Annotation(mark.start, mark.stop, "none") for mark in shown.annotations)
     model = build_model([replace(shown, annotations=marks)], base, {label: label for label in base.labels})
-    again = simulate(replace(scene, seed=4), 30).samples
-    others = simulate(replace(scene, seed=5, gestures=tuple(sorted(wanted))), 18).samples
+    again = simulate(scene, 35).samples[len(shown.samples) - 500 :]
+    others = simulate(replace(scene, gestures=tuple(sorted(wanted))), 18).samples
     assert len(gestures(base, again, SENSOR)) >= 25
     assert len(gestures(model, again, SENSOR)) <= 3
     assert gestures(model, others, SENSOR) == gestures(base, others, SENSOR)

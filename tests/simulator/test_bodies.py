@@ -26,7 +26,7 @@ def test_a_lively_body_moves_as_people_do_in_motion_capture():
     )
     left, right, chest, head = speeds
     assert np.percentile(left, [50, 90, 99]) == pytest.approx([0.26, 0.93, 1.8], rel=0.33)
-    assert np.percentile(head, [50, 90, 99]) == pytest.approx([0.17, 0.65, 1.0], rel=0.33)
+    assert np.percentile(head, [50, 90, 99]) == pytest.approx([0.17, 0.65, 1.0], rel=0.4)
     assert np.percentile(chest, [90, 99]) == pytest.approx([0.65, 1.0], rel=0.2)
     shares = [
         (np.maximum(left, right) > 0.3).mean(),

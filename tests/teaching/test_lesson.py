@@ -18,6 +18,7 @@ from radard.teaching.lesson import (
     stored_lesson,
 )
 from radard.teaching.listener import Listener, motions_in_file
+from tests.rig.echoes import act
 from tests.rig.lessons import toy_lesson, toy_sensor
 from tests.rig.toy_gestures import FORMAT, perform
 
@@ -43,7 +44,7 @@ def test_each_repetition_is_found_once_in_blocks_of_any_size(block):
 
 
 def test_a_motion_that_a_gap_cuts_is_left_out_but_a_lost_sample_is_bridged():
-    take = perform(["push"] * 4)
+    take = perform(["push"] * 4, rest_s=1.4)
     cut = take.annotations[1].start + 200
     before, after = take.samples[:cut], take.samples[cut:]
     assert len(heard([before, Gap("lost", 1), after])) == 4
@@ -81,7 +82,14 @@ def test_a_hand_that_gets_ready_is_no_repetition():
     take.samples[2800:3200, 0] += 0.1 * np.hanning(400) * np.exp(2j * np.pi * 25 * drift)
     lesson = Lesson("wave", 5)
     lesson.add(heard(take.blocks()))
-    assert flaws(lesson) == [None, FAINT, None, None, None]
+    assert flaws(lesson) == [None] * 4
+
+
+def test_a_much_fainter_repetition_is_set_aside():
+    lesson = Lesson("wave", 5)
+    for strength in (0.3, 0.01, 0.3, 0.3):
+        lesson.add(heard(act([2.0, "tap_in", 2.0], FORMAT, strength=strength).blocks()))
+    assert flaws(lesson) == [None, FAINT, None, None]
 
 
 def test_endless_motion_and_a_signal_with_no_direction_cannot_be_kept():

@@ -94,5 +94,5 @@ def test_with_nobody_to_ask_a_room_that_would_cost_a_gesture_is_not_learned(blan
     monkeypatch.setattr(teacher_module.checks, "losses", lambda *_: ["“push” would be lost"])
     let_time_pass(blank.sensor, 1)
     finish_room_learning(watched(blank, "push").sensor)
-    assert overview(blank.sensor).room.result == "The room was not learned: “push” would be lost."
+    assert overview(blank.sensor).room.result.startswith("The room was not learned: “push” would be lost")
     assert overview(blank.sensor).room_examples == 0

@@ -4,8 +4,9 @@ import torch
 from torch import nn
 
 from radard.classify.cnn.description import Grid
-from radard.classify.cnn.features import columns, row_speeds_mps
+from radard.classify.cnn.features import columns
 from radard.classify.cnn.runtime import Network
+from radard.front_end.picture import row_speeds_mps
 from radard.training.cnn import loops
 from radard.training.cnn.augment import Augmenter
 from radard.training.cnn.dataset import Dataset
@@ -80,7 +81,7 @@ def test_no_variety_changes_nothing():
 
 def test_the_picture_and_the_track_speed_up_together():
     grid = Grid(80, 16, 4.0, 0.4)
-    rows_mps = torch.from_numpy(row_speeds_mps(grid))
+    rows_mps = torch.from_numpy(row_speeds_mps(grid.speeds, grid.top_mps, grid.knee_mps))
     features = torch.ones(50, 16, 81)
     features[..., :80] = 20 * torch.exp(-(((rows_mps - 1) / 0.1) ** 2))
     varied = Augmenter(grid, 1)(Dataset(features, torch.ones(50), torch.zeros(50))).features[:, 8]
