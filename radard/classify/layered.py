@@ -78,10 +78,9 @@ def load(model: Model) -> Layered:
     base, own, format_one = (_unpack(model, folder) for folder in ("base/", "own/", "mistakes/"))
     if not (base and base.classifier and names and set(names.values()) <= set(model.labels)):
         raise ValueError("its layers do not match its gestures")
-    mistakes: Mistakes | FormatOneMistakes | None = format_one and FormatOneMistakes(format_one.classifier)
-    if MISTAKES_PART in model.parts:
-        mistakes = Mistakes.load(model)
-    return Layered(base, names, own and own.classifier, mistakes)
+    old = FormatOneMistakes(format_one.classifier) if format_one else None
+    mistakes = Mistakes.load(model) if MISTAKES_PART in model.parts else old
+    return Layered(base, names, own.classifier if own else None, mistakes)
 
 
 def _unpack(model: Model, folder: str) -> Model | None:
