@@ -11,9 +11,9 @@ import numpy as np
 from radard.driver import Device, DriverSettings, Remark
 from radard.errors import DeviceError, RadardError
 from radard.stream import Floats, Gap, Samples
-from radard.tone import Demodulator, tone_format
-from radard.tone.demodulator import HALF_BAND_HZ, MOST_CLOCK_ERROR
-from radard.tone.spectrum import LINE_DB, Spectrum
+from radard.stream.tone import Demodulator, tone_format
+from radard.stream.tone.demodulator import HALF_BAND_HZ, MOST_CLOCK_ERROR
+from radard.stream.tone.spectrum import LINE_DB, Spectrum
 
 from .capture import FADE_OUT_S, OVERFLOWED
 from .capture_process import CaptureDriver, list_cards

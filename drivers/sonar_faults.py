@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from radard.stream import Floats
-from radard.tone.spectrum import Spectrum
+from radard.stream.tone.spectrum import Spectrum
 
 PACTL_TIMEOUT_S = 2.0
 LEAST_RATE_HZ = 44100

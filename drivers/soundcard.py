@@ -8,8 +8,7 @@ import soxr
 
 from radard.driver import Device, DriverSettings
 from radard.errors import RadardError
-from radard.stream import Gap, Samples, StreamFormat
-from radard.wires import channel_names, join_channels
+from radard.stream import Gap, Samples, StreamFormat, channel_names, join_channels
 
 from .capture_process import CaptureDriver, list_cards
 from .cards import lasting_name

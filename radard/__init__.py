@@ -13,13 +13,15 @@ if TYPE_CHECKING:
         spectrogram,
         train,
     )
-    from radard.classify.model import load_model, save_model
+    from radard.daemon.control.live import open_live
+    from radard.daemon.outputs.zeromq.subscriber import subscribe
     from radard.errors import RadardError
     from radard.events import Gesture
+    from radard.learning.evaluation import Score
+    from radard.recognition.classify.cnn import describe_network
+    from radard.recognition.model import load_model, save_model
     from radard.recordings.recording import Recording
     from radard.stream import Gap
-    from radard.subscriber import subscribe
-    from radard.training.evaluation import Score
 
 __version__ = "0.2.0"
 __all__ = [
@@ -29,8 +31,10 @@ __all__ = [
     "Recording",
     "Score",
     "Spectrogram",
+    "describe_network",
     "evaluate",
     "load_model",
+    "open_live",
     "read_recording",
     "recognise",
     "recognise_stream",
@@ -46,16 +50,18 @@ _MODULES = {
     "Gesture": "events",
     "RadardError": "errors",
     "Recording": "recordings.recording",
-    "Score": "training.evaluation",
+    "Score": "learning.evaluation",
     "Spectrogram": "api",
+    "describe_network": "recognition.classify.cnn",
     "evaluate": "api",
-    "load_model": "classify.model",
+    "open_live": "daemon.control.live",
+    "load_model": "recognition.model",
     "read_recording": "api",
     "recognise": "api",
     "recognise_stream": "api",
-    "save_model": "classify.model",
+    "save_model": "recognition.model",
     "spectrogram": "api",
-    "subscribe": "subscriber",
+    "subscribe": "daemon.outputs.zeromq.subscriber",
     "train": "api",
 }
 

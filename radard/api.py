@@ -10,17 +10,16 @@ from typing import Literal, TypedDict, Unpack, get_args
 import numpy as np
 from numpy.typing import ArrayLike
 
-from radard import training
-from radard.classify.model import Method, Model, load_model
 from radard.errors import RadardError
 from radard.events import Gesture
-from radard.pipeline.recogniser import Recogniser
-from radard.plot.picture import take_picture
+from radard.learning import evaluation, training
+from radard.recognition.model import Method, Model, load_model
+from radard.recognition.recogniser import Recogniser
 from radard.recordings.options import in_keys
 from radard.recordings.reader import ReadOptions, open_recording, open_recordings
 from radard.recordings.recording import Recording
 from radard.stream import MAX_RECEIVERS, Floats, Gap, Samples, StreamFormat
-from radard.training import evaluation
+from radard.tools.plot.picture import take_picture
 
 SHAPE_HINT = "samples are an array of numbers, of shape (n,) or (n, receivers)"
 # It is held in memory whole.

@@ -1,7 +1,7 @@
 """The interface between the daemon and a sensor. Drivers are found by entry point."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from importlib.metadata import entry_points
 from typing import Any, ClassVar, Generic, Self, TypeVar
 
@@ -108,3 +108,21 @@ def find_driver(name: str) -> type[Driver[Any]]:
         driver: type[Driver[Any]] = entry.load()
         return driver
     raise RadardError(f"there is no driver {name!r}; choose from {', '.join(driver_names())}")
+
+
+@dataclass
+class Discovery:
+    devices: list[tuple[str, Device]] = field(default_factory=list)
+    # By driver: why it could not look.
+    problems: dict[str, str] = field(default_factory=dict)
+
+
+def discover(only_driver: str | None = None) -> Discovery:
+    found = Discovery()
+    for name in [only_driver] if only_driver else driver_names():
+        driver = find_driver(name)
+        try:
+            found.devices += [(name, device) for device in driver.devices()]
+        except RadardError as error:
+            found.problems[name] = str(error)
+    return found

@@ -1,6 +1,7 @@
-"""What the pipeline finds. Times are seconds of stream time."""
+"""What recognition finds, and why it rejects a motion. Times are seconds of stream time."""
 
 from dataclasses import dataclass, field
+from enum import StrEnum
 
 NO_GESTURE = "none"
 
@@ -30,10 +31,67 @@ class Rejection(Finding):
 
 
 @dataclass(frozen=True)
-class WindowVerdict(Finding):
-    """The verdict on the last second; `gesture` may be NO_GESTURE."""
+class Window(Finding):
+    """The prediction on the last second; `gesture` may be NO_GESTURE."""
 
 
 def reject(finding: Finding, reason: str) -> Rejection:
     found = finding.gesture, finding.confidence, finding.start_s, finding.end_s, finding.emitted_s
     return Rejection(*found, reason, strength_db=finding.strength_db)
+
+
+class Reason(StrEnum):
+    """The values are published, so they never change."""
+
+    # A classifier's doubts.
+    UNKNOWN = "unknown"
+    AMBIGUOUS = "ambiguous"
+    NO_GESTURE = "no_gesture"
+    IGNORED = "ignored"
+    # Flaws of the motion or of the signal.
+    CUT_OFF = "cut_off"
+    RESTLESS = "restless"
+    WAVELENGTH = "wavelength"
+    ONE_CHANNEL = "one_channel"
+    I_EQUALS_Q = "i_equals_q"
+    DEAD_CHANNEL = "dead_channel"
+    CLIPPING = "clipping"
+    # A gesture that the daemon does not pass on.
+    STALE = "stale"
+    DISABLED = "disabled"
+    NOT_ARMED = "not_armed"
+    DUPLICATE = "duplicate"
+    DIAL = "dial"
+    PAUSED = "paused"
+    MUTED = "muted"
+
+
+# These hold whatever the model says, so no example could change them.
+FLAWS: dict[str, str] = {
+    Reason.CUT_OFF: "cut off by a break in the signal",
+    Reason.RESTLESS: "it did not stand out from other motion",
+    Reason.WAVELENGTH: "this sensor's wave is too long to tell that gesture from a room",
+    Reason.ONE_CHANNEL: "I and Q carry the same signal",
+    Reason.I_EQUALS_Q: "I and Q carry the same signal",
+    Reason.DEAD_CHANNEL: "a channel is dead",
+    Reason.CLIPPING: "the signal was clipping",
+}
+WORDS: dict[str, str] = {
+    Reason.UNKNOWN: "not like any gesture",
+    Reason.AMBIGUOUS: "between two gestures",
+    Reason.NO_GESTURE: "it looks like everyday motion, or one to ignore",
+    Reason.IGNORED: "it is like a motion that radard was taught to ignore",
+    **FLAWS,
+    Reason.STALE: "recognised too late",
+    Reason.DISABLED: "this gesture is switched off",
+    Reason.NOT_ARMED: "no arming gesture came first",
+    Reason.DUPLICATE: "another sensor of its group gave this gesture",
+    Reason.DIAL: "the dial was in use",
+    Reason.PAUSED: "the sensor was paused",
+    Reason.MUTED: "held back during a lesson, a trial or a check",
+}
+
+
+def describe_reason(reason: str) -> str:
+    """A clip may hold a reason of a later release."""
+    return WORDS.get(reason, reason.replace("_", " "))

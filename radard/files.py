@@ -1,5 +1,6 @@
-"""Writing files so that a crash or a full disk loses nothing."""
+"""Writing and locking files so that a crash or a full disk loses nothing."""
 
+import fcntl
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -7,6 +8,17 @@ from pathlib import Path
 from typing import BinaryIO
 
 from radard.errors import RadardError
+
+
+def take_lock(path: Path, refusal: str) -> BinaryIO:
+    """Close the result to let go. The file stays, since removing it would let two holders in."""
+    file = path.open("ab")
+    try:
+        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        file.close()
+        raise RadardError(refusal) from None
+    return file
 
 
 def refuse_existing(path: Path, overwrite: bool) -> None:

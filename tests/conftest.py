@@ -1,7 +1,7 @@
 import pytest
 from hypothesis import settings
 
-from radard.training import train
+from radard.learning.training import train
 from tests.rig.echoes import act, spaced
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)

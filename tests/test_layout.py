@@ -1,5 +1,6 @@
 import ast
 import re
+from collections import Counter
 from graphlib import TopologicalSorter
 
 from tests.rig.needs import ROOT
@@ -14,8 +15,19 @@ def test_imports_between_packages_run_one_way():
         ]
         used = {module.split(".")[1] for module in modules if module and module.startswith("radard.")}
         imports.setdefault(package, set()).update(used - {package})
-    order = list(TopologicalSorter(imports).static_order())
-    assert order.index("front_end") < order.index("pipeline") < order.index("service") < order.index("cli")
+    order = ["stream", "recordings", "recognition", "simulator", "daemon", "learning", "tools", "cli"]
+    assert {path.parent.name for path in ROOT.glob("radard/*/__init__.py")} == set(order)
+    for place, package in enumerate(order):
+        assert not imports[package] & set(order[place:]), package
+    TopologicalSorter(imports).prepare()
+
+
+def test_no_two_classes_share_a_name():
+    paths = (*ROOT.glob("radard/**/*.py"), *ROOT.glob("drivers/**/*.py"))
+    names = Counter(
+        name for path in paths for name in re.findall(r"^class ([A-Z]\w+)", path.read_text(), re.M)
+    )
+    assert [name for name, count in names.items() if count > 1] == []
 
 
 def test_every_link_in_the_manual_leads_somewhere():

@@ -5,12 +5,12 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from radard.classify.model import load_model
+from radard.learning.evaluation import evaluate
+from radard.learning.teaching.build import build_model
+from radard.learning.training import train
+from radard.recognition.model import load_model
 from radard.recordings.reader import open_recordings
 from radard.stream import Gap
-from radard.teaching.build import build_model
-from radard.training import train
-from radard.training.evaluation import evaluate
 from tests.rig.echoes import gestures
 from tests.rig.needs import data, meets_targets
 

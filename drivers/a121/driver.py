@@ -19,9 +19,9 @@ from ..port import Poller, Port, PortSettings, fixed_format, is_acconeer, list_p
 from .frames import FrameDecoder
 from .protocol import (
     SWEEP_RATE_HZ,
-    Header,
-    Message,
     MessageParser,
+    Packet,
+    PacketHeader,
     ResultInfo,
     SweepPlan,
     SystemInfo,
@@ -154,7 +154,7 @@ class A121Driver(Driver[A121Settings]):
             time.sleep(RESTART_S)
             self._port.receive()
         self._parser, self._still_streaming = MessageParser(), False
-        self._messages: deque[Message | Gap] = deque()
+        self._messages: deque[Packet | Gap] = deque()
         system = self._ask(command("get_system_info"), lambda reply: reply.system_info)
         if system.sensor != "a121":
             raise DeviceError(
@@ -199,7 +199,7 @@ class A121Driver(Driver[A121Settings]):
     def _stop(self) -> None:
         self._ask(command("stop_streaming"), lambda reply: reply.status == "stop" or None)
 
-    def _ask(self, request: bytes, answer_in: Callable[[Header], T | None]) -> T:
+    def _ask(self, request: bytes, answer_in: Callable[[PacketHeader], T | None]) -> T:
         self._port.send(request)
         self._logged = ""
         deadline_s = time.monotonic() + REPLY_S
@@ -207,7 +207,7 @@ class A121Driver(Driver[A121Settings]):
             if not self._messages:
                 self._port.wait(READ_TIMEOUT_S)
                 self._messages += self._parser.feed(self._port.receive())
-            elif isinstance(message := self._messages.popleft(), Message):
+            elif isinstance(message := self._messages.popleft(), Packet):
                 self._check(message.header)
                 self._still_streaming |= bool(message.header.result_info)
                 if (answer := answer_in(message.header)) is not None:
@@ -217,7 +217,7 @@ class A121Driver(Driver[A121Settings]):
             ' on the board, and on an XE125 use the "Enhanced" port'
         )
 
-    def _check(self, header: Header) -> None:
+    def _check(self, header: PacketHeader) -> None:
         # The log has the cause, and the error that follows it only the name of the step.
         if header.level == "ERROR" and not self._logged:
             self._logged = f" ({header.log[:100]})"
@@ -276,7 +276,7 @@ def _only(groups: list[list[T]] | None) -> T | None:
     return groups[0][0] if groups and groups[0] else None
 
 
-def _is_plain_ok(reply: Header) -> bool:
+def _is_plain_ok(reply: PacketHeader) -> bool:
     return reply.status == "ok" and reply.result_info is None
 
 

@@ -2,9 +2,8 @@
 
 import numpy as np
 
-from radard.gaps import append_gap
-from radard.stream import Gap, Samples
-from radard.wires import join_channels
+from radard.stream import Gap, Samples, join_channels
+from radard.stream.gaps import append_gap
 
 from ..wire.counter import MAX_COUNTED_LOSS
 from ..wire.parser import Rows

@@ -34,7 +34,7 @@ class SystemInfo(msgspec.Struct):
     max_baudrate: int | None = None
 
 
-class SensorInfo(msgspec.Struct):
+class BoardInfo(msgspec.Struct):
     connected: bool
 
 
@@ -50,7 +50,7 @@ class ResultInfo(msgspec.Struct):
     data_saturated: bool = False
 
 
-class Header(msgspec.Struct):
+class PacketHeader(msgspec.Struct):
     """The keys of every kind of reply."""
 
     status: str = ""
@@ -59,18 +59,18 @@ class Header(msgspec.Struct):
     log: str = ""
     payload_size: Annotated[int, msgspec.Meta(ge=0, le=MAX_PAYLOAD_BYTES)] = 0
     system_info: SystemInfo | None = None
-    sensor_info: list[SensorInfo] | None = None
+    sensor_info: list[BoardInfo] | None = None
     metadata: list[list[Metadata]] | None = None
     result_info: list[list[ResultInfo]] | None = None
 
 
 @dataclass(frozen=True)
-class Message:
-    header: Header
+class Packet:
+    header: PacketHeader
     payload: bytes
 
 
-_decode_header = msgspec.json.Decoder(Header, strict=False).decode
+_decode_header = msgspec.json.Decoder(PacketHeader, strict=False).decode
 
 
 class MessageParser:
@@ -79,9 +79,9 @@ class MessageParser:
     def __init__(self) -> None:
         self._unread = b""
 
-    def feed(self, received: bytes) -> list[Message | Gap]:
+    def feed(self, received: bytes) -> list[Packet | Gap]:
         buffer, position = self._unread + received, 0
-        items: list[Message | Gap] = []
+        items: list[Packet | Gap] = []
         damaged = False
         while (start := buffer.find(b"{", position)) >= 0:
             damaged |= bool(buffer[position:start].strip())
@@ -100,7 +100,7 @@ class MessageParser:
             if header.payload_size and buffer[after : after + 2] not in (b'{"', b"{ "):
                 position, damaged = end, True
                 continue
-            items.append(Message(header, buffer[end:after]))
+            items.append(Packet(header, buffer[end:after]))
             position = after
         else:
             damaged |= bool(buffer[position:].strip())

@@ -16,7 +16,7 @@ from ..port import Port, PortSettings, fixed_format, list_ports
 from ..wire.counter import MAX_COUNTED_LOSS
 from . import protocol
 from .phase import FrameJoiner
-from .protocol import BAUDS, CHANNELS, FRAME_SAMPLES, OK, SAMPLE_RATES_HZ, Frame, PacketParser, command
+from .protocol import BAUDS, CHANNELS, FRAME_SAMPLES, OK, SAMPLE_RATES_HZ, PacketParser, RawFrame, command
 
 # The three channels lie within half a percent of this.
 CARRIER_HZ = 24.125e9
@@ -162,7 +162,7 @@ class Kld7Driver(Driver[Kld7Settings]):
         time.sleep(self._parser.awaited_bytes * BITS_PER_BYTE / self.settings.baud)
         self._port.wait(longest_s)
         items = self._parser.feed(self._port.receive())
-        if frames := [item for item in items if isinstance(item, Frame)]:
+        if frames := [item for item in items if isinstance(item, RawFrame)]:
             # At once, as the module drops a frame that nobody has asked for.
             self._request_frame()
             self._failures = 0
@@ -181,7 +181,7 @@ class Kld7Driver(Driver[Kld7Settings]):
                 )
             self._request_frame()
 
-    def _take(self, frame: Frame) -> None:
+    def _take(self, frame: RawFrame) -> None:
         step = 1 if self._number is None else (frame.number - self._number) % 2**32
         self._number = frame.number
         if not step:

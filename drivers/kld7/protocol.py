@@ -34,7 +34,7 @@ _SHORT_PACKET = re.compile(rb"RESP\x01\0\0\0(.)|DONE\x04\0\0\0(.{4})", re.DOTALL
 
 
 @dataclass(frozen=True)
-class Frame:
+class RawFrame:
     number: int
     # None where they were damaged.
     samples: Samples | None
@@ -61,16 +61,16 @@ class PacketParser:
         start = self._unread.rfind(RAW_HEADER)
         return max(0, start + FRAME_BYTES - len(self._unread)) if start >= 0 else 0
 
-    def feed(self, received: bytes) -> list[int | Frame]:
+    def feed(self, received: bytes) -> list[int | RawFrame]:
         buffer, position = self._unread + received, 0
-        items: list[int | Frame] = []
+        items: list[int | RawFrame] = []
         for packet in _SHORT_PACKET.finditer(buffer):
             if packet[1]:
                 items.append(packet[1][0])
             else:
                 raw = buffer[max(position, packet.end() - FRAME_BYTES) : packet.start()]
                 whole = len(raw) == HEADER.size + RAW_BYTES and raw.startswith(RAW_HEADER)
-                items.append(Frame(int.from_bytes(packet[2], "little"), _samples(raw) if whole else None))
+                items.append(RawFrame(int.from_bytes(packet[2], "little"), _samples(raw) if whole else None))
             position = packet.end()
         self._unread = buffer[position:][-FRAME_BYTES:]
         return items

@@ -5,8 +5,8 @@ from collections import deque
 
 import numpy as np
 
-from radard.rows import RowStyle, named_pairs
 from radard.stream import Gap
+from radard.stream.rows import RowStyle, named_pairs
 
 from .parser import Rows
 

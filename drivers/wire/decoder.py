@@ -7,9 +7,8 @@ import numpy as np
 
 from radard.driver import DriverSettings
 from radard.errors import RadardError
-from radard.gaps import append_gap
-from radard.stream import Gap, Samples, StreamFormat
-from radard.wires import channel_names, join_channels
+from radard.stream import Gap, Samples, StreamFormat, channel_names, join_channels
+from radard.stream.gaps import append_gap
 
 from .checked_frames import CheckedFrameParser
 from .counter import CounterCheck

@@ -11,39 +11,41 @@ from importlib import import_module
 from radard import __version__
 from radard.errors import RadardError
 
-# Each is a module here with `add_arguments(parser)` and `run(args)`, imported only when it is chosen.
+# The module has `add_<command>_arguments(parser)` and `run_<command>(args)`, and is imported only if chosen.
 COMMANDS = {
-    "devices": "list sound cards and serial ports",
-    "init": "write a settings file",
-    "check": "validate a settings file",
-    "doctor": "look at the live signal and say what is wrong",
-    "run": "run the daemon",
-    "listen": "print events from a running daemon",
-    "status": "show how each sensor is doing",
-    "pause": "stop a sensor's gestures",
-    "resume": "start a sensor's gestures again",
-    "sensitivity": "show or change how readily gestures are accepted",
-    "switch": "switch a gesture on or off",
-    "reload": "make the daemon read its settings and models again",
-    "keygen": "make a key pair for ZeroMQ over a network",
-    "teach": "teach a gesture from a few repetitions",
-    "gestures": "list, rename or forget taught gestures",
-    "clips": "review recent events, and correct mistakes",
-    "trial": "try the gestures, and count hits, misses and false events",
-    "room": "learn to ignore what ordinarily happens in the room",
-    "history": "show what the sensors saw and did",
-    "trigger": "try an action without a gesture",
-    "ui": "serve the live page",
-    "record": "record a sensor to SigMF",
-    "replay": "stream a recording through the pipeline",
-    "classify": "name each annotated span of a recording",
-    "label": "write a recording's motions as Audacity labels",
-    "plot": "draw a recording and its events",
-    "train": "learn a model from annotated recordings",
-    "evaluate": "score a model on annotated recordings",
-    "models": "list and describe models",
-    "simulate": "write a simulated recording",
-    "study": "compare methods and gestures on annotated recordings",
+    "devices": ("setup.init", "list sound cards and serial ports"),
+    "init": ("setup.init", "write a settings file"),
+    "check": ("setup.check", "validate a settings file"),
+    "keygen": ("setup.check", "make a key pair for ZeroMQ over a network"),
+    "doctor": ("setup.doctor", "look at the live signal and say what is wrong"),
+    "run": ("daemon.run", "run the daemon"),
+    "listen": ("daemon.listen", "print events from a running daemon"),
+    "status": ("daemon.status", "show how each sensor is doing"),
+    "pause": ("daemon.switches", "stop a sensor's gestures"),
+    "resume": ("daemon.switches", "start a sensor's gestures again"),
+    "sensitivity": ("daemon.switches", "show or change how readily gestures are accepted"),
+    "switch": ("daemon.switches", "switch a gesture on or off"),
+    "reload": ("daemon.switches", "make the daemon read its settings and models again"),
+    "history": ("daemon.history", "show what the sensors saw and did"),
+    "trigger": ("daemon.trigger", "try an action without a gesture"),
+    "teach": ("teaching.teach", "teach a gesture from a few repetitions"),
+    "gestures": ("teaching.gestures", "list, rename or forget taught gestures"),
+    "clips": ("teaching.review", "review recent events, and correct mistakes"),
+    "trial": ("teaching.trial", "try the gestures, and count hits, misses and false events"),
+    "room": ("teaching.room", "learn to ignore what ordinarily happens in the room"),
+    "ui": ("teaching.ui", "serve the live page"),
+    "record": ("recordings.record", "record a sensor to SigMF"),
+    "simulate": ("recordings.simulate", "write a simulated recording"),
+    "replay": ("recordings.replay", "stream a recording through the pipeline"),
+    "classify": ("recordings.classify", "name each annotated span of a recording"),
+    "label": ("recordings.classify", "write a recording's motions as Audacity labels"),
+    "plot": ("recordings.plot", "draw a recording and its events"),
+    "models": ("models.describe", "list and describe models"),
+    "train": ("models.train", "learn a model from annotated recordings"),
+    "evaluate": ("models.evaluate", "score a model on annotated recordings"),
+    "features": ("models.exchange", "write what a network sees of annotated recordings"),
+    "import": ("models.exchange", "make a model of an ONNX network trained on those features"),
+    "study": ("models.study", "compare methods and gestures on annotated recordings"),
 }
 EXTRA_BY_MODULE = {
     "torch": "train",
@@ -59,12 +61,12 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="radard", description="A Doppler radar as a touchless switch.")
     parser.add_argument("--version", action="version", version=f"radard {__version__}")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    for name, summary in COMMANDS.items():
+    for name, (place, summary) in COMMANDS.items():
         command = commands.add_parser(name, help=summary, description=f"{summary[0].upper()}{summary[1:]}.")
         if name in argv[:1]:
-            module = import_module(f"radard.cli.{name}")
-            module.add_arguments(command)
-            command.set_defaults(run=module.run)
+            module = import_module(f"radard.cli.{place}")
+            getattr(module, f"add_{name}_arguments")(command)
+            command.set_defaults(run=getattr(module, f"run_{name}"))
     return parser.parse_args(argv)
 
 

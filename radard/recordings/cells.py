@@ -4,8 +4,27 @@ import csv
 import re
 import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
 
 from radard.errors import RadardError
+
+NOT_UTF8 = 'it is not UTF-8 text; save it again as UTF-8 ("CSV UTF-8" in Excel)'
+
+
+def decode(content: bytes) -> str:
+    try:
+        return content.decode("utf-8-sig")
+    except UnicodeDecodeError:
+        raise RadardError(NOT_UTF8) from None
+
+
+def read_lines(path: Path) -> Iterator[str]:
+    try:
+        with path.open(encoding="utf-8-sig") as file:
+            yield from file
+    except UnicodeDecodeError:
+        raise RadardError(NOT_UTF8) from None
+
 
 SPACES = " "
 NUMBER = re.compile(r"[-+]?(?:(?:\d[\d.,]*|[.,]\d+)(?:e[-+]?\d+)?|nan|inf(?:inity)?)", re.IGNORECASE)

@@ -7,9 +7,8 @@ from itertools import islice
 from pathlib import Path
 
 from radard.errors import RadardError
-from radard.recordings.cells import SPACES, find_separator, is_number, split_rows, to_number
+from radard.recordings.cells import SPACES, find_separator, is_number, read_lines, split_rows, to_number
 from radard.recordings.recording import Annotation, Recording
-from radard.recordings.utf8 import read_lines
 
 # Marks are loose, so one may hang this far over the end of a recording.
 OVERHANG_S = 0.25

@@ -8,7 +8,7 @@ import numpy as np
 from radard.errors import RadardError
 from radard.recordings.recording import BLOCK_SAMPLES, BREAK, Recording
 from radard.stream import Gap
-from radard.tone import Demodulator, find_tone
+from radard.stream.tone import Demodulator, find_tone
 
 # The tone is looked for in this many stretches of this length, as it may start after the recording.
 SEARCHES, SEARCH_S = 6, 5.0

@@ -10,8 +10,8 @@ from typing import Any, Protocol, Self, TypeVar
 import numpy as np
 
 from radard.events import Finding
-from radard.gaps import append_gap
 from radard.stream import Gap, Samples, StreamFormat
+from radard.stream.gaps import append_gap
 
 FindingT = TypeVar("FindingT", bound=Finding)
 

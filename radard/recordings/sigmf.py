@@ -14,10 +14,10 @@ import numpy as np
 from radard import __version__
 from radard.errors import RadardError
 from radard.files import refuse_existing, write_atomically
-from radard.gaps import append_gap
 from radard.recordings.recording import Annotation, Recording
 from radard.recordings.sigmf_meta import FORMAT_VERSION, SIGMF_VERSION, Capture, Extension, Global, Meta, Span
 from radard.stream import Gap, Samples, StreamFormat
+from radard.stream.gaps import append_gap
 
 META_SUFFIX, DATA_SUFFIX, ARCHIVE_SUFFIX = ".sigmf-meta", ".sigmf-data", ".sigmf"
 _META_END = b"]}"

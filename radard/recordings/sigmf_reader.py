@@ -16,6 +16,7 @@ import msgspec
 import numpy as np
 
 from radard.errors import RadardError
+from radard.recordings.cells import decode
 from radard.recordings.channels import assemble, channel_columns
 from radard.recordings.labels import fit_annotation
 from radard.recordings.options import ReadOptions
@@ -23,7 +24,6 @@ from radard.recordings.recording import BREAK, LOSS, Annotation, Recording
 from radard.recordings.sigmf import ARCHIVE_SUFFIX, DATA_SUFFIX, META_SUFFIX, sigmf_paths
 from radard.recordings.sigmf_meta import FORMAT_VERSION, Capture, Meta
 from radard.recordings.table import MAX_TABLE_BYTES
-from radard.recordings.utf8 import decode
 from radard.stream import Floats, Gap
 
 T = TypeVar("T")

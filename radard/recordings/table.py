@@ -21,8 +21,8 @@ from radard.recordings.channels import (
 from radard.recordings.options import ReadOptions
 from radard.recordings.recording import BREAK, Recording
 from radard.recordings.timing import Column
-from radard.rows import name_words, named_pairs
 from radard.stream import Floats, Gap
+from radard.stream.rows import name_words, named_pairs
 
 # Of what is loaded whole, as it lies in memory.
 MAX_TABLE_BYTES = 1 << 30

@@ -14,10 +14,10 @@ from radard.recordings.cells import is_number, to_number
 from radard.recordings.options import ReadOptions
 from radard.recordings.recording import LOSS, Recording
 from radard.recordings.table import MAX_TABLE_BYTES, Table, table_recording
-from radard.recordings.text_layout import Kind, Layout, NoTableError, clock_seconds, find_layout
+from radard.recordings.text_layout import CellKind, Layout, NoTableError, clock_seconds, find_layout
 from radard.recordings.timing import Column
-from radard.rows import Q_WORDS, name_words
 from radard.stream import Gap
+from radard.stream.rows import Q_WORDS, name_words
 
 log = logging.getLogger(__name__)
 
@@ -52,10 +52,10 @@ def read_text(path: Path, options: ReadOptions) -> Recording:
     table = Table(_names(titles, layout), doubtful=layout.doubtful)
     values = body.values()
     for index, kind in enumerate(layout.kinds):
-        if kind is Kind.CLOCK:
+        if kind is CellKind.CLOCK:
             values[1:, index] += DAY_S * np.cumsum(np.diff(values[:, index]) < -DAY_S / 2)
             table.names[index] = f"{table.names[index] or 'time'} (time, s)"
-        table.columns.append(None if kind is Kind.TEXT else values[:, index])
+        table.columns.append(None if kind is CellKind.TEXT else values[:, index])
     return table_recording(str(path), table, options).with_gaps((index, Gap(LOSS, 1)) for index in lost)
 
 
@@ -164,7 +164,9 @@ class _Body:
             except ValueError as fault:
                 cells = zip(row, self._layout.kinds, strict=False)
                 stamps = self._layout.dialect.style.stamped
-                if any(is_number(cell) for cell, kind in islice(cells, stamps, None) if kind is Kind.NUMBER):
+                if any(
+                    is_number(cell) for cell, kind in islice(cells, stamps, None) if kind is CellKind.NUMBER
+                ):
                     self._damaged.append(self._count + len(rows))
                     self._first_fault = self._first_fault or str(fault)
         return rows
@@ -175,11 +177,11 @@ def _convert_columns(chunk: Sequence[Row], layout: Layout) -> Column:
     values = np.zeros((len(chunk), len(layout.kinds)))
     columns = zip(*(row for _, row in chunk), strict=True)
     for index, (kind, column) in enumerate(zip(layout.kinds, columns, strict=True)):
-        if kind is Kind.CLOCK:
+        if kind is CellKind.CLOCK:
             values[:, index] = list(map(clock_seconds, column))
-        elif kind is Kind.NUMBER and layout.decimals[index] == ".":
+        elif kind is CellKind.NUMBER and layout.decimals[index] == ".":
             values[:, index] = list(map(float, column))
-        elif kind is Kind.NUMBER:
+        elif kind is CellKind.NUMBER:
             values[:, index] = [float(cell.replace(".", "?").replace(",", ".")) for cell in column]
     if not np.isfinite(values).all():
         raise ValueError
@@ -195,10 +197,10 @@ def _convert_row(line: int, row: list[str], layout: Layout) -> list[float]:
     for index, (kind, cell) in enumerate(zip(layout.kinds, row + [""] * width, strict=False)):
         found = repr(cell.strip()[:30]) if cell.strip() else "nothing"
         try:
-            if kind is Kind.NUMBER:
+            if kind is CellKind.NUMBER:
                 values.append(to_number(cell, layout.decimals[index]))
             else:
-                values.append(clock_seconds(cell) if kind is Kind.CLOCK else 0.0)
+                values.append(clock_seconds(cell) if kind is CellKind.CLOCK else 0.0)
         except ValueError:
             raise ValueError(f"line {line} has {found} for a number in column {index + 1}") from None
         if not math.isfinite(values[-1]):

@@ -12,7 +12,7 @@ from enum import Enum, auto
 from radard.errors import RadardError
 from radard.recordings import cells
 from radard.recordings.table import MAX_COLUMNS
-from radard.rows import STAMP, RowStyle
+from radard.stream.rows import STAMP, RowStyle
 
 CLOCK = re.compile(r"(?:(\d{1,2}):)?(\d\d):(\d\d(?:[.,:]\d+)?)")
 
@@ -21,7 +21,7 @@ class NoTableError(RadardError):
     """Text with no rows of numbers, such as notes beside the recordings."""
 
 
-class Kind(Enum):
+class CellKind(Enum):
     NUMBER = auto()
     CLOCK = auto()
     TEXT = auto()
@@ -49,13 +49,13 @@ class Dialect:
 @dataclass(frozen=True)
 class Layout:
     dialect: Dialect
-    kinds: list[Kind]
+    kinds: list[CellKind]
     decimals: list[str]
     doubtful: bool
 
     def fits(self, row: Sequence[str]) -> bool:
         return len(row) <= len(self.kinds) and all(
-            kind is Kind.TEXT or (index < len(row) and _kind(row[index]) is kind)
+            kind is CellKind.TEXT or (index < len(row) and _kind(row[index]) is kind)
             for index, kind in enumerate(self.kinds)
         )
 
@@ -80,14 +80,14 @@ def find_layout(sample: Sequence[str], decimal: str | None) -> Layout:
         )
     columns = list(zip(*(row for row in rows if len(row) == usual_width), strict=True))
     kinds = [Counter(map(_kind, column[::-1])).most_common(1)[0][0] for column in columns]
-    if Kind.NUMBER not in kinds or len(columns[0]) < max(len(rows) / 2, 2):
+    if CellKind.NUMBER not in kinds or len(columns[0]) < max(len(rows) / 2, 2):
         raise NoTableError("it holds no rows of plain numbers")
-    numbers = [column if kind is Kind.NUMBER else () for column, kind in zip(columns, kinds, strict=True)]
+    numbers = [column if kind is CellKind.NUMBER else () for column, kind in zip(columns, kinds, strict=True)]
     proven = [decimal or cells.proven_decimal(column) for column in numbers]
     shared = next(filter(None, proven), None)
     decimals = [own or shared or _open_decimal(column) for own, column in zip(proven, numbers, strict=True)]
     doubtful = any(
-        kind is Kind.TEXT and len({cell for cell in column if re.search(r"\d", cell)}) > 10
+        kind is CellKind.TEXT and len({cell for cell in column if re.search(r"\d", cell)}) > 10
         for column, kind in zip(columns, kinds, strict=True)
     )
     return Layout(dialect, kinds, decimals, doubtful)
@@ -102,10 +102,10 @@ def clock_seconds(cell: str) -> float:
     )
 
 
-def _kind(cell: str) -> Kind:
+def _kind(cell: str) -> CellKind:
     if cells.is_number(cell):
-        return Kind.NUMBER
-    return Kind.CLOCK if CLOCK.search(cell) else Kind.TEXT
+        return CellKind.NUMBER
+    return CellKind.CLOCK if CLOCK.search(cell) else CellKind.TEXT
 
 
 def _is_one_column_of_decimals(sample: Sequence[str], lines: Sequence[str], decimal: str | None) -> bool:

@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from radard.recordings.recording import SHORTEST_BREAK_S
-from radard.rows import name_words
 from radard.stream import SAMPLE_RATE_LIMITS_HZ
+from radard.stream.rows import name_words
 
 Column = NDArray[np.float64]
 

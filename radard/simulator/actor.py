@@ -69,7 +69,7 @@ class Visitor:
 
 
 @dataclass(frozen=True)
-class Motion:
+class Movement:
     poses: Array
     # The frames that an annotation covers.
     span: tuple[int, int]
@@ -138,7 +138,7 @@ class Actor:
     def wander(self, count: int, low_hz: float, high_hz: float, channels: int = CHANNELS) -> Array:
         return Wander(self.rng, low_hz, high_hz, channels)(np.arange(count) / FRAME_RATE_HZ)
 
-    def perform(self, track: Track, *, wobble: float = 1.0, settle: float = 1.0) -> Motion:
+    def perform(self, track: Track, *, wobble: float = 1.0, settle: float = 1.0) -> Movement:
         """The track as a person does it: errors grow with speed, and the hand settles afterwards."""
         poses = track.poses()
         speeds = speed_mps(poses)
@@ -149,12 +149,12 @@ class Actor:
         poses[1:] += np.cumsum(slips, axis=0) * (0.1 * wobble * looseness)
         rebound = (poses[max(0, moving[-1] - 20)] - poses[-1]) * self.rng.uniform(-0.1, 0.35) * settle
         after = poses[-1] + np.outer(ease(self.rng.uniform(0.2, 0.45), -0.5), rebound)
-        return Motion(np.vstack([poses, after]), (int(moving[0]), int(moving[-1]) + 1))
+        return Movement(np.vstack([poses, after]), (int(moving[0]), int(moving[-1]) + 1))
 
-    def watch(self, visitor: Visitor) -> Motion:
+    def watch(self, visitor: Visitor) -> Movement:
         """The user keeps still while something else moves."""
         count = len(visitor.positions_m)
-        return Motion(np.tile(self.pose, (count, 1)), (0, count), visitor)
+        return Movement(np.tile(self.pose, (count, 1)), (0, count), visitor)
 
 
-Performance = Callable[[Actor], Motion]
+Performance = Callable[[Actor], Movement]

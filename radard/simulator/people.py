@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from radard.simulator.actor import FADE_S, Actor, Motion, Performance, Person, Visitor, log_uniform
+from radard.simulator.actor import FADE_S, Actor, Movement, Performance, Person, Visitor, log_uniform
 from radard.simulator.physics.arm import HAND_POINTS, Arm
 from radard.simulator.physics.echo import REFERENCE_RANGE_M, Antennas, Echo, Strays
 from radard.simulator.pose import CHANNELS, FRAME_RATE_HZ, LEAN, REACH_M, WRIST, Array, Wander
@@ -35,7 +35,7 @@ class User:
         self._echo = Echo(self.format, self.antennas, _strays(rng, self.distance_m, scene.harshness))
         self.frame = 0
 
-    def render(self, motion: Motion) -> Iterator[Samples]:
+    def render(self, motion: Movement) -> Iterator[Samples]:
         visitor_echo = Echo(self.format, self.antennas, frame=self.frame)
         for first in range(0, len(motion.poses), PIECE_FRAMES):
             piece = slice(first, first + PIECE_FRAMES)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from radard.simulator.actor import Actor, Motion
+from radard.simulator.actor import Actor, Movement
 from radard.simulator.pose import REACH_M, Array, Track, frames, speed_mps
 from radard.simulator.scene import Scene
 from radard.simulator.vocabularies import CHORES, VOCABULARIES
@@ -22,7 +22,7 @@ NUDGE_M = 0.03
 class Act:
     """`label` is None for everything that is no gesture."""
 
-    motion: Motion
+    motion: Movement
     label: str | None = None
 
 
@@ -42,17 +42,17 @@ def acts(scene: Scene, actor: Actor) -> Iterator[Act]:
             act = Act(motion, name if scene.variant_labels else variant.label)
         start = act.motion.poses[0]
         poses = (Track(start).wait(LEAD_IN_S) if first else link(actor, start, scene.rest_s)).poses()
-        yield Act(Motion(poses, (0, len(poses))))
+        yield Act(Movement(poses, (0, len(poses))))
         yield act
         actor.pose, first = act.motion.poses[-1], False
 
 
-def paced(motion: Motion, pace: float) -> Motion:
+def paced(motion: Movement, pace: float) -> Movement:
     start, stop = (round(frame / pace) for frame in motion.span)
-    return Motion(_at(motion.poses, np.arange(0, len(motion.poses) - 0.5, pace)), (start, stop))
+    return Movement(_at(motion.poses, np.arange(0, len(motion.poses) - 0.5, pace)), (start, stop))
 
 
-def hesitant(motion: Motion, stop_s: float) -> Motion:
+def hesitant(motion: Movement, stop_s: float) -> Movement:
     """With a stop where the hand is slowest, about the middle."""
     if not stop_s:
         return motion
@@ -62,7 +62,7 @@ def hesitant(motion: Motion, stop_s: float) -> Motion:
     # The hand's own clock runs down and up again, so that it stops smoothly.
     rates = np.r_[np.ones(turn), np.zeros(frames(stop_s)), np.ones(len(motion.poses) - turn)]
     moments = np.cumsum(np.convolve(np.pad(rates, 5, "edge"), np.full(11, 1 / 11), "valid")) - 1
-    return Motion(_at(motion.poses, moments), (start, stop + frames(stop_s)))
+    return Movement(_at(motion.poses, moments), (start, stop + frames(stop_s)))
 
 
 def _at(poses: Array, moments: Array) -> Array:

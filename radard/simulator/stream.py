@@ -11,7 +11,7 @@ from radard.recordings.recording import Annotation, Recording
 from radard.simulator.motions.bodies import someone
 from radard.simulator.people import Passer, User
 from radard.simulator.physics.echo import DELAY_FRAMES, REFERENCE_RANGE_M, first_sample
-from radard.simulator.physics.sensor import Electronics, Sensor
+from radard.simulator.physics.sensor import Digitiser, Electronics
 from radard.simulator.scene import Scene
 from radard.simulator.script import acts
 from radard.simulator.vocabularies import COMPANY, VOCABULARIES
@@ -35,7 +35,7 @@ class Stream:
         hand_echo = (REFERENCE_RANGE_M / distance_m) ** 2
         snr_db_hz = max(LEAST_SNR_DB_HZ, rng.uniform(*vocabulary.snr_db_hz) + 20 * np.log10(hand_echo))
         electronics = Electronics.draw(rng, hand_echo, snr_db_hz, scene.harshness, vocabulary.coupling_hz)
-        self._sensor = Sensor(self.format, electronics, hissing)
+        self._sensor = Digitiser(self.format, electronics, hissing)
 
         size = f", size {scene.size_m:g} m" if scene.size_m else ""
         self.description = (
@@ -118,7 +118,7 @@ def bystander(stream_format: StreamFormat, seed: int, duration_s: float) -> Reco
     doing = partial(someone, nearest_m=0.5, farthest_m=1.2)
     echo = Passer(user, rng, [doing]).read(round(duration_s * stream_format.sample_rate_hz))
     electronics = Electronics.draw(rng, float(echo.std()), rng.uniform(42, 62), Scene.harshness, 1.0)
-    samples = Sensor(stream_format, electronics, rng).digitise(echo)
+    samples = Digitiser(stream_format, electronics, rng).digitise(echo)
     return Recording(
         f"bystander-{seed}", stream_format, samples, description=f"Simulated bystander, seed {seed}."
     )

@@ -12,7 +12,7 @@ import soxr
 from radard.recordings.reader import open_recording, open_recordings
 from radard.recordings.recording import Recording
 from radard.recordings.sigmf import write_sigmf
-from radard.wires import join_channels
+from radard.stream import join_channels
 from tests.rig.needs import RADARD, SHARED
 
 from .measuring import DATA, Bench, Row, run_command

@@ -10,9 +10,9 @@ from typing import Any
 
 import numpy as np
 
-from radard.classify.model import load_model
 from radard.events import Gesture
-from radard.pipeline.recogniser import Recogniser
+from radard.recognition.model import load_model
+from radard.recognition.recogniser import Recogniser
 from radard.recordings.reader import open_recording
 from radard.recordings.recording import Recording
 from tests.rig.daemon import Daemon

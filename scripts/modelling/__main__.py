@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from radard.classify.model import ENCODER_PART, FINDER_PART, save_model
 from radard.progress import progress
+from radard.recognition.model import ENCODER_PART, FINDER_PART, save_model
 
 from . import classifiers, finder
 from .echoes import render

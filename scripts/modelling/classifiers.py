@@ -8,13 +8,13 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from radard.classify.cnn.description import SHIPPED_GRID as GRID
-from radard.motion.motion import AFTER, BEFORE
-from radard.motion.network import WAVELENGTHS_M
+from radard.learning.training.cnn.augment import Augmenter
+from radard.learning.training.cnn.dataset import Dataset
+from radard.recognition.classify.features import SHIPPED_GRID as GRID
+from radard.recognition.motion.motion import AFTER, BEFORE
+from radard.recognition.motion.network import WAVELENGTHS_M
 from radard.simulator import VOCABULARIES
 from radard.simulator.motions.invented import repeats
-from radard.training.cnn.augment import Augmenter
-from radard.training.cnn.dataset import Dataset
 
 from .descent import descend
 from .echoes import CLASSES, FIRST_INVENTED, IDLING, INVENTED, KINDS, LINK
@@ -91,7 +91,7 @@ def _taps(maps: Tensor, length: int, stride: int) -> Tensor:
 
 
 class Encoder(nn.Module):
-    """Gives what `radard.classify.embedding.encode` describes."""
+    """Gives what `radard.recognition.classify.embedding.encode` describes."""
 
     def __init__(self) -> None:
         super().__init__()

@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 
 from radard.simulator import VOCABULARIES, Scene
-from radard.simulator.actor import Actor, Motion, Performance, log_uniform
+from radard.simulator.actor import Actor, Movement, Performance, log_uniform
 from radard.simulator.motions import bodies, household, idle, shapes, visitors
 from radard.simulator.motions.invented import invent
 from radard.simulator.people import Passer, User
@@ -96,11 +96,11 @@ def render(number: int) -> Take:
         if what == LINK and frame > TAKE_S * FRAME_RATE_HZ:
             break
     whole = np.vstack([*poses, np.tile(poses[-1][-1], (FRAME_RATE_HZ // 2, 1))])
-    samples = np.concatenate(list(user.render(Motion(whole, (0, 0)))))
+    samples = np.concatenate(list(user.render(Movement(whole, (0, 0)))))
     return Take(kind, band, samples, speed_mps(whole).astype(np.float32), np.array(rows))
 
 
-def _acts(kind: str, actor: Actor) -> Iterator[tuple[Motion, int]]:
+def _acts(kind: str, actor: Actor) -> Iterator[tuple[Movement, int]]:
     """As a scene's script, but a gesture may follow a reach, or lead into a retreat, with no rest."""
     rng, first = actor.rng, True
     while True:
@@ -122,12 +122,12 @@ def _acts(kind: str, actor: Actor) -> Iterator[tuple[Motion, int]]:
             yield _whole(track), IDLING
 
 
-def _whole(track: Track) -> Motion:
+def _whole(track: Track) -> Movement:
     poses = track.poses()
-    return Motion(poses, (0, len(poses)))
+    return Movement(poses, (0, len(poses)))
 
 
-def _act(kind: str, actor: Actor) -> tuple[Motion, int]:
+def _act(kind: str, actor: Actor) -> tuple[Movement, int]:
     rng = actor.rng
     if kind == "shapes" and actor.chance(0.35):
         return shapes.other_shape(actor) if actor.chance(0.6) else _running_on(actor), IDLING
@@ -146,7 +146,7 @@ def _act(kind: str, actor: Actor) -> tuple[Motion, int]:
     return motion, CLASSES.index((kind, variant))
 
 
-def _running_on(actor: Actor) -> Motion:
+def _running_on(actor: Actor) -> Movement:
     """A shape that turns out to be the brisk beginning of a longer, aimless motion."""
     rng, variants = actor.rng, list(VOCABULARIES["shapes"].variants.values())
     shape = variants[rng.integers(len(variants))].perform(actor)

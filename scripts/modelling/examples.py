@@ -6,11 +6,10 @@ from enum import IntEnum
 
 import numpy as np
 
-from radard.classify.cnn.description import SHIPPED_GRID
-from radard.classify.cnn.features import features
-from radard.front_end.chain import FrontEnd
-from radard.motion.finder import Finder, FinderRules
-from radard.motion.motion import AFTER_FRAMES
+from radard.recognition.classify.features import SHIPPED_GRID, features
+from radard.recognition.front_end.chain import FrontEnd
+from radard.recognition.motion.finder import Finder, FinderRules
+from radard.recognition.motion.motion import AFTER_FRAMES
 
 from .echoes import KINDS, LINK
 from .scenes import Act, Scene

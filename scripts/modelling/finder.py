@@ -8,9 +8,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from radard.front_end.chain import FrontEnd
-from radard.front_end.picture import ROWS
-from radard.motion import network as finder
+from radard.recognition.front_end.chain import FrontEnd
+from radard.recognition.front_end.picture import ROWS
+from radard.recognition.motion import network as finder
 
 from .descent import descend
 from .scenes import Scene

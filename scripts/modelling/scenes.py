@@ -8,7 +8,7 @@ import numpy as np
 from radard.simulator import VOCABULARIES
 from radard.simulator.actor import log_uniform
 from radard.simulator.physics.echo import DELAY_FRAMES
-from radard.simulator.physics.sensor import Electronics, Sensor
+from radard.simulator.physics.sensor import Digitiser, Electronics
 from radard.simulator.pose import FRAME_RATE_HZ, Wander
 from radard.stream import Samples, StreamFormat
 
@@ -136,7 +136,7 @@ def _sense(echo: Samples, stream: StreamFormat, snr_db_hz: float, rng: np.random
     # Nobody fits a coupling capacitor that takes the hand away.
     coupling_hz = min(15.0, 0.05 / stream.wavelength_m * 3)
     electronics = Electronics.draw(rng, 1.0, snr_db_hz, rng.random() ** 0.8, coupling_hz)
-    samples = Sensor(stream, electronics, rng).digitise(echo)
+    samples = Digitiser(stream, electronics, rng).digitise(echo)
     if rng.random() < 0.22:
         # Lost samples, bridged as the recogniser does: now and then, or a few after each frame of a board.
         apart_s, lost_s = ((0.4, 1.6), (0.004, 0.035)) if rng.random() < 0.6 else ((0.014, 0.03), (0, 0.005))

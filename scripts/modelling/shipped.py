@@ -6,13 +6,13 @@ import msgspec
 import torch
 from torch import nn
 
-from radard.classify.cnn.description import DESCRIPTION_PART, NETWORK_PART, SHIPPED_GRID, Description
-from radard.classify.cnn.features import columns, rows
-from radard.classify.model import FINDER_PART, Header, Model
-from radard.motion.finder import FinderRules
+from radard.learning.training.cnn.export import to_onnx
+from radard.learning.training.trainer import SENSITIVITY_RANGES
+from radard.recognition.classify.cnn import DESCRIPTION_PART, NETWORK_PART, Description
+from radard.recognition.classify.features import SHIPPED_GRID, columns, rows
+from radard.recognition.model import FINDER_PART, Header, Model
+from radard.recognition.motion.finder import FinderRules
 from radard.simulator import VOCABULARIES
-from radard.training.cnn.export import to_onnx
-from radard.training.trainer import SENSITIVITY_RANGES
 
 from .classifiers import Classifier
 from .echoes import TAKE_S

@@ -5,9 +5,9 @@ import time
 
 import numpy as np
 
-from radard.control.client import Connection
-from radard.control.protocol import Borrow, SensorReport
-from radard.subscriber import subscribe
+from radard.daemon.control.client import Connection
+from radard.daemon.control.protocol import Borrow, SensorReport
+from radard.daemon.outputs.zeromq.subscriber import subscribe
 from tests.rig.toy_gestures import perform, write_model
 
 

@@ -2,10 +2,10 @@ import json
 
 import pytest
 
-from radard.classify.model import load_model
+from radard.learning.teaching.review import recent_clips
+from radard.learning.teaching.teacher import Teacher
+from radard.recognition.model import load_model
 from radard.simulator import VOCABULARIES, Scene, simulate
-from radard.teaching.review import recent_clips
-from radard.teaching.teacher import Teacher
 from tests.rig.lessons import HastyBoard, gestures_in, motion_that_misleads, sensor_report, toy_sensor
 from tests.rig.toy_gestures import perform, write_model
 

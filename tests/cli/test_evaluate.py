@@ -4,11 +4,11 @@ from dataclasses import replace
 import pytest
 import soundfile
 
-from radard.classify.model import save_model
+from radard.learning.training import train
+from radard.recognition.model import save_model
 from radard.recordings.reader import open_recording
 from radard.recordings.sigmf import write_sigmf
 from radard.stream import Gap
-from radard.training import train
 from tests.rig.needs import data, radard
 from tests.rig.toy_gestures import FORMAT, perform
 

@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import pytest
 
-from radard.classify.model import load_model
-from radard.cli.consent import carry_out
+from radard.cli.teaching.shared import carry_out
+from radard.recognition.model import load_model
 from radard.recordings.sigmf import write_sigmf
 from tests.rig.daemon import as_toml
 from tests.rig.lessons import (

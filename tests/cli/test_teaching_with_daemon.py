@@ -5,10 +5,10 @@ from datetime import UTC, datetime
 
 import pytest
 
-from radard.settings.taught import RoomLearning
-from radard.teaching.folder import write_json
-from radard.teaching.overview import overview
-from radard.teaching.teacher import Teacher
+from radard.daemon.settings.taught import RoomLearning
+from radard.learning.teaching.folder import write_json
+from radard.learning.teaching.overview import overview
+from radard.learning.teaching.teacher import Teacher
 from tests.rig.lessons import HastyBoard, sensor_report, start_command, teach, toy_sensor
 from tests.rig.toy_gestures import perform, write_model
 

@@ -8,10 +8,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from radard.classify.model import load_model
 from radard.errors import DeviceError, RadardError
 from radard.events import Gesture
-from radard.pipeline.recogniser import Recogniser
+from radard.recognition.model import load_model
+from radard.recognition.recogniser import Recogniser
 from radard.recordings.reader import open_recording
 from radard.stream import Gap
 from radard_drivers.a121 import driver as a121

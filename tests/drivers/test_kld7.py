@@ -5,15 +5,15 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from radard.classify.model import load_model
 from radard.errors import DeviceError, RadardError
-from radard.pipeline.recogniser import Recogniser
+from radard.learning.evaluation import Score
+from radard.recognition.model import load_model
+from radard.recognition.recogniser import Recogniser
 from radard.simulator import Scene, simulate
 from radard.stream import StreamFormat
-from radard.training.evaluation import Score
 from radard_drivers.kld7 import driver as kld7
 from radard_drivers.kld7.driver import Kld7Driver, Kld7Settings
-from radard_drivers.kld7.protocol import Frame, PacketParser
+from radard_drivers.kld7.protocol import PacketParser, RawFrame
 from tests.rig.daemon import Daemon
 from tests.rig.radar_boards import Kld7Module, gaps_in, kld7_frame, kld7_packet, read_stream, samples_in
 from tests.rig.waiting import wait_until
@@ -137,7 +137,7 @@ def test_a_frame_is_whole_or_is_reported_whatever_the_damage(at, cut, junk, chun
     items = [
         item for first in range(0, len(sent), chunk) for item in parser.feed(sent[first : first + chunk])
     ]
-    good = [item for item in items if isinstance(item, Frame) and item.samples is not None]
+    good = [item for item in items if isinstance(item, RawFrame) and item.samples is not None]
     assert [frame.number for frame in (good[0], good[-1])] == [0, 3]
     for frame in good:
         assert (

@@ -11,12 +11,12 @@ import psutil
 import pytest
 import soxr
 
-from radard.classify.model import save_model
 from radard.errors import DeviceError, RadardError
+from radard.learning.training import train
+from radard.recognition.model import save_model
 from radard.recordings.reader import open_recording
 from radard.stream import Gap
-from radard.tone import tone_format
-from radard.training import train
+from radard.stream.tone import tone_format
 from radard_drivers import capture, sonar, sonar_faults
 from radard_drivers.sonar import SonarDriver, SonarSettings
 from tests.rig import room as sounds

@@ -9,15 +9,15 @@ from functools import cache
 import numpy as np
 import pytest
 
-from radard.classify.model import load_model
+from radard.learning.evaluation import evaluate
+from radard.learning.teaching.build import build_model
+from radard.learning.teaching.listener import motions_in_file
+from radard.learning.training import train
+from radard.recognition.model import load_model
 from radard.recordings.recording import Annotation
 from radard.simulator import VOCABULARIES, Scene, simulate
 from radard.simulator.stream import bystander
 from radard.stream import StreamFormat
-from radard.teaching.build import build_model
-from radard.teaching.listener import motions_in_file
-from radard.training import train
-from radard.training.evaluation import evaluate
 from tests.rig.echoes import STROKES, act, gestures, spaced
 
 SENSOR = StreamFormat(1000, 24e9)

@@ -9,9 +9,9 @@ from difflib import SequenceMatcher
 
 import pytest
 
-from radard.classify.model import load_model, shipped_models
+from radard.learning.evaluation import evaluate
+from radard.recognition.model import load_model, shipped_models
 from radard.simulator import VOCABULARIES, Scene, simulate
-from radard.training.evaluation import evaluate
 from tests.rig.daemon import Daemon
 from tests.rig.needs import ROOT, meets_targets, radard
 from tests.rig.sound_server import SoundServer

@@ -4,13 +4,13 @@ import soundfile
 import soxr
 from scipy.io import savemat
 
-from radard.classify.model import load_model
 from radard.events import Gesture
-from radard.pipeline.recogniser import Recogniser
+from radard.learning.training import train
+from radard.recognition.model import load_model
+from radard.recognition.recogniser import Recogniser
 from radard.recordings.reader import ReadOptions, open_recording, open_recordings
 from radard.recordings.sigmf import SigmfWriter, write_sigmf
 from radard.stream import Gap
-from radard.training import train
 from tests.rig.needs import data, radard
 from tests.rig.toy_gestures import FORMAT, perform
 

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import zmq
 
-from radard.control.client import ControlClient
+from radard.daemon.control.client import ControlClient
 from tests.rig.needs import RADARD, radard
 from tests.rig.waiting import free_port, wait_until
 

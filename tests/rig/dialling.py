@@ -7,14 +7,14 @@ from unittest.mock import patch
 import numpy as np
 import soxr
 
-from radard.dial import Dial
 from radard.events import Gesture
+from radard.recognition.dial import Dial
 from radard.recordings.reader import open_recording
 from radard.simulator.actor import PALM_CENTRE_M, Actor, Person
 from radard.simulator.motions.taps import taps
 from radard.simulator.physics.arm import HAND_POINTS, Arm
 from radard.simulator.physics.echo import DELAY_FRAMES, REFERENCE_RANGE_M, Antennas, Echo
-from radard.simulator.physics.sensor import Electronics, Sensor, Tone
+from radard.simulator.physics.sensor import Digitiser, Electronics, SpectralLine
 from radard.simulator.pose import ANGLES, FRAME_RATE_HZ, LEAN, WRIST, Track, Wander, change, cruise, rotation
 from radard.stream import SPEED_OF_LIGHT_MPS, StreamFormat
 from tests.rig.needs import data
@@ -107,7 +107,7 @@ def real_tap_travels(name, sign, count=None):
         start, wait = max(0, first.start - 2 * second), round(0.5 * second)
         end_s = (first.stop - start) / rate_hz
         gesture = Gesture(first.label, 1.0, (first.start - start) / rate_hz, end_s, end_s + ANNOUNCED_AFTER_S)
-        with patch("radard.dial.dial.FIRST_REST_S", 60):
+        with patch("radard.recognition.dial.dial.FIRST_REST_S", 60):
             steps = run_dial(recording.format, samples[start : tap.stop + wait], gesture)
         travels.append((max(sign * step.travel_m for step in steps), steps[-1].travel_m))
     return np.array(travels)
@@ -171,12 +171,14 @@ def dial_take(stream, seed, moves, *, distance_m=0.35, forearm=True, other=None,
         clutter=(0.2 + 0.1j, -0.1 + 0.15j),
         receiver_gains=(1, 1j),
         noise_per_root_hz=LEVEL * 10 ** (-rng.uniform(48, 65) / 20),
-        tones=() if hum_db is None else tuple(Tone(50.02 * n, (hum / n, 0.7j * hum / n)) for n in (1, 2, 3)),
+        tones=()
+        if hum_db is None
+        else tuple(SpectralLine(50.02 * n, (hum / n, 0.7j * hum / n)) for n in (1, 2, 3)),
         q_gain=1.1,
         q_skew=0.1,
         bits=16,
     )
-    samples = Sensor(stream, replace(parts, **electronics), rng).digitise(echo)
+    samples = Digitiser(stream, replace(parts, **electronics), rng).digitise(echo)
 
     range_m = np.linalg.norm(poses[:, WRIST] + rotation(poses[:, ANGLES]) @ PALM_CENTRE_M, axis=1)
     times_s += DELAY_FRAMES / FRAME_RATE_HZ

@@ -3,7 +3,7 @@
 import numpy as np
 
 from radard.events import Gesture
-from radard.pipeline.recogniser import Recogniser
+from radard.recognition.recogniser import Recogniser
 from radard.recordings.recording import Annotation, Recording
 from radard.stream import StreamFormat
 

@@ -6,16 +6,16 @@ from dataclasses import replace
 
 import numpy as np
 
-from radard.classify.model import load_model
+from radard.daemon.settings.taught import Setup
 from radard.events import Gesture
-from radard.pipeline.recogniser import Recogniser
+from radard.learning.evaluation import evaluate
+from radard.learning.teaching.lesson import Lesson
+from radard.learning.teaching.listener import motions_in_file
+from radard.learning.teaching.sensor import TaughtSensor
+from radard.recognition.model import load_model
+from radard.recognition.recogniser import Recogniser
 from radard.recordings.reader import open_recording, open_recordings
-from radard.settings.taught import Setup
 from radard.simulator import Scene, simulate
-from radard.teaching.lesson import Lesson
-from radard.teaching.listener import motions_in_file
-from radard.teaching.sensor import TaughtSensor
-from radard.training.evaluation import evaluate
 from tests.rig.daemon import Daemon
 from tests.rig.needs import RADARD, data
 from tests.rig.serial_board import SerialBoard, as_counts, encode

@@ -14,9 +14,9 @@ import numpy as np
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
+from radard.learning.teaching.lesson import stored_lesson
+from radard.learning.teaching.sensor import TaughtSensor
 from radard.recordings.reader import open_recording
-from radard.teaching.lesson import stored_lesson
-from radard.teaching.sensor import TaughtSensor
 from tests.rig.daemon import Daemon
 from tests.rig.lessons import HastyBoard
 from tests.rig.needs import RADARD, data

@@ -4,10 +4,10 @@ from functools import cache
 
 import numpy as np
 
-from radard.classify.model import save_model
+from radard.learning.training import train
+from radard.recognition.model import save_model
 from radard.recordings.recording import Annotation, Recording
 from radard.stream import StreamFormat
-from radard.training import train
 from tests.rig.serial_board import SerialBoard
 
 FORMAT = StreamFormat(1000, 24e9)

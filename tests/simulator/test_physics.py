@@ -9,7 +9,7 @@ from scipy import signal, special
 from radard.simulator.actor import Person
 from radard.simulator.physics.arm import Arm
 from radard.simulator.physics.echo import DELAY_FRAMES, Antennas, Echo, Strays
-from radard.simulator.physics.sensor import Electronics, Sensor, Tone
+from radard.simulator.physics.sensor import Digitiser, Electronics, SpectralLine
 from radard.simulator.pose import FRAME_RATE_HZ, change, ease, rotation
 from radard.stream import StreamFormat
 
@@ -30,7 +30,7 @@ def line(start, velocity=(0, 0, 0)):
 
 
 def digitise(echo, stream=K_BAND, **parts):
-    sensor = Sensor(stream, Electronics(**parts), np.random.default_rng(0))
+    sensor = Digitiser(stream, Electronics(**parts), np.random.default_rng(0))
     return sensor.digitise(np.array(echo, np.complex64)[:, None])[:, 0]
 
 
@@ -147,7 +147,7 @@ def test_imbalance_gives_the_textbook_mirror_image():
 
 def test_ac_coupling_is_a_first_order_high_pass_across_calls():
     echo = np.tile(tone(20) + 0.2, 3)
-    sensor = Sensor(K_BAND, Electronics(coupling_hz=20), np.random.default_rng(0))
+    sensor = Digitiser(K_BAND, Electronics(coupling_hz=20), np.random.default_rng(0))
     found = np.concatenate(
         [sensor.digitise(part[:, None].astype(np.complex64)) for part in np.split(echo, [77])]
     )
@@ -159,7 +159,7 @@ def test_ac_coupling_is_a_first_order_high_pass_across_calls():
 
 
 def test_hum_in_one_wire_shows_on_both_sides():
-    spectrum = np.abs(np.fft.fft(digitise(np.zeros(4000), tones=(Tone(50, (0.02, 0)),)))) / 4000
+    spectrum = np.abs(np.fft.fft(digitise(np.zeros(4000), tones=(SpectralLine(50, (0.02, 0)),)))) / 4000
     assert spectrum[[50, -50]] == pytest.approx(0.01, rel=1e-3)
 
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from radard.simulator.actor import Actor, Motion, Visitor, log_uniform
+from radard.simulator.actor import Actor, Movement, Visitor, log_uniform
 from radard.simulator.motions.visitors import somewhere
 from radard.simulator.pose import FRAME_RATE_HZ, Array, X, Y, Z, ease, frames
 
@@ -134,7 +134,7 @@ def scatterers(actor: Actor, body: Body, place_m: Array) -> Visitor:
     return Visitor(positions_m, strengths * np.exp(rng.normal(0, 0.5, len(points))))
 
 
-def someone(actor: Actor, nearest_m: float = 0.5, farthest_m: float = 4.0) -> Motion:
+def someone(actor: Actor, nearest_m: float = 0.5, farthest_m: float = 4.0) -> Movement:
     """Half a minute or so of someone's day."""
     rng = actor.rng
     liveliness = 1.0 if actor.chance(0.4) else log_uniform(rng, 0.15, 1.0)

@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from radard.simulator.actor import Actor, Motion, Visitor
+from radard.simulator.actor import Actor, Movement, Visitor
 from radard.simulator.motions.household import at_the_table
 from radard.simulator.motions.idle import oscillate
 from radard.simulator.motions.visitors import FLOOR_M, WALKER, level_heading, somewhere
 from radard.simulator.pose import WRIST, Array, Track, Z, change, cruise, ease, times
 
 
-def eating(actor: Actor) -> Motion:
+def eating(actor: Actor) -> Movement:
     rng, track = actor.rng, Track(at_the_table(actor))
     for _ in range(rng.integers(1, 4)):
         scoop = change(level_heading(actor) * 0.04, roll=0.5)
@@ -19,7 +19,7 @@ def eating(actor: Actor) -> Motion:
     return actor.perform(track)
 
 
-def using_a_mouse(actor: Actor) -> Motion:
+def using_a_mouse(actor: Actor) -> Movement:
     rng, track = actor.rng, Track(at_the_table(actor))
     for _ in range(rng.integers(3, 10)):
         goal = track.start + change(rng.normal(0, [0.025, 0.015, 0]))
@@ -29,7 +29,7 @@ def using_a_mouse(actor: Actor) -> Motion:
     return actor.perform(track)
 
 
-def turning_a_page(actor: Actor) -> Motion:
+def turning_a_page(actor: Actor) -> Movement:
     rng, track = actor.rng, Track(at_the_table(actor))
     track.move(change([0.08, 0, 0], curls=0.3), rng.uniform(0.6, 1)).wait(rng.uniform(0.1, 0.5))
     progress = ease(rng.uniform(0.9, 1.5))
@@ -38,7 +38,7 @@ def turning_a_page(actor: Actor) -> Motion:
     return actor.perform(track.move(track.start - track.end, rng.uniform(0.8, 1.3)))
 
 
-def scratching_the_head(actor: Actor) -> Motion:
+def scratching_the_head(actor: Actor) -> Movement:
     rng = actor.rng
     up = change(rng.normal([0, -0.3, 0.42], 0.03), pitch=1.6)
     track = Track(at_the_table(actor)).move(up, rng.uniform(0.8, 1.3))
@@ -46,7 +46,7 @@ def scratching_the_head(actor: Actor) -> Motion:
     return actor.perform(track.move(-up, rng.uniform(0.8, 1.4)))
 
 
-def _someone(actor: Actor, travels_m: Array, shares: Array) -> Motion:
+def _someone(actor: Actor, travels_m: Array, shares: Array) -> Movement:
     """Another person, each of whose parts makes its share of the travels."""
     heights_m, _, _, strengths = WALKER.T
     positions_m = somewhere(actor, 1.2, 4) + actor.rng.normal(0, 0.08, (len(WALKER), 3))
@@ -54,7 +54,7 @@ def _someone(actor: Actor, travels_m: Array, shares: Array) -> Motion:
     return actor.watch(Visitor(positions_m + travels_m[:, None] * shares[:, None], strengths))
 
 
-def stirring_a_pot(actor: Actor) -> Motion:
+def stirring_a_pot(actor: Actor) -> Movement:
     rng = actor.rng
     radius_m = rng.uniform(0.04, 0.09)
     by, across = change([radius_m, 0, 0]), change([0, radius_m, 0])
@@ -62,7 +62,7 @@ def stirring_a_pot(actor: Actor) -> Motion:
     return _someone(actor, circles[:, WRIST], np.r_[[0.03] * (len(WALKER) - 2), 0.5, 1])
 
 
-def exercising(actor: Actor) -> Motion:
+def exercising(actor: Actor) -> Movement:
     """Knee bends."""
     rng = actor.rng
     by = change(level_heading(actor) * 0.08 + np.array([0, 0, 0.2]))
@@ -70,13 +70,13 @@ def exercising(actor: Actor) -> Motion:
     return _someone(actor, bends[:, WRIST], np.minimum(1, WALKER[:, 0]))
 
 
-def rocking_chair(actor: Actor) -> Motion:
+def rocking_chair(actor: Actor) -> Movement:
     rng = actor.rng
     rocks = oscillate(actor, change(level_heading(actor) * 0.07), rng.uniform(0.4, 0.7), rng.uniform(8, 20))
     return _someone(actor, rocks[:, WRIST], WALKER[:, 0])
 
 
-def drawer(actor: Actor) -> Motion:
+def drawer(actor: Actor) -> Movement:
     rng = actor.rng
     pull = change(level_heading(actor) * rng.uniform(0.2, 0.45))
     track = Track(change()).wait(0.4).move(pull, rng.uniform(0.6, 1.2)).wait(rng.uniform(1, 4))
@@ -84,7 +84,7 @@ def drawer(actor: Actor) -> Motion:
     return _someone(actor, travels_m, np.r_[[0.1] * (len(WALKER) - 2), 0.6, 1])
 
 
-def robot_vacuum(actor: Actor) -> Motion:
+def robot_vacuum(actor: Actor) -> Movement:
     rng, track = actor.rng, Track(change())
     for _ in range(rng.integers(2, 5)):
         duration_s = rng.uniform(1, 4)
@@ -94,7 +94,7 @@ def robot_vacuum(actor: Actor) -> Motion:
     return actor.watch(Visitor(body_m + track.poses()[:, None, WRIST], rng.uniform(0.3, 1, 4)))
 
 
-def swinging_lamp(actor: Actor) -> Motion:
+def swinging_lamp(actor: Actor) -> Movement:
     rng = actor.rng
     times_s = times(rng.uniform(8, 15))
     swing_m = (

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from radard.simulator.actor import Actor, Motion
+from radard.simulator.actor import Actor, Movement
 from radard.simulator.pose import (
     ANGLES,
     CHANNELS,
@@ -29,7 +29,7 @@ OTHERS_FOLDED = FIST * change(knuckles=[1, 0, 0, 1, 1], curls=[1, 0, 0, 1, 1])
 FINGERS_ABOVE_PALM_M = 0.025
 
 
-def swipe(actor: Actor, axis: int, sign: int) -> Motion:
+def swipe(actor: Actor, axis: int, sign: int) -> Movement:
     """The hand crosses the beam, carried by the arm, swung from the wrist, or both."""
     rng = actor.rng
     from_wrist = actor.habit("swipe from the wrist", 0, 1) ** 2
@@ -60,7 +60,7 @@ def swipe(actor: Actor, axis: int, sign: int) -> Motion:
     return actor.perform(Track(middle - stroke * rng.uniform(0.37, 0.63)).add(offsets, 0))
 
 
-def rotate(actor: Actor, plane: int, sign: int) -> Motion:
+def rotate(actor: Actor, plane: int, sign: int) -> Movement:
     """The hand goes once round a circle that lies flat (plane Y) or faces the sensor (plane Z)."""
     rng = actor.rng
     radius_m = actor.metres("circle radius", 0.06, 0.1) * (1 if plane == Y else 1.25)
@@ -103,7 +103,7 @@ def _fingers(actor: Actor, start: Array, by: Array, duration_s: float, knuckle_l
     return track.add(np.outer(ease(1.3 * duration_s), rest), 0)
 
 
-def open_hand(actor: Actor) -> Motion:
+def open_hand(actor: Actor) -> Movement:
     """A fist springs open."""
     rng = actor.rng
     closed = FIST * change(knuckles=rng.uniform(0.8, 1.05), curls=actor.habit("fist curl", 0.5, 1.05))
@@ -126,7 +126,7 @@ def open_hand(actor: Actor) -> Motion:
     return actor.perform(_fingers(actor, start, by, duration_s, rng.uniform(-0.3, 0.05)))
 
 
-def flick(actor: Actor) -> Motion:
+def flick(actor: Actor) -> Movement:
     """The thumb holds the fingers back, then lets them fly at the sensor."""
     rng = actor.rng
     held = FINGERS if actor.habit("flick every finger", 0, 1) > 0.3 else INDEX + MIDDLE + 0.4 * THUMB
@@ -138,7 +138,7 @@ def flick(actor: Actor) -> Motion:
     )
 
 
-def _draw_in(actor: Actor, roll: float, folded: Array | float, by: Array, name: str) -> Motion:
+def _draw_in(actor: Actor, roll: float, folded: Array | float, by: Array, name: str) -> Movement:
     """Fingers that point at the sensor fold away from it."""
     start = actor.posture(pitch=actor.habit("call pitch", -0.2, 0.45), roll=roll, curls=0.1) + folded
     by = by - change(actor.toward_sensor() * actor.rng.uniform(0, 0.03))
@@ -146,18 +146,18 @@ def _draw_in(actor: Actor, roll: float, folded: Array | float, by: Array, name: 
     return actor.perform(_fingers(actor, start, by, duration_s, actor.rng.uniform(-0.1, 0.25)))
 
 
-def clench(actor: Actor) -> Motion:
+def clench(actor: Actor) -> Movement:
     roll = actor.person.side * actor.habit("clench roll", 0, np.pi)
     return _draw_in(actor, roll, 0.0, FIST * actor.habit("fist", 0.7, 1.05), "clench time")
 
 
-def beckon(actor: Actor) -> Motion:
+def beckon(actor: Actor) -> Movement:
     by = change(knuckles=1.2 * FINGERS, curls=actor.habit("beckon curl", 0.4, 1.2) * FINGERS)
     by[PITCH] = actor.habit("beckon wrist", 0.1, 0.7)
     return _draw_in(actor, actor.person.side * 2.8, 0.0, by, "beckon time")
 
 
-def two_finger_swipe(actor: Actor) -> Motion:
+def two_finger_swipe(actor: Actor) -> Movement:
     two = INDEX + MIDDLE
     by = change(
         knuckles=1.1 * two, curls=0.7 * two, yaw=actor.person.side * actor.habit("two fingers", 0.3, 0.9)
@@ -165,7 +165,7 @@ def two_finger_swipe(actor: Actor) -> Motion:
     return _draw_in(actor, actor.person.side * 1.4, OTHERS_FOLDED, by, "two-finger time")
 
 
-def snap(actor: Actor) -> Motion:
+def snap(actor: Actor) -> Movement:
     """The middle finger slips off the thumb and strikes the palm, while the hand jerks."""
     rng = actor.rng
     start = actor.posture(
@@ -179,7 +179,7 @@ def snap(actor: Actor) -> Motion:
     return actor.perform(track.move(-jerk * rng.uniform(0.3, 0.8), 1.4 * jerk_s, overlap_s=0.04))
 
 
-def pinch(actor: Actor) -> Motion:
+def pinch(actor: Actor) -> Movement:
     """With the palm to the sensor, the index finger closes on the thumb; others may come along."""
     rng = actor.rng
     others = np.clip(actor.habit("pinch with others", 0.2, 1.7), 0, 1)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from radard.simulator.actor import Actor, Motion, Visitor, log_uniform
+from radard.simulator.actor import Actor, Movement, Visitor, log_uniform
 from radard.simulator.motions.idle import oscillate
 from radard.simulator.motions.taps import finger_waves
 from radard.simulator.motions.visitors import FLOOR_M, WALKER, gait, level_heading, somewhere
@@ -26,7 +26,7 @@ def at_the_table(actor: Actor) -> Array:
     return actor.posture(pitch=0.1, knuckles=0.4, curls=0.6) + change(offset_m)
 
 
-def typing(actor: Actor) -> Motion:
+def typing(actor: Actor) -> Movement:
     rng, track = actor.rng, Track(at_the_table(actor))
     for _ in range(rng.integers(1, 3)):
         burst = finger_waves(actor, log_uniform(rng, 0.8, 5), rng.uniform(1.5, 3.5), rng.uniform(0.04, 0.16))
@@ -34,7 +34,7 @@ def typing(actor: Actor) -> Motion:
     return actor.perform(track)
 
 
-def drinking(actor: Actor) -> Motion:
+def drinking(actor: Actor) -> Movement:
     rng = actor.rng
     lift = change(rng.normal([0, -0.22, 0.3], 0.04), roll=0.5, lean=-0.02)
     track = Track(at_the_table(actor)).move(lift, rng.uniform(0.9, 1.6))
@@ -42,14 +42,14 @@ def drinking(actor: Actor) -> Motion:
     return actor.perform(track.move(-lift, rng.uniform(0.9, 1.6), skew=-0.4))
 
 
-def wiping(actor: Actor) -> Motion:
+def wiping(actor: Actor) -> Movement:
     rng = actor.rng
     by, across = (change(level_heading(actor) * rng.uniform(*span)) for span in ((0.07, 0.16), (0, 0.06)))
     offsets = oscillate(actor, by, rng.uniform(1, 2.2), rng.uniform(2.5, 6), across)
     return actor.perform(Track(at_the_table(actor)).add(offsets, 0))
 
 
-def writing(actor: Actor) -> Motion:
+def writing(actor: Actor) -> Movement:
     rng, track = actor.rng, Track(at_the_table(actor))
     for _ in range(rng.integers(1, 4)):
         loops = oscillate(actor, change(curls=0.1), rng.uniform(3, 5), rng.uniform(0.8, 2), change(yaw=0.03))
@@ -57,14 +57,14 @@ def writing(actor: Actor) -> Motion:
     return actor.perform(track.move(track.start - track.end, rng.uniform(0.6, 1)))
 
 
-def stretching(actor: Actor) -> Motion:
+def stretching(actor: Actor) -> Movement:
     rng = actor.rng
     up = change(rng.normal([0.15, -0.2, 0.6], 0.08), pitch=1.2, curls=-0.6, lean=-rng.uniform(0.05, 0.15))
     track = Track(at_the_table(actor)).move(up, rng.uniform(1.2, 2.5)).wait(rng.uniform(1, 3))
     return actor.perform(track.move(-up, rng.uniform(1, 2)))
 
 
-def sitting_down(actor: Actor) -> Motion:
+def sitting_down(actor: Actor) -> Movement:
     """Someone sits down or stands up, bowing on the way."""
     rng = actor.rng
     progress = ease(rng.uniform(1.3, 2.5))[:: actor.sign(), None]
@@ -77,7 +77,7 @@ def sitting_down(actor: Actor) -> Motion:
     return actor.watch(Visitor(positions_m, strengths))
 
 
-def sweeping(actor: Actor) -> Motion:
+def sweeping(actor: Actor) -> Movement:
     rng = actor.rng
     strokes_m = oscillate(
         actor,
@@ -93,13 +93,13 @@ def sweeping(actor: Actor) -> Motion:
     return actor.watch(Visitor(positions_m, 0.2 + heights_m * rng.uniform(0.5, 1.5, 10)))
 
 
-def pet(actor: Actor) -> Motion:
+def pet(actor: Actor) -> Movement:
     speed_mps = log_uniform(actor.rng, 0.3, 2)
     via_m = somewhere(actor, 0.8, 3)
     return actor.watch(gait(actor, PET, via_m, speed_mps, 0.5 * speed_mps**0.5, actor.rng.uniform(1.5, 6)))
 
 
-def curtain(actor: Actor) -> Motion:
+def curtain(actor: Actor) -> Movement:
     """A gust sets folds of cloth swinging, and they die away."""
     rng = actor.rng
     times_s = times(rng.uniform(5, 10))[:, None]
@@ -111,7 +111,7 @@ def curtain(actor: Actor) -> Motion:
     return actor.watch(Visitor(positions_m, rng.uniform(0.1, 0.5, 10)))
 
 
-def ball(actor: Actor) -> Motion:
+def ball(actor: Actor) -> Movement:
     """A ball is dropped, and bounces away."""
     rng = actor.rng
     launch_mps, bounciness, hops_m = rng.uniform(3, 5), rng.uniform(0.6, 0.8), []

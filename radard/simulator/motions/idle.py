@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from radard.simulator.actor import Actor, Motion, log_uniform
+from radard.simulator.actor import Actor, Movement, log_uniform
 from radard.simulator.pose import (
     CHANNELS,
     FRAME_RATE_HZ,
@@ -27,15 +27,15 @@ def _arm_move(actor: Actor, track: Track, goal: Array, duration_s: float) -> Tra
     return track.move(goal - track.end, duration_s, skew=actor.rng.uniform(-0.5, 0.3))
 
 
-def reach_in(actor: Actor) -> Motion:
+def reach_in(actor: Actor) -> Movement:
     return actor.perform(_arm_move(actor, Track(lap(actor)), actor.home, actor.rng.uniform(0.6, 1.4)))
 
 
-def withdraw(actor: Actor) -> Motion:
+def withdraw(actor: Actor) -> Movement:
     return actor.perform(_arm_move(actor, Track(actor.home), lap(actor), actor.rng.uniform(0.6, 1.4)))
 
 
-def fetch(actor: Actor) -> Motion:
+def fetch(actor: Actor) -> Movement:
     """Reach for something beside the sensor, take hold of it, and draw back."""
     rng = actor.rng
     goal = actor.home + change(rng.normal(0, [0.12, 0.03, 0.05]), spread=0.5, lean=rng.uniform(0, 0.08))
@@ -46,7 +46,7 @@ def fetch(actor: Actor) -> Motion:
     return actor.perform(_arm_move(actor, track, lap(actor), rng.uniform(0.7, 1.4)))
 
 
-def shift(actor: Actor) -> Motion:
+def shift(actor: Actor) -> Movement:
     """One stroke of the arm toward the sensor or away from it, with no way back."""
     rng = actor.rng
     length_m = log_uniform(rng, 0.03, 0.3)
@@ -55,7 +55,7 @@ def shift(actor: Actor) -> Motion:
     return actor.perform(_arm_move(actor, Track(start), goal, rng.uniform(0.5, 1.1)))
 
 
-def _meander(actor: Actor, duration_s: float, top_hz: float, speed_mps: float, joints: float) -> Motion:
+def _meander(actor: Actor, duration_s: float, top_hz: float, speed_mps: float, joints: float) -> Movement:
     swell = np.gradient(cruise(duration_s, *actor.rng.uniform(0.1, 0.4, 2)))
     swell *= np.exp(0.5 * actor.wander(len(swell), 0.2, 1.0, 1)[:, 0])
     weights = np.where(REACH_M == 1, 1.0, joints / REACH_M)
@@ -68,17 +68,17 @@ def _meander(actor: Actor, duration_s: float, top_hz: float, speed_mps: float, j
     return actor.perform(Track(actor.home).add(offsets, 0))
 
 
-def drift(actor: Actor) -> Motion:
+def drift(actor: Actor) -> Movement:
     rng = actor.rng
     return _meander(actor, rng.uniform(1, 4), rng.uniform(0.3, 0.9), log_uniform(rng, 0.02, 0.12), 0.3)
 
 
-def fidget(actor: Actor) -> Motion:
+def fidget(actor: Actor) -> Movement:
     rng = actor.rng
     return _meander(actor, log_uniform(rng, 0.5, 4), rng.uniform(1, 4), log_uniform(rng, 0.02, 0.11), 0.7)
 
 
-def handle(actor: Actor) -> Motion:
+def handle(actor: Actor) -> Movement:
     """Busy hands: several seconds of aimed moves and pauses."""
     rng = actor.rng
     scale_m, tempo_s = log_uniform(rng, 0.02, 0.12), log_uniform(rng, 0.3, 0.9)
@@ -103,7 +103,7 @@ def oscillate(
     return np.asarray((np.sin(phases) * by + np.cos(phases) * across) * (swell / swell.max())[:, None])
 
 
-def wave(actor: Actor) -> Motion:
+def wave(actor: Actor) -> Movement:
     """The whole hand goes to and fro, four times or more."""
     rng = actor.rng
     rate_hz = log_uniform(rng, 0.8, 3.2)
@@ -114,7 +114,7 @@ def wave(actor: Actor) -> Motion:
     return actor.perform(Track(actor.home - change(actor.toward_sensor() * swing_m)).add(offsets, 0))
 
 
-def lean(actor: Actor) -> Motion:
+def lean(actor: Actor) -> Movement:
     """The body shifts in its seat, and takes the arm along."""
     rng = actor.rng
     depth_m = -rng.uniform(0.04, 0.25)

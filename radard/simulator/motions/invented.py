@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from radard.simulator.actor import Actor, Motion, Performance, log_uniform
+from radard.simulator.actor import Actor, Movement, Performance, log_uniform
 from radard.simulator.motions import shapes
 from radard.simulator.motions.hand import FINGERS
 from radard.simulator.motions.idle import oscillate
@@ -26,12 +26,12 @@ def repeats(number: int) -> bool:
     return _idea(number)[1] in (_shaking, _flutter)
 
 
-def _idea(number: int) -> tuple[np.random.Generator, Callable[[np.random.Generator, Actor], Motion]]:
+def _idea(number: int) -> tuple[np.random.Generator, Callable[[np.random.Generator, Actor], Movement]]:
     idea = np.random.default_rng([number, 3])
     return idea, (_strokes, _shaking, _flutter, _outline)[idea.choice(4, p=[0.72, 0.13, 0.04, 0.11])]
 
 
-def _perform(number: int, actor: Actor) -> Motion:
+def _perform(number: int, actor: Actor) -> Movement:
     idea, kind = _idea(number)
     return kind(idea, actor)
 
@@ -59,7 +59,7 @@ def _start(idea: np.random.Generator, actor: Actor, reach: Array) -> Track:
     return Track(pose)
 
 
-def _strokes(idea: np.random.Generator, actor: Actor) -> Motion:
+def _strokes(idea: np.random.Generator, actor: Actor) -> Movement:
     rng = actor.rng
     limb, most_m = _limb(idea)
     size_m = log_uniform(idea, 0.005, 0.03) if idea.random() < 0.1 else log_uniform(idea, 0.03, most_m)
@@ -82,7 +82,7 @@ def _strokes(idea: np.random.Generator, actor: Actor) -> Motion:
     return actor.perform(track, settle=rng.uniform(0.3, 1.5))
 
 
-def _shaking(idea: np.random.Generator, actor: Actor) -> Motion:
+def _shaking(idea: np.random.Generator, actor: Actor) -> Movement:
     """Nobody counts the shakes, so their number varies."""
     (limb, most_m), (other, _) = _limb(idea), _limb(idea)
     rate_hz = log_uniform(idea, 1.3, 6.5)
@@ -93,14 +93,14 @@ def _shaking(idea: np.random.Generator, actor: Actor) -> Motion:
     return actor.perform(_start(idea, actor, np.abs(by)).add(offsets, 0), wobble=0.6, settle=0.5)
 
 
-def _flutter(idea: np.random.Generator, actor: Actor) -> Motion:
+def _flutter(idea: np.random.Generator, actor: Actor) -> Movement:
     duration_s = log_uniform(idea, 0.5, 2.0) * np.exp(actor.rng.normal(0, 0.25))
     rate_hz, swing = log_uniform(idea, 1.8, 7) * actor.person.pace, log_uniform(idea, 0.1, 0.7)
     offsets = finger_waves(actor, duration_s, rate_hz, swing * actor.person.extent)
     return actor.perform(Track(actor.home).add(offsets, 0), wobble=0.5, settle=0.5)
 
 
-def _outline(idea: np.random.Generator, actor: Actor) -> Motion:
+def _outline(idea: np.random.Generator, actor: Actor) -> Movement:
     """Drawn flat, as the shapes are, with corners or round."""
     count = idea.integers(2, 6)
     steps = idea.uniform(0.5, 1, count) * np.exp(1j * np.cumsum(idea.uniform(1, 2 * np.pi - 1, count)))

@@ -6,7 +6,7 @@ An outline is a row of complex points, x + iy, in any unit.
 import numpy as np
 from numpy.typing import NDArray
 
-from radard.simulator.actor import Actor, Motion, log_uniform
+from radard.simulator.actor import Actor, Movement, log_uniform
 from radard.simulator.pose import (
     CHANNELS,
     FRAME_RATE_HZ,
@@ -77,7 +77,7 @@ def _flourish(actor: Actor, path: Outline) -> Outline:
 
 def draw(
     actor: Actor, outline: Outline, *, smooth: bool = False, bend: float = 0.0, tilt: float = 0.12
-) -> Motion:
+) -> Movement:
     """Draw an outline at the actor's size, with its nearest point at the actor's place.
 
     Straight strokes bow to their left by `bend`, as a share of their length.
@@ -124,7 +124,7 @@ def _stretch(outline: Outline, aspect: float) -> Outline:
     return outline.real * aspect + 1j * outline.imag
 
 
-def circle(actor: Actor) -> Motion:
+def circle(actor: Actor) -> Movement:
     rng = actor.rng
     first = rng.normal(np.pi / 2, 0.5) if actor.chance(0.5) else rng.uniform(0, 2 * np.pi)
     outline = _arc(first, actor.habit("circle closure", 0.9, 1.22))
@@ -141,7 +141,7 @@ def circle(actor: Actor) -> Motion:
     return draw(actor, _mirror(outline, actor.chance(0.5)), smooth=True, tilt=0.3)
 
 
-def square(actor: Actor) -> Motion:
+def square(actor: Actor) -> Movement:
     first = 0 if actor.chance(0.45) else actor.rng.integers(4)
     corners = _scatter(actor, [(-0.5 + 0.5j) * 1j ** int(first + turn) for turn in range(5)])
     corners[-1] += (corners[-1] - corners[-2]) * actor.rng.uniform(-0.2, 0.12)
@@ -149,7 +149,7 @@ def square(actor: Actor) -> Motion:
     return draw(actor, _mirror(corners, actor.chance(0.5)), tilt=0.08)
 
 
-def tick(actor: Actor) -> Motion:
+def tick(actor: Actor) -> Movement:
     """A short stroke away from the antennas and a long one back toward them; some people make a V."""
     rng = actor.rng
     bend = max(actor.habit("tick bend", -0.2, 0.24), rng.uniform(-0.05, 0.02))
@@ -159,7 +159,7 @@ def tick(actor: Actor) -> Motion:
     return draw(actor, _mirror(corners, mirrored), bend=-bend if mirrored else bend, tilt=0.08)
 
 
-def cross(actor: Actor) -> Motion:
+def cross(actor: Actor) -> Movement:
     """One diagonal, along a side to the next corner, then the other diagonal."""
     corners = _scatter(actor, [-0.5 + 0.5j, 0.5 - 0.5j, 0.5 + 0.5j, -0.5 - 0.5j], 1.5)
     corners *= 1j ** int(actor.rng.choice(4, p=[0.42, 0.12, 0.34, 0.12]))
@@ -167,7 +167,7 @@ def cross(actor: Actor) -> Motion:
     return draw(actor, _mirror(corners, actor.chance(0.5)))
 
 
-def other_shape(actor: Actor) -> Motion:
+def other_shape(actor: Actor) -> Movement:
     """An outline that is none of the four."""
     rng = actor.rng
     any_way = np.exp(2j * np.pi * rng.random())

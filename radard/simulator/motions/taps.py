@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from radard.simulator.actor import Actor, Motion
+from radard.simulator.actor import Actor, Movement
 from radard.simulator.pose import (
     CHANNELS,
     CURLS,
@@ -39,7 +39,7 @@ def push(actor: Actor, depth_m: float) -> Array:
     )
 
 
-def taps(actor: Actor, sign: int, count: int) -> Motion:
+def taps(actor: Actor, sign: int, count: int) -> Movement:
     rng = actor.rng
     depth_m = sign * actor.metres("tap depth", 0.045, 0.17)
     out_s = actor.seconds("tap out", 0.16, 0.32) * (abs(depth_m) / 0.08) ** 0.2
@@ -96,7 +96,7 @@ def _beats(actor: Actor, count: int, rate_hz: float) -> Array:
     return np.outer(beats, stroke)
 
 
-def wiggle(actor: Actor) -> Motion:
+def wiggle(actor: Actor) -> Movement:
     duration_s = actor.ratio_habit("wiggle length", 0.75, 2.1)
     rate_hz = max(1 / actor.seconds("wiggle beat", 0.17, 0.36), 2.6 / duration_s)
     offsets = finger_waves(actor, duration_s, rate_hz, actor.habit("wiggle swing", 0.24, 0.58))

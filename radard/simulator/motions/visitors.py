@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from radard.simulator.actor import FADE_S, Actor, Motion, Visitor, log_uniform
+from radard.simulator.actor import FADE_S, Actor, Movement, Visitor, log_uniform
 from radard.simulator.pose import FRAME_RATE_HZ, Array, X, Y, Z, cruise, ease, times
 
 FLOOR_M = -0.9
@@ -50,14 +50,14 @@ def gait(
     return Visitor(positions_m, strengths * np.exp(rng.normal(0, 0.4, len(parts))))
 
 
-def walking(actor: Actor) -> Motion:
+def walking(actor: Actor) -> Movement:
     speed_mps = actor.rng.uniform(0.5, 1.7) if actor.chance(0.85) else actor.rng.uniform(2, 4)
     stride_m = 1.2 * speed_mps**0.5
     via_m = somewhere(actor, 0.6, 4.0)
     return actor.watch(gait(actor, WALKER, via_m, speed_mps, stride_m, log_uniform(actor.rng, 1.5, 7)))
 
 
-def vehicle(actor: Actor) -> Motion:
+def vehicle(actor: Actor) -> Movement:
     """Traffic beyond a window: large, fast and far."""
     rng = actor.rng
     times_s = times(rng.uniform(2, 4))
@@ -67,7 +67,7 @@ def vehicle(actor: Actor) -> Motion:
     return actor.watch(Visitor(body_m + travel_m[:, None], rng.uniform(2, 20, 8)))
 
 
-def door(actor: Actor) -> Motion:
+def door(actor: Actor) -> Movement:
     """A door opens or shuts, and may swing back after a while."""
     rng = actor.rng
     swing = ease(rng.uniform(0.8, 2.5), rng.uniform(-0.5, 0.8))
@@ -82,7 +82,7 @@ def door(actor: Actor) -> Motion:
     return actor.watch(Visitor(positions_m, rng.uniform(0.5, 3, 8)))
 
 
-def fan(actor: Actor) -> Motion:
+def fan(actor: Actor) -> Movement:
     """A fan runs up, turns for a while, and runs down."""
     rng = actor.rng
     duration_s, blades = rng.uniform(5, 10), int(rng.integers(3, 6))
@@ -96,7 +96,7 @@ def fan(actor: Actor) -> Motion:
     return actor.watch(Visitor(positions_m, rng.uniform(0.15, 0.3, 2 * blades)))
 
 
-def bystander(actor: Actor) -> Motion:
+def bystander(actor: Actor) -> Movement:
     """Someone nearby shifts about, and moves their arms as they talk."""
     rng = actor.rng
     duration_s = log_uniform(rng, 1.5, 7)
@@ -109,7 +109,7 @@ def bystander(actor: Actor) -> Motion:
     return actor.watch(Visitor(positions_m, np.repeat([1.5, 0.5, 0.5], 4) * rng.uniform(0.5, 1.5, 12)))
 
 
-def glint(actor: Actor) -> Motion:
+def glint(actor: Actor) -> Movement:
     """Something far off catches the beam for an instant as it moves: a buckle, a pan, a swinging foot."""
     rng = actor.rng
     times_s = times(log_uniform(rng, 0.12, 0.7))[:, None, None]
@@ -119,7 +119,7 @@ def glint(actor: Actor) -> Motion:
     return actor.watch(Visitor(positions_m, rng.uniform(0.5, 2, 6) * FADE_S / times_s.max()))
 
 
-def knock(actor: Actor) -> Motion:
+def knock(actor: Actor) -> Movement:
     """The desk is knocked, and what stands on it rings."""
     rng = actor.rng
     times_s = times(1.4)[:, None]
@@ -130,7 +130,7 @@ def knock(actor: Actor) -> Motion:
     return actor.watch(Visitor(positions_m, rng.uniform(0.3, 1.5, 3)))
 
 
-def swaying(actor: Actor) -> Motion:
+def swaying(actor: Actor) -> Movement:
     """Someone across the room leans to and fro, which at a long wavelength looks like a drawn shape."""
     rng = actor.rng
     progress = np.linspace(0, 1, len(times(duration_s := log_uniform(rng, 1, 6))))

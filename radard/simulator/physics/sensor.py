@@ -15,7 +15,7 @@ FLICKER_LEVELS_OFF_HZ = 15.0
 
 
 @dataclass(frozen=True)
-class Tone:
+class SpectralLine:
     """A steady line: mains hum, or a distant fan. `sizes` are its complex sizes in I and in Q."""
 
     frequency_hz: float
@@ -41,7 +41,7 @@ class Electronics:
     jitter_per_root_hz: float = 0.0
     # A near hand's echo goes back and forth twice, at twice the Doppler shift.
     second_bounce: float = 0.0
-    tones: tuple[Tone, ...] = ()
+    tones: tuple[SpectralLine, ...] = ()
     # Radio interference: bursts that sweep through the band, and their size over the noise.
     bursts_per_s: float = 0.0
     burst_size: float = 0.0
@@ -82,7 +82,8 @@ class Electronics:
             lines_hz += list(rng.uniform(15, 70) * np.arange(1, rng.integers(2, 5)))
         loudness = noise * log_uniform(rng, 2, 10 + 150 * harshness)
         tones = [
-            Tone(hz, (phasor(loudness * rng.random()), phasor(loudness * rng.random()))) for hz in lines_hz
+            SpectralLine(hz, (phasor(loudness * rng.random()), phasor(loudness * rng.random())))
+            for hz in lines_hz
         ]
         electronics = cls(
             gain=level / hand_echo,
@@ -115,7 +116,7 @@ class Electronics:
         )
 
 
-class Sensor:
+class Digitiser:
     def __init__(
         self, stream_format: StreamFormat, electronics: Electronics, rng: np.random.Generator
     ) -> None:
@@ -188,7 +189,7 @@ class Sensor:
         parts *= per_root_hz * (self._format.sample_rate_hz / 2) ** 0.5
         return parts.view(np.complex64)
 
-    def _tone(self, tone: Tone, count: int) -> Samples:
+    def _tone(self, tone: SpectralLine, count: int) -> Samples:
         turns = np.arange(self._sample, self._sample + count) * (
             tone.frequency_hz / self._format.sample_rate_hz
         )

@@ -7,9 +7,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from radard.classify.model import load_model
 from radard.events import Gesture
-from radard.pipeline.recogniser import Recogniser
+from radard.recognition.model import load_model
+from radard.recognition.recogniser import Recogniser
 from radard.stream import Gap, StreamFormat
 from radard_drivers.wire.decoder import Decoder, WireSettings
 from tests.rig.serial_board import SYNC, WIRES, encode, wire_settings

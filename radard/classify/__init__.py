@@ -1,1 +1,0 @@
-"""Models, and the classifiers inside them that name a motion."""

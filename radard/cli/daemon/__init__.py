@@ -1,0 +1,1 @@
+"""Commands that run the daemon, watch it and steer it."""

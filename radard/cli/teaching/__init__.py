@@ -1,0 +1,1 @@
+"""Commands that teach a sensor and correct it."""

@@ -1,1 +1,0 @@
-"""The local control socket: commands for a running daemon, and the loan of its samples."""

@@ -1,0 +1,1 @@
+"""One sensor in the daemon: `source` reads its device, and `sensor` recognises what comes."""

@@ -1,0 +1,129 @@
+"""The buffer between a sensor's capture thread and the processing loop."""
+
+import math
+import threading
+from collections import deque
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from radard.stream import Gap, Samples, StreamFormat
+from radard.stream.gaps import append_gap
+
+CAPACITY_S = 4.0
+OVERRUN = "processing fell behind"
+
+
+@dataclass(slots=True)
+class _Write:
+    count: int
+    arrived_s: float
+    # When the sensor took the first of these samples.
+    taken_s: float
+
+
+@dataclass(frozen=True, slots=True)
+class Chunk:
+    """Times are of the newest sample, on the monotonic clock."""
+
+    samples: Samples
+    arrived_s: float
+    taken_s: float
+
+
+class Ring:
+    """One writer and one reader. When the reader falls a whole ring behind, its backlog becomes a gap."""
+
+    def __init__(self, stream_format: StreamFormat, wake_reader: Callable[[], None]) -> None:
+        self._rate_hz = stream_format.sample_rate_hz
+        self.capacity = math.ceil(CAPACITY_S * self._rate_hz)
+        self._buffer = np.zeros((self.capacity, stream_format.receivers), np.complex64)
+        self._start = self._unread = 0
+        # Bounded, since no write is empty and adjacent gaps are joined.
+        self._entries: deque[_Write | Gap] = deque()
+        self._changed = threading.Condition(threading.Lock())
+        self._wake_reader = wake_reader
+        self._wake_at: float = 1
+        self._closed = False
+
+    def write(self, samples: Samples, arrived_s: float, taken_s: float, patience_s: float | None) -> None:
+        """When full, waits until the oldest unread samples are `patience_s` old; for ever, if None."""
+        half = self.capacity // 2
+        for first in range(0, len(samples), half):
+            part = samples[first : first + half]
+            with self._changed:
+                if self._unread + len(part) > self.capacity:
+                    self._make_room(len(part), arrived_s, patience_s)
+                at = (self._start + self._unread) % self.capacity
+                before_end = min(len(part), self.capacity - at)
+                self._buffer[at : at + before_end] = part[:before_end]
+                if before_end < len(part):
+                    self._buffer[: len(part) - before_end] = part[before_end:]
+                self._unread += len(part)
+                self._entries.append(_Write(len(part), arrived_s, taken_s + first / self._rate_hz))
+                wake = self._reader_is_due()
+            if wake:
+                self._wake_reader()
+
+    def write_gap(self, gap: Gap) -> None:
+        with self._changed:
+            append_gap(self._entries, gap)
+            wake, self._wake_at = self._wake_at < math.inf, math.inf
+        if wake:
+            self._wake_reader()
+
+    def take(self, max_samples: int) -> Chunk | Gap | None:
+        """The oldest samples up to the next gap, or that gap; None when empty."""
+        with self._changed:
+            if not self._entries:
+                return None
+            if isinstance(first := self._entries[0], Gap):
+                self._entries.popleft()
+                return first
+            count = 0
+            while self._entries and count < max_samples and isinstance(write := self._entries[0], _Write):
+                used = min(write.count, max_samples - count)
+                count += used
+                write.count -= used
+                write.taken_s += used / self._rate_hz
+                first = write
+                if not write.count:
+                    self._entries.popleft()
+            stop = self._start + count
+            samples = np.concatenate(
+                [self._buffer[self._start : stop], self._buffer[: max(0, stop - self.capacity)]]
+            )
+            self._start, self._unread = stop % self.capacity, self._unread - count
+            self._changed.notify()
+            return Chunk(samples, first.arrived_s, min(first.taken_s, first.arrived_s))
+
+    def wake_after(self, samples: int) -> None:
+        """Wake the reader, once, when this many samples are unread or a gap comes."""
+        with self._changed:
+            self._wake_at = samples
+            wake = self._reader_is_due()
+        if wake:
+            self._wake_reader()
+
+    def close(self) -> None:
+        """Release a writer that is waiting for room."""
+        with self._changed:
+            self._closed = True
+            self._changed.notify()
+
+    def _reader_is_due(self) -> bool:
+        due = self._unread >= self._wake_at
+        if due:
+            self._wake_at = math.inf
+        return due
+
+    def _make_room(self, count: int, now_s: float, patience_s: float | None) -> None:
+        if patience_s is not None:
+            patience_s -= now_s - next(each.arrived_s for each in self._entries if isinstance(each, _Write))
+        self._changed.wait_for(lambda: self._closed or self._unread + count <= self.capacity, patience_s)
+        if self._unread + count > self.capacity:
+            lost = self._unread + sum(each.lost_samples for each in self._entries if isinstance(each, Gap))
+            self._entries.clear()
+            self._entries.append(Gap(OVERRUN, lost))
+            self._unread = 0

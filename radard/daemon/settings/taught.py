@@ -1,0 +1,242 @@
+"""What a sensor's folder says of its teaching. The daemon reads this too; only `radard.teaching` writes it.
+
+The catalogue says which example recordings count, and as what. It alone is the truth: the taught model
+records what it was built from, and is built again whenever that no longer holds.
+"""
+
+import zlib
+from collections.abc import Mapping
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Protocol, Self
+
+import msgspec
+from msgspec import structs
+
+from radard.errors import RadardError
+from radard.events import NO_GESTURE
+from radard.recognition.model import Model
+from radard.stream import StreamFormat
+
+FORMAT_VERSION = 1
+CATALOGUE_FILE = "teaching.json"
+BACKUP_FILE = "teaching.backup.json"
+EXAMPLES_FOLDER = "examples"
+ROOM_FILE = "room.json"
+# Ends the name of an example that was taken while learning a room.
+ROOM_SUFFIX = "-room"
+BUILT_FROM_PART = "built-from"
+UNDO_STEPS = 30
+# These drivers know the true value. With the others it is the user's word, which may be corrected later.
+KNOWS_CARRIER = frozenset({"sonar", "simulate", "a121", "kld7"})
+KNOWS_RATE = KNOWS_CARRIER | {"soundcard"}
+
+
+class LostCatalogueError(RadardError):
+    """Neither the catalogue nor its backup can be read."""
+
+
+class Origin(Protocol):
+    """A sensor's settings, its report or its live stream."""
+
+    @property
+    def driver(self) -> str: ...
+    @property
+    def swap_iq(self) -> bool: ...
+    @property
+    def swap_receivers(self) -> bool: ...
+
+
+class Setup(msgspec.Struct, frozen=True):
+    """The settings that decide what motion a sensor's samples stand for."""
+
+    driver: str
+    swap_iq: bool
+    swap_receivers: bool
+    # None where it did not come from the settings, and so cannot have been set wrongly.
+    sample_rate: float | None = None
+    carrier_hz: float | None = None
+
+    @classmethod
+    def of(cls, source: Origin, stream: StreamFormat) -> Self:
+        rate_hz = None if source.driver in KNOWS_RATE else float(stream.sample_rate_hz)
+        carrier_hz = None if source.driver in KNOWS_CARRIER else float(stream.carrier_hz)
+        return cls(source.driver, source.swap_iq, source.swap_receivers, rate_hz, carrier_hz)
+
+    @classmethod
+    def from_tags(cls, tags: Mapping[str, str]) -> Self | None:
+        try:
+            return msgspec.convert(dict(tags), cls, strict=False)
+        except msgspec.ValidationError:
+            return None
+
+    def tags(self) -> dict[str, str]:
+        values = {key: value for key, value in structs.asdict(self).items() if value is not None}
+        return {key: str(value).lower() if key != "driver" else value for key, value in values.items()}
+
+
+class CatalogueEntry(msgspec.Struct, frozen=True, omit_defaults=True):
+    recording: str
+    label: str
+    # The clip that it corrects.
+    clip: str | None = None
+
+    @property
+    def id(self) -> str:
+        return short_id(self.recording)
+
+    @property
+    def from_room(self) -> bool:
+        return self.recording.endswith(ROOM_SUFFIX)
+
+
+class Revision(msgspec.Struct, frozen=True):
+    # What was done, in words.
+    change: str = ""
+    examples: tuple[CatalogueEntry, ...] = ()
+    # New names for gestures of the configured model; None where one is forgotten.
+    renamed: dict[str, str | None] = {}
+
+    @property
+    def is_blank(self) -> bool:
+        return not self.examples and not self.renamed
+
+    def base_names(self, base: Model | None) -> dict[str, str]:
+        names = {label: self.renamed.get(label, label) for label in (base.labels if base else ())}
+        return {label: name for label, name in names.items() if name is not None}
+
+    def gestures(self, base: Model | None) -> list[str]:
+        taught = {entry.label for entry in self.examples} - {NO_GESTURE}
+        return sorted(taught.union(self.base_names(base).values()))
+
+    def relabelled(self, names: Mapping[str, str | None], base: Model | None) -> "Revision":
+        """A gesture whose new name is None is forgotten."""
+        examples = tuple(
+            structs.replace(entry, label=label)
+            for entry in self.examples
+            if (label := names.get(entry.label, entry.label))
+        )
+        renamed = {label: names[name] for label, name in self.base_names(base).items() if name in names}
+        return Revision(self.change, examples, self.renamed | renamed)
+
+    def meaning(self, setup: Setup, stream: StreamFormat) -> str:
+        """Differs wherever a model would give other gestures for the same motion."""
+        return digest((self.examples, self.renamed, setup, stream.receivers, stream.quadrature))
+
+
+class Catalogue(msgspec.Struct, frozen=True):
+    version: int = FORMAT_VERSION
+    current: Revision = Revision()
+    # What undo and redo lead to, the nearest last.
+    earlier: tuple[Revision, ...] = ()
+    later: tuple[Revision, ...] = ()
+    # The latest settings of each driver, so that corrections still hold after a change to another one.
+    setups: dict[str, Setup] = {}
+    # For examples that do not say what they were taken under: the settings when they were first met.
+    assumed: Setup | None = None
+
+    @property
+    def token(self) -> str:
+        """Changes with every change, undo and redo."""
+        return digest((self.current, self.earlier[-1:], self.later[-1:]))
+
+    def advanced(self, revision: Revision) -> "Catalogue":
+        earlier = (*self.earlier, self.current)[-UNDO_STEPS:]
+        return structs.replace(self, current=revision, earlier=earlier, later=())
+
+    def undone(self) -> "Catalogue":
+        if not self.earlier:
+            raise RadardError("there is no change left to undo")
+        later = (*self.later, self.current)
+        return structs.replace(self, current=self.earlier[-1], earlier=self.earlier[:-1], later=later)
+
+    def redone(self) -> "Catalogue":
+        if not self.later:
+            raise RadardError("there is no undone change to redo")
+        earlier = (*self.earlier, self.current)
+        return structs.replace(self, current=self.later[-1], earlier=earlier, later=self.later[:-1])
+
+    def under(self, setup: Setup) -> "Catalogue":
+        assumed = self.assumed or setup
+        return structs.replace(self, setups=self.setups | {setup.driver: setup}, assumed=assumed)
+
+
+class BuiltFrom(msgspec.Struct, frozen=True):
+    """A part of every taught model."""
+
+    meaning: str
+    # Of the configured model's file.
+    base: str | None
+    builder: int
+    # The examples that could not be used, each with the size that its files had.
+    left_out: dict[str, int] = {}
+    warning: str | None = None
+
+
+class RoomLearning(msgspec.Struct, frozen=True):
+    """The user's word that no gesture is meant for a while, and what came of it."""
+
+    minutes: float
+    # UTC, ISO 8601; None once it is over.
+    until: str | None = None
+    result: str | None = None
+
+    @property
+    def overdue_s(self) -> float | None:
+        """Negative while it lasts."""
+        return (
+            (datetime.now(UTC) - datetime.fromisoformat(self.until)).total_seconds() if self.until else None
+        )
+
+
+class _Version(msgspec.Struct):
+    version: int
+    current: msgspec.Raw = msgspec.Raw()
+
+
+def digest(content: object) -> str:
+    return f"{zlib.crc32(content if isinstance(content, bytes) else msgspec.json.encode(content)):08x}"
+
+
+def short_id(name: str) -> str:
+    return digest(name.encode())[:7]
+
+
+def example_bytes(folder: Path, recording: str) -> int:
+    paths = (folder / EXAMPLES_FOLDER / f"{recording}.sigmf-{part}" for part in ("meta", "data"))
+    return sum(path.stat().st_size for path in paths if path.is_file())
+
+
+def read_catalogue(folder: Path) -> Catalogue:
+    """From the backup, where the file itself is missing or damaged."""
+    damaged = False
+    for path in (folder / CATALOGUE_FILE, folder / BACKUP_FILE):
+        try:
+            content = path.read_bytes()
+            head = msgspec.json.decode(content, type=_Version)
+            if head.version > FORMAT_VERSION:
+                raise RadardError(f"a newer radard wrote {path}; upgrade radard")
+            if head.current:
+                return msgspec.json.decode(content, type=Catalogue)
+            damaged = True
+        except (FileNotFoundError, NotADirectoryError):
+            pass
+        except (ValueError, RecursionError):
+            damaged = True
+    state = "damaged" if damaged else "missing"
+    if damaged or any((folder / EXAMPLES_FOLDER).glob("*.sigmf-meta")):
+        raise LostCatalogueError(
+            f"the list of what was taught, {folder / CATALOGUE_FILE}, is {state};"
+            " rebuild it from the examples, or reset to start afresh (`radard gestures rebuild` or `reset`)"
+        )
+    return Catalogue()
+
+
+def read_room_learning(folder: Path) -> RoomLearning | None:
+    """A damaged file asks for nothing."""
+    try:
+        room = msgspec.json.decode((folder / ROOM_FILE).read_bytes(), type=RoomLearning)
+        _ = room.overdue_s
+    except (OSError, ValueError, TypeError, RecursionError):
+        return None
+    return room

@@ -1,5 +1,0 @@
-"""The dial: after a gesture, a hand's travel toward or away from the sensor. No I/O and no clock."""
-
-from radard.dial.dial import Dial, DialStep, check_dial
-
-__all__ = ["Dial", "DialStep", "check_dial"]

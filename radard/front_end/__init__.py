@@ -1,1 +1,0 @@
-"""From samples to spectrogram frames: decimate, lines, stft, floor and activity, joined in chain."""

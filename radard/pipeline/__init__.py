@@ -1,1 +1,0 @@
-"""Samples in, findings out. Pure: no I/O, no clock, no threads, and no dependence on block size."""

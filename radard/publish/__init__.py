@@ -1,1 +1,0 @@
-"""Publishing: the messages, and the transports that carry them."""

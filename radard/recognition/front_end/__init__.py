@@ -1,0 +1,1 @@
+"""From samples to spectrogram frames. `chain` runs the steps in order."""

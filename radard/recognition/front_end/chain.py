@@ -1,0 +1,102 @@
+"""From samples to spectrogram frames in metres per second."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from radard.recognition.front_end.floor import NoiseFloor
+from radard.recognition.front_end.frames import Frames
+from radard.recognition.front_end.lines import LineCanceller
+from radard.recognition.front_end.picture import picture, regridding
+from radard.recognition.front_end.stft import Decimator, Stft, Transform, max_doppler_hz
+from radard.stream import Floats, Gap, Samples, StreamFormat
+
+# For this long, a new signal's hum and coloured noise still look like motion.
+WARM_UP_FRAMES = 28
+# A shorter clip is mostly gesture, which would pass for its noise floor.
+SHORTEST_PREVIEW_S = 1.5
+
+
+class FrontEnd:
+    """At a `pace` of 3, it sees the stream as if played three times as fast, which suits a slow hand.
+
+    Speeds and `Frames.hop_s` are then those of the faster motion, while times stay the stream's own.
+    """
+
+    def __init__(
+        self, stream: StreamFormat, transform: Transform = "stft", start_sample: int = 0, pace: int = 1
+    ) -> None:
+        self.stream, self._transform, self.pace = stream, transform, pace
+        self.samples_seen = start_sample
+        self._restart()
+        self.velocities_mps = self._stft.velocities_mps
+        self._regrid = regridding(self.velocities_mps.tobytes())
+        self._floor = NoiseFloor(stream.receivers, len(self.velocities_mps))
+        factor = self._decimator.factor
+        self.hop_s = self._stft.hop * factor / stream.sample_rate_hz
+        self._frame_s = self._stft.length * factor / stream.sample_rate_hz
+        # From the middle of a frame to the newest sample in it.
+        filter_samples = self._decimator.delay_samples + (self._stft.length - 1) * factor / 2
+        self.look_ahead_s = filter_samples / stream.sample_rate_hz
+
+    def _restart(self) -> None:
+        self._decimator = Decimator(self.pace * self.stream.sample_rate_hz, max_doppler_hz(self.stream))
+        rate_hz = self.pace * self.stream.sample_rate_hz / self._decimator.factor
+        self._lines = LineCanceller(rate_hz, self.stream.receivers)
+        self._stft = Stft(self.stream, rate_hz, self._transform)
+        self._start_s = (self.samples_seen - 1) / self.stream.sample_rate_hz
+        self._frames_made = 0
+        self._settled_from = WARM_UP_FRAMES
+
+    def skip(self, gap: Gap) -> None:
+        """No frame spans a gap. The noise floor is kept, since the sensor is the same."""
+        self.samples_seen += gap.lost_samples
+        self._restart()
+
+    def preview(self, samples: Samples) -> None:
+        """Warm up on samples that are still to be fed, so that a clip counts from its first frame."""
+        if len(samples) < SHORTEST_PREVIEW_S * self.pace * self.stream.sample_rate_hz:
+            self._floor.learning = False
+        else:
+            self.feed(samples)
+            self.samples_seen -= len(samples)
+            self._restart()
+        self._settled_from = 0
+
+    def feed(self, samples: Samples) -> Frames:
+        self.samples_seen += len(samples)
+        samples = self._decimator.feed(samples)
+        if not self.stream.quadrature:
+            samples = samples.real.astype(np.complex64)
+        spectra, muted = self._stft.feed(self._lines.feed(samples))
+        numbers = np.arange(self._frames_made, self._frames_made + len(spectra))
+        self._frames_made += len(spectra)
+        power = np.abs(spectra) ** 2
+        noise, settled = self._follow_noise(power, numbers, muted)
+        return Frames(
+            spectra,
+            noise,
+            picture(power, noise, noise.min(axis=2, keepdims=True), self._regrid) * settled[:, None],
+            settled,
+            numbers * self.hop_s + (self._start_s + self._frame_s - self.look_ahead_s),
+            self.velocities_mps,
+            self.hop_s / self.pace,
+            self.stream.wavelength_m,
+            self.stream.quadrature,
+            self._stft.length,
+            self.pace,
+        )
+
+    def _follow_noise(
+        self, power: Floats, numbers: NDArray[np.int_], muted: NDArray[np.bool_]
+    ) -> tuple[Floats, NDArray[np.bool_]]:
+        """A muted input says nothing about the sensor, so the signal that follows is a new one."""
+        if not muted.any():
+            return self._floor.feed(power), numbers >= self._settled_from
+        noise, settled = np.ones_like(power), np.zeros_like(muted)
+        for run in np.split(np.arange(len(muted)), np.flatnonzero(np.diff(muted)) + 1):
+            if muted[run[0]]:
+                self._floor.forget()
+                self._settled_from = int(numbers[run[-1]]) + 1 + WARM_UP_FRAMES
+            else:
+                noise[run], settled[run] = self._follow_noise(power[run], numbers[run], muted[run])
+        return noise, settled

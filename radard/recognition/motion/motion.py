@@ -1,0 +1,132 @@
+"""One motion as a classifier sees it, without the mirror image that I/Q imbalance gives an echo."""
+
+import math
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from radard.recognition.front_end.frames import Frames, join
+from radard.recognition.front_end.picture import ROWS
+from radard.recognition.motion.envelopes import envelopes, frame_evidence, steadiness, tracks
+from radard.stream import Floats
+
+# Near rest, a true echo spills across zero and looks like an image.
+SLOW_BINS = 2
+# Counts as this many bins of a perfectly balanced signal, so that scant evidence changes little.
+PRIOR_BINS = 3.0
+STRONG_SNR = 20.0
+# Beyond this, I and Q carry the same signal and there is no direction to recover.
+ONE_CHANNEL = 0.97
+
+
+def balance(frames: Frames) -> tuple[Frames, bool]:
+    """The frames without their images, and whether I and Q are two channels at all.
+
+    An echo's phase is unrelated to that at the opposite speed, but an image's is locked to it.
+    """
+    if not frames.quadrature:
+        return frames, False
+    spectra, mirrored = frames.spectra, frames.spectra[..., ::-1]
+    fast = slice(spectra.shape[-1] // 2 + SLOW_BINS, None)
+    up, down = spectra[..., fast], mirrored[..., fast]
+    power = np.abs(up) ** 2 + np.abs(down) ** 2
+    noise = frames.noise[..., fast] + frames.noise[..., ::-1][..., fast]
+    # Every strong bin has one vote, so that no single loud frame decides.
+    weight = (power > STRONG_SNR * noise) / (power + noise)
+    votes = (weight * power).sum(axis=(0, 2))
+    locked = 2 * (weight * up * down).sum(axis=(0, 2))
+    if ((np.abs(locked) > ONE_CHANNEL * votes) & (votes > PRIOR_BINS)).any():
+        return frames, False
+    circularity = (locked / (votes + PRIOR_BINS))[:, None]
+    leak = (circularity / (1 + np.sqrt(1 - np.abs(circularity) ** 2))).astype(np.complex64)
+    return replace(frames, spectra=(spectra - leak * mirrored.conj()) / np.sqrt(1 + np.abs(leak) ** 2)), True
+
+
+# Context kept on either side. No decision comes sooner than this, so it is never the future.
+MARGIN_FRAMES = 3
+# The stretches before a motion and after it that make up its surroundings, in frames from its edges.
+BEFORE = ((3, 10), (10, 25), (25, 60), (60, 125))
+AFTER = ((3, 6), (6, 12))
+BEFORE_FRAMES, AFTER_FRAMES = BEFORE[-1][1], AFTER[-1][1]
+UNSEEN = -1.0
+TRACE_SHARE = 0.03
+
+
+@dataclass(frozen=True)
+class Motion:
+    frames: Frames  # with I/Q imbalance corrected, and a margin where the stream had one
+    moving: slice  # the frames without the margin
+    has_direction: bool
+    surroundings: Floats  # (stretches, ROWS): the picture's level about the motion
+    # What each encoder has made of it, since several layers of a model ask.
+    encoded: dict[int, Floats] = field(default_factory=dict, init=False, compare=False)
+
+    @classmethod
+    def cut(cls, frames: Frames, start: int, stop: int) -> Self:
+        first = max(0, start - MARGIN_FRAMES)
+        balanced, has_direction = balance(join([frames[first : stop + MARGIN_FRAMES]]))
+        stretches = [frames.picture[max(0, start - far) : max(0, start - near)] for near, far in BEFORE]
+        stretches += [frames.picture[stop + near : stop + far] for near, far in AFTER]
+        surroundings = np.full((len(stretches), ROWS), UNSEEN, np.float32)
+        for row, levels in zip(surroundings, stretches, strict=True):
+            if len(levels := np.maximum(levels, 0)):
+                np.sqrt(np.einsum("ij,ij->j", levels, levels) / len(levels), out=row)
+        return cls(balanced, slice(start - first, stop - first), has_direction, surroundings)
+
+    @cached_property
+    def evidence(self) -> Floats:
+        return frame_evidence(self.frames)
+
+    @cached_property
+    def steadiness(self) -> float:
+        return steadiness(self.frames, self.evidence)
+
+    @cached_property
+    def strength_db(self) -> float:
+        """The strongest bin of a frame over the noise, on average."""
+        frames = self.frames[self.moving]
+        snr = (np.abs(frames.spectra) ** 2).max(axis=2) / frames.noise.min(axis=2)
+        return 10 * math.log10(float(snr.mean()) + 1e-6)
+
+    @cached_property
+    def top_speed_mps(self) -> float:
+        """In life. The envelopes find a fast finger, but at a long wavelength they blur a slow hand."""
+        upper, lower = envelopes(self.frames, self.evidence)
+        blur_mps = 2 * self.frames.velocities_mps[len(self.frames.velocities_mps) // 2]
+        edge_mps = np.sort(np.maximum(upper, -lower)[self.moving])[
+            int(0.9 * (self.moving.stop - self.moving.start))
+        ]
+        return float(max(edge_mps - blur_mps, np.abs(self.speeds_mps).max(), 1e-3)) / self.frames.pace
+
+    @cached_property
+    def tracks(self) -> Floats:
+        return tracks(self.frames)
+
+    @cached_property
+    def speeds_mps(self) -> Floats:
+        """The main echo's. A hand that almost rests leaves a faint trace, whose phase gives a false speed."""
+        power = np.square(np.abs(self.frames.spectra)).max(axis=(1, 2))
+        speeds: Floats = self.tracks.mean(axis=1) * (power > TRACE_SHARE * power.max())
+        return speeds
+
+    @cached_property
+    def level_db(self) -> float:
+        """The power of the echo in the sensor's own units, whatever the noise."""
+        spectra = self.frames.spectra[self.moving]
+        power = float(np.square(np.abs(spectra), dtype=np.float64).sum(axis=2).mean())
+        return 10 * math.log10(power / self.frames.frame_samples + 1e-30)
+
+    @property
+    def start_s(self) -> float:
+        return float(self.frames.times_s[self.moving.start]) - self.frames.hop_s / 2
+
+    @property
+    def end_s(self) -> float:
+        return float(self.frames.times_s[self.moving.stop - 1]) + self.frames.hop_s / 2
+
+    @property
+    def duration_s(self) -> float:
+        """At the frames' pace, and without what was cut from a long stop."""
+        return int(self.moving.stop - self.moving.start) * self.frames.hop_s

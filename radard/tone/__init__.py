@@ -1,6 +1,0 @@
-"""Turns a microphone's audio of a steady tone into the samples of a Doppler sensor."""
-
-from radard.tone.demodulator import Demodulator, tone_format
-from radard.tone.spectrum import find_tone
-
-__all__ = ["Demodulator", "find_tone", "tone_format"]

@@ -1,0 +1,62 @@
+"""How accuracy grows with components, with examples and with epochs."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from radard.progress import progress
+from radard.recognition.classify.cnn import Epoch, describe_network
+from radard.tools.study.classifiers import Predict, PrincipalComponents
+from radard.tools.study.dataset import StudyData
+from radard.tools.study.methods import Trained
+from radard.tools.study.results import EVERY_CLIP, Tally
+from radard.tools.study.segments import LEAST_OF_A_GESTURE
+from radard.tools.study.splits import Indices, Split, first_of_each
+
+COMPONENT_COUNTS = (1, 2, 3, 5, 10, 15, 20, 25, 30, 40, 50)
+EXAMPLE_COUNTS = (1, 2, 3, 5, 10, 20, 50, 100)
+MOST_TESTED = 600
+
+
+def by_components(method: PrincipalComponents, data: StudyData, splits: Sequence[Split]) -> dict[int, float]:
+    counts = [count for count in COMPONENT_COUNTS if count < len(splits[0].train)]
+    right = [
+        np.mean(method.sweep(s, counts) == data.classes[s.test], axis=1)
+        for s in progress(splits, "Components")
+    ]
+    return dict(zip(counts, np.mean(right, axis=0).tolist(), strict=True))
+
+
+def by_examples(predict: Predict, data: StudyData, splits: Sequence[Split]) -> dict[str, dict[int, float]]:
+    """The examples come from all clips; the accuracy is given for each set of them too."""
+    sets = {EVERY_CLIP: np.arange(len(data.clips))} | _placements(data)
+    most = np.bincount(data.classes[splits[0].train]).min()
+    curves: dict[str, dict[int, float]] = {name: {} for name in sets}
+    for count in progress([count for count in EXAMPLE_COUNTS if count <= most], "Learning curve"):
+        tally = Tally(data)
+        for split in splits:
+            tested = split.test[:: 1 + len(split.test) // MOST_TESTED]
+            tally.add(tested, predict(Split(first_of_each(split.train, data.classes, count), tested)))
+        for name, clips in sets.items():
+            if (accuracy := tally.accuracy(clips)) is not None:
+                curves[name][count] = accuracy
+    return curves
+
+
+def by_epoch(method: Trained, data: StudyData, each_set: bool) -> dict[str, tuple[Epoch, ...]]:
+    """With `each_set`, one more network learns each distance and size alone, as in the CNN paper."""
+    assert method.first_model
+    curves = {EVERY_CLIP: describe_network(method.first_model).epochs}
+    for name, clips in _placements(data).items() if each_set else ():
+        if np.bincount(data.classes[clips], minlength=len(data.labels)).min() >= LEAST_OF_A_GESTURE:
+            curves[name] = describe_network(method.train(clips)).epochs
+    return curves
+
+
+def _placements(data: StudyData) -> dict[str, Indices]:
+    return {
+        f"{tag} {value}": clips
+        for tag, sets in data.conditions.items()
+        for value, clips in sets.items()
+        if tag != "person"
+    }

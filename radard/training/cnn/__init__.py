@@ -1,5 +1,0 @@
-"""Trains a convolutional network with torch, and exports it for onnxruntime."""
-
-from radard.training.cnn.fitting import fit
-
-__all__ = ["fit"]

@@ -1,0 +1,139 @@
+import os
+import stat
+import subprocess
+
+import pytest
+
+from radard.daemon.control.live import open_live
+from radard.daemon.sensors.switches import Switches, read_switches
+from radard.daemon.settings.sensor import CommonSettings
+from radard.errors import RadardError
+from radard.events import Finding
+from tests.rig import unruly_driver
+from tests.rig.daemon import Daemon
+from tests.rig.needs import lacking, program
+
+
+@pytest.mark.realtime
+def test_changes_outlast_a_restart_and_leave_the_settings_alone(tmp_path, board):
+    with Daemon(tmp_path, [board.sensor | {"gestures": ["push", "pull"]}]) as daemon:
+        settings = daemon.config.read_bytes()
+        config = ("--config", daemon.config)
+        assert (
+            "0.6 (changed at run time; the settings say 0.5)"
+            in daemon.cli("sensitivity", "0,6", *config).stdout
+        )
+        assert "pull is off (changed at run time)" in daemon.cli("switch", "pull", "off", *config).stdout
+        daemon.control.switch_gesture("wave", True)
+        for mistake, words in (
+            (lambda: daemon.control.switch_gesture("psh", True), "did you mean 'push'"),
+            (lambda: daemon.control.set_sensitivity(float("nan")), "from 0 to 1"),
+        ):
+            with pytest.raises(RadardError, match=words):
+                mistake()
+        daemon.kill()
+        daemon.start()
+        board.hurry(["pull", "wave"])
+        assert daemon.wait_gestures(1) == ["wave"]
+        status = daemon.status()
+        assert (status["sensitivity"], status["configured_sensitivity"]) == (0.6, 0.5)
+        assert (status["gestures_off"], status["configured_off"]) == (["pull"], ["wave"])
+        shown = daemon.cli("status", *config, check=False).stdout
+        assert "pull (changed at run time)" in shown
+        assert "wave (changed at run time)" in shown
+        assert daemon.config.read_bytes() == settings
+        daemon.control.set_sensitivity(None)
+        daemon.control.switch_gesture("pull", None)
+        daemon.control.switch_gesture("wave", None)
+        assert not list((daemon.state_folder / "desk").iterdir())
+
+
+def test_a_later_change_of_the_settings_wins():
+    switches = Switches(sensitivity=0.9, configured_sensitivity=0.5, gestures={"push": False})
+    assert switches.beside(CommonSettings(name="a", driver="b")) == switches
+    assert switches.beside(CommonSettings(name="a", driver="b", sensitivity=0.3, gestures=())) == Switches()
+
+
+@pytest.mark.parametrize(
+    "content", [b"", b'{"paus', b"\xff", b'{"version":1,"paused":true,"keep_clips":null}']
+)
+def test_a_file_that_held_a_pause_or_may_have_keeps_the_sensor_paused(tmp_path, content):
+    (tmp_path / "switches.json").write_bytes(content)
+    switches, problem = read_switches(tmp_path)
+    assert switches.paused
+    assert bool(problem) != content.endswith(b"}")
+
+
+@pytest.mark.realtime
+def test_a_pause_on_a_full_disk_outlasts_a_restart_and_another_change_says_that_it_would_not(tmp_path, board):
+    disk = tmp_path / "disk"
+    disk.mkdir()
+    fill = f'mount -t tmpfs -o size=16k none "{disk}" && (cat /dev/zero >"{disk}/filler"; echo; cat)'
+    command = [program("unshare"), "--map-root-user", "--mount", "sh", "-c", fill]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as holder:
+        if not holder.stdout.readline():
+            lacking("a private tmpfs cannot be mounted")
+        seen = f"/proc/{holder.pid}/root{disk}"
+        with Daemon(tmp_path, [board.sensor], service={"state_folder": seen}) as daemon:
+            daemon.control.pause()
+            with pytest.raises(RadardError, match=r"a restart would undo it.*No space left"):
+                daemon.control.set_sensitivity(0.7)
+            assert daemon.control.status().sensors[0].sensitivity == 0.7
+            daemon.kill()
+            daemon.start()
+            assert daemon.status()["paused"]
+            assert not daemon.control.resume().sensors[0].status.paused
+
+
+@pytest.mark.realtime
+def test_the_state_folder_is_closed_to_others_even_where_it_was_open(tmp_path, board):
+    (tmp_path / "radard-state" / "desk").mkdir(parents=True)
+    before = os.umask(0o022)
+    try:
+        with Daemon(tmp_path, [board.sensor | {"keep_clips": True}]) as daemon:
+            board.hurry(["push", "pull"])
+            daemon.wait_for(lambda: list(daemon.state_folder.glob("desk/clips/*.sigmf-meta")))
+            daemon.control.pause()
+    finally:
+        os.umask(before)
+    paths = [daemon.state_folder, *daemon.state_folder.rglob("*")]
+    assert [path.name for path in paths if stat.S_IMODE(path.stat().st_mode) & 0o077] == []
+
+
+@pytest.mark.realtime
+def test_withheld_gestures_have_their_true_reason_and_are_not_sent(tmp_path, board, monkeypatch):
+    def first_finding(live):
+        return next(item for item in live if isinstance(item, Finding))
+
+    with Daemon(tmp_path, [board.sensor], topics=("",)) as daemon:
+        for name, value in daemon.discovery.items():
+            monkeypatch.setenv(name, value)
+        with open_live(daemon.config, findings=True) as page:
+            with open_live(daemon.config, findings=True, mute=True) as lesson:
+                board.hurry(["push"])
+                assert not hasattr(first_finding(lesson), "reason")
+            assert first_finding(page).reason == "muted"
+            daemon.control.pause()
+            board.hurry(["pull"])
+            assert first_finding(page).reason == "paused"
+        assert daemon.control.status().sensors[0].status.counters.rejected == {"muted": 1, "paused": 1}
+        assert {each["topic"] for each in daemon.received()} == {"status/desk/"}
+
+
+@pytest.mark.realtime
+def test_a_sensor_that_can_be_heard_is_closed_while_paused(tmp_path, board, monkeypatch):
+    is_open = board.path.with_name(f"{board.path.name}.open").exists
+    with Daemon(tmp_path, [board.sensor | {"driver": "audible"}], unruly_driver.install(tmp_path)) as daemon:
+        for name, value in daemon.discovery.items():
+            monkeypatch.setenv(name, value)
+        daemon.wait_for(is_open)
+        daemon.control.pause()
+        daemon.wait_for(lambda: not is_open() and daemon.status()["state"] == "ok")
+        with open_live(daemon.config, mute=True):
+            daemon.wait_for(is_open)
+        daemon.wait_for(lambda: not is_open())
+        daemon.control.resume()
+        daemon.wait_state("no_data")
+        board.hurry(["push"])
+        assert daemon.wait_gestures(1) == ["push"]
+        assert daemon.status()["counters"]["reconnects"] == 0

@@ -1,0 +1,82 @@
+from dataclasses import replace
+
+import pytest
+
+from radard.errors import RadardError
+from radard.learning.training import TrainOptions, train
+from radard.learning.training.examples import collect_examples, other_motions
+from radard.recognition.motion import spans
+from radard.recordings.recording import Annotation
+from tests.rig.echoes import FORMAT, act, gestures, spaced
+
+LABELS = ["tap_in", "tap_out", "double_tap"]
+
+
+def test_only_a_gesture_that_begins_another_is_held_back(tap_model):
+    holds_s = dict(zip(tap_model.labels, tap_model.header.holds_s, strict=True))
+    assert holds_s["tap_in"] > holds_s["tap_out"] > holds_s["double_tap"]
+
+
+@pytest.mark.parametrize("options", [TrainOptions(distance="l1"), TrainOptions(transform="wavelet")])
+def test_the_other_distance_and_front_end_recognise_too(options):
+    model = train([act(spaced(LABELS * 6), spread=0.15)], "knn", options)
+    assert gestures(model, act(spaced(LABELS), seed=5, spread=0.1).samples) == LABELS
+
+
+def test_motion_outside_the_annotations_is_no_gesture():
+    takes = [act(spaced(["tap_in", "reach", "tap_out"]))]
+    assert [each.label for each in collect_examples(takes)] == ["tap_in", "tap_out"]
+    (other,) = other_motions(takes, "stft", [1], 0.3)
+    assert (other.label, other.annotated) == ("none", False)
+    assert other.motion.start_s == pytest.approx(3.0, abs=0.15)
+
+
+@pytest.mark.parametrize("method", ["embedding", "knn"])
+def test_a_recording_with_no_labels_is_learned_from(method):
+    taught, room = act(spaced(["tap_in"] * 4), spread=0.1), act(spaced(["reach", "withdraw"] * 3), seed=2)
+    assert train([taught, room], method).parts != train([taught], method).parts
+
+
+def test_an_hour_is_read_in_sections_with_the_same_examples(monkeypatch):
+    take = act(spaced(LABELS * 8), spread=0.1)
+    whole = [(each.label, each.motion.end_s) for each in collect_examples([take])]
+    monkeypatch.setattr(spans, "SECTION_S", 9.0)
+    monkeypatch.setattr(spans, "OVERLAP_S", 4.0)
+    parts = [(each.label, each.motion.end_s) for each in collect_examples([take])]
+    assert parts == [(label, pytest.approx(end_s, abs=0.05)) for label, end_s in whole]
+
+
+def test_a_gesture_that_nobody_marked_does_not_veto_its_kind():
+    take = act(spaced(["tap_in"] * 8), spread=0.1)
+    model = train([replace(take, annotations=take.annotations[:3])])
+    assert gestures(model, take.samples) == ["tap_in"] * 8
+
+
+def test_a_marked_example_of_no_gesture_removes_its_event():
+    taught, large = act(spaced(["tap_in"] * 4)), act(spaced(["tap_in"]), seed=4, spread=0.3)
+    assert gestures(train([taught]), large.samples) == ["tap_in"]
+    corrected = train([taught, replace(large, annotations=(replace(large.annotations[0], label="none"),))])
+    assert gestures(corrected, large.samples) == []
+    assert gestures(corrected, taught.samples) == ["tap_in"] * 4
+
+
+def test_each_repetition_under_one_label_is_found():
+    take = act(spaced(["tap_out"] * 5))
+    whole = replace(take, annotations=(Annotation(0, len(take.samples), "away", several=True),))
+    assert [each.label for each in collect_examples([whole])] == ["away"] * 5
+
+
+def test_recordings_without_labels_are_refused():
+    with pytest.raises(RadardError, match="no labelled gesture"):
+        train([act([2.0, "reach", 1.0])])
+
+
+def test_recordings_of_unlike_sensors_are_refused():
+    with pytest.raises(RadardError, match="different channels"):
+        train([act(spaced(LABELS)), act(spaced(LABELS), replace(FORMAT, receivers=2))])
+
+
+def test_a_gesture_with_no_motion_is_not_dropped_in_silence():
+    still = replace(act([8.0]), annotations=(Annotation(0, 16_000, "push", several=True),))
+    with pytest.raises(RadardError, match="no motion was found for 'push'"):
+        train([act(spaced(LABELS)), still])
