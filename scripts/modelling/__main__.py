@@ -9,6 +9,7 @@ import torch
 
 from radard.progress import progress
 from radard.recognition.model import ENCODER_PART, FINDER_PART, save_model
+from radard.recognition.motion.network import shipped_finder
 
 from . import classifiers, finder
 from .echoes import render
@@ -19,13 +20,14 @@ from .shipped import RECIPES, as_onnx, pack
 
 MODELS = Path(__file__).resolve().parents[2] / "models"
 # Takes are 40 s each. The finder needs only some of them.
-TAKES, FINDER_TAKES = 13_000, 6500
-FINDER_STEPS, ENCODER_STEPS = 7000, 9000
-LEAST_TAKES = 12
+TAKES, FINDER_TAKES = 17_800, 6500
+FINDER_STEPS, ENCODER_STEPS, MINING_STEPS = 7000, 11_000, 3000
+LEAST_TAKES = 30
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="scripts/build-models", description=__doc__)
+    parser.add_argument("--only", choices=("finder", "classifiers"), help="leave the other as it is shipped")
     parser.add_argument("--output", type=Path, default=MODELS, help="the folder to write to")
     parser.add_argument("--effort", type=float, default=1.0, help="a factor on the takes and the steps")
     args = parser.parse_args()
@@ -40,12 +42,18 @@ def main() -> None:
 
     bank = [render(number) for number in progress(range(scaled(TAKES, LEAST_TAKES)), "Simulating")]
     mixer, rng = Mixer(bank), np.random.default_rng(0)
-    scenes = (mixer.scene(take, rng) for take in progress(bank[: scaled(FINDER_TAKES)], "Mixing"))
-    finding = finder.train(map(finder.lesson, scenes), scaled(FINDER_STEPS))
-    (args.output / FINDER_PART).write_bytes(finding)
+    finding = shipped_finder()
+    if args.only != "classifiers":
+        takes = [take for take in bank if take.kind != "bystanders"][: scaled(FINDER_TAKES)]
+        scenes = (mixer.scene(take, rng) for take in progress(takes, "Mixing"))
+        finding = finder.train(map(finder.lesson, scenes), scaled(FINDER_STEPS))
+        (args.output / FINDER_PART).write_bytes(finding)
+    if args.only == "finder":
+        return
 
     examples = collect((mixer.scene(take, rng) for take in progress(bank, "Finding motions")), finding, rng)
     classifiers.train_family(family := classifiers.Family(), examples, scaled(ENCODER_STEPS))
+    classifiers.train_family(family, examples, scaled(MINING_STEPS), mining=True)
     (args.output / ENCODER_PART).write_bytes(as_onnx(family.encoder))
     for name, recipe in RECIPES.items():
         network = classifiers.specialise(family, name, examples, scaled(recipe.steps))

@@ -62,7 +62,8 @@ def test_new_simulated_people_are_understood_among_distractions(name, carrier_hz
 
 def test_the_build_script_makes_a_model_and_its_picture(tmp_path):
     command = [sys.executable, "-m", "scripts.modelling", "--effort", "0.0003", "--output", tmp_path]
-    subprocess.run(command, cwd=ROOT, check=True, capture_output=True)
+    for part in ("classifiers", "finder"):
+        subprocess.run([*command, "--only", part], cwd=ROOT, check=True, capture_output=True)
     assert load_model(tmp_path / "shapes.model").labels == load_model("shapes").labels
     assert {"shapes.png", "finder.npz", "encoder.onnx"} < {path.name for path in tmp_path.iterdir()}
 

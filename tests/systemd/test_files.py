@@ -12,7 +12,7 @@ def analyze(*arguments):
     return subprocess.run([program("systemd-analyze"), *arguments], capture_output=True, text=True)
 
 
-@pytest.mark.parametrize("name", ["radard.daemon", "radard-ui.service"])
+@pytest.mark.parametrize("name", ["radard.service", "radard-ui.service"])
 def test_the_unit_is_exposed_no_more_than_2_5(name):
     done = analyze("security", "--offline=true", "--threshold=25", ROOT / "systemd" / name)
     assert "Overall exposure level" in done.stdout

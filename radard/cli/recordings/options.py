@@ -5,8 +5,7 @@ import re
 from pathlib import Path
 
 from radard.daemon.policy import DEFAULT_ARMED_S, Rules
-from radard.daemon.settings.tables import suggestion
-from radard.errors import RadardError
+from radard.errors import RadardError, suggestion
 from radard.recognition.model import Model
 from radard.recordings.options import ReadOptions
 

@@ -17,8 +17,7 @@ from radard.daemon.control import protocol
 from radard.daemon.loop import Done, Worker
 from radard.daemon.settings.sensor import CommonSettings, check_sensitivity
 from radard.daemon.settings.state import PAUSE_FILE, SWITCHES_FILE, make_private_folder
-from radard.daemon.settings.tables import suggestion
-from radard.errors import RadardError
+from radard.errors import RadardError, suggestion
 from radard.files import write_atomically
 
 log = logging.getLogger(__name__)

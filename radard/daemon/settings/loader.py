@@ -16,8 +16,8 @@ from radard.daemon.outputs.zeromq.settings import ZmqSettings
 from radard.daemon.policy import DEFAULT_MAX_DELAY_S
 from radard.daemon.settings.sensor import SensorSettings, read_sensor
 from radard.daemon.settings.state import follow_renames
-from radard.daemon.settings.tables import convert, suggestion
-from radard.errors import RadardError
+from radard.daemon.settings.tables import convert
+from radard.errors import RadardError, suggestion
 
 SETTINGS_VERSION = 1
 MAX_FILE_BYTES = 1 << 20

@@ -12,9 +12,8 @@ import msgspec
 from radard.daemon.settings import taught
 from radard.daemon.settings.loader import SettingsError
 from radard.daemon.settings.sensor import TAUGHT_MODEL, SensorSettings
-from radard.daemon.settings.tables import suggestion
 from radard.daemon.settings.taught import BuiltFrom, Origin, Revision, RoomLearning, Setup
-from radard.errors import RadardError
+from radard.errors import RadardError, suggestion
 from radard.events import NO_GESTURE
 from radard.recognition.model import Model, load_model, shipped_models
 from radard.recognition.recogniser import Recogniser

@@ -13,9 +13,9 @@ import msgspec
 import numpy as np
 
 from radard.daemon.policy import DEFAULT_ARMED_S, DEFAULT_MAX_DELAY_S
-from radard.daemon.settings.tables import convert, keys_of, suggestion
+from radard.daemon.settings.tables import convert, keys_of
 from radard.driver import Driver, DriverSettings, driver_names, find_driver
-from radard.errors import RadardError
+from radard.errors import RadardError, suggestion
 from radard.recognition.dial import check_dial
 from radard.stream import Samples, StreamFormat
 

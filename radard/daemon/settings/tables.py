@@ -2,14 +2,13 @@
 
 import re
 from collections.abc import Iterable, Mapping
-from difflib import get_close_matches
 from pathlib import Path
 from typing import Any, TypeVar
 
 import msgspec
 from msgspec import inspect
 
-from radard.errors import RadardError
+from radard.errors import RadardError, suggestion
 
 T = TypeVar("T")
 TOML_WORDS = {
@@ -20,12 +19,6 @@ TOML_WORDS = {
     "array": "a [list]",
     "object": "a table",
 }
-
-
-def suggestion(word: str, choices: Iterable[str]) -> str:
-    choices = sorted(choices)
-    near = get_close_matches(word.lower(), choices, 1) or [each for each in choices if each.startswith(word)]
-    return f"did you mean {near[0]!r}?" if near else f"choose from {', '.join(choices)}"
 
 
 def keys_of(table_type: type[msgspec.Struct]) -> set[str]:

@@ -1,4 +1,4 @@
-"""What a sensor's folder says of its teaching. The daemon reads this too; only `radard.teaching` writes it.
+"""What a sensor's folder says of its teaching. The daemon reads this too; only teaching writes it.
 
 The catalogue says which example recordings count, and as what. It alone is the truth: the taught model
 records what it was built from, and is built again whenever that no longer holds.

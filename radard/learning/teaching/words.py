@@ -4,8 +4,7 @@ import re
 import unicodedata
 from collections.abc import Collection, Iterable
 
-from radard.daemon.settings.tables import suggestion
-from radard.errors import RadardError
+from radard.errors import RadardError, suggestion
 from radard.events import NO_GESTURE
 
 

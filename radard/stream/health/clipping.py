@@ -1,8 +1,8 @@
 """Finds an overdriven amplifier, at any level, and whether or not a capacitor has tilted its flat tops.
 
 Clipping I and Q adds an echo at three times the speed in the other direction, so one gesture can become
-another. It leaves two marks: tops with sharp corners, and a smooth stretch, since an amplifier at its limit passes
-no noise. A clean echo shows the first best, and a noisy one the second.
+another. It leaves two marks: tops with sharp corners, and a smooth stretch, since an amplifier at its limit
+passes no noise. A clean echo shows the first best, and a noisy one the second.
 """
 
 import math

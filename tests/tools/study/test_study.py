@@ -43,7 +43,7 @@ def folder(tmp_path):
 def test_the_json_and_the_report(folder):
     report = folder / "report.html"
     study = json.loads(radard("study", folder, "--json", "--trials", 3, "--report", report).stdout)
-    assert set(study["methods"]) == CONTRACT | {"radard-knn"}
+    assert set(study["methods"]) == CONTRACT | {"radard-embedding", "radard-knn"}
     for name, result in study["methods"].items():
         assert 0.8 < result["accuracy"] <= 1, name
         assert np.sum(result["confusion"], axis=1).tolist() == [3 * 4] * 3
@@ -146,7 +146,7 @@ def test_radard_has_half_the_papers_error_on_real_acoustic_clips():
 
 
 def test_the_daemon_and_replay_import_nothing_of_the_study():
-    code = "import sys, radard.cli.run, radard.cli.replay; print(*sys.modules)"
+    code = "import sys, radard.cli.daemon.run, radard.cli.recordings.replay; print(*sys.modules)"
     modules = subprocess.run(
         [sys.executable, "-c", code], capture_output=True, text=True, check=True
     ).stdout.split()

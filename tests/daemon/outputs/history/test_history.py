@@ -187,8 +187,8 @@ def test_the_disk_is_written_once_for_many_entries_and_not_while_idle(record, mo
 def test_it_is_whole_after_kill_9_in_the_midst_of_writing(tmp_path):
     script = """if True:
         import itertools, pathlib, sys, time
-        from radard.history.settings import HistorySettings
-        from radard.history.writer import HistoryWriter
+        from radard.daemon.outputs.history.settings import HistorySettings
+        from radard.daemon.outputs.history.writer import HistoryWriter
         writer = HistoryWriter(pathlib.Path(sys.argv[1]), HistorySettings())
         for number in itertools.count():
             writer.add("change", "desk", {"what": number})
@@ -235,8 +235,8 @@ def test_a_newer_releases_file_is_left_alone(record, tmp_path):
 def test_a_full_disk_is_reported_and_the_entries_wait_for_room(tmp_path):
     script = """if True:
         import pathlib, resource, sys
-        from radard.history import writer
-        from radard.history.settings import HistorySettings
+        from radard.daemon.outputs.history import writer
+        from radard.daemon.outputs.history.settings import HistorySettings
         from tests.rig.waiting import wait_until
         writer.SYNC_S, writer.MAX_WAITING = 0.05, 500
         limits = resource.getrlimit(resource.RLIMIT_FSIZE)

@@ -82,7 +82,7 @@ def test_running_it_takes_no_torch_and_no_thread_and_leaves_no_telemetry(model, 
     save_model(model, tmp_path / "cnn.model")
     script = """
 import os, sys
-from radard.classify.model import load_model
+from radard.recognition.model import load_model
 threads = os.listdir("/proc/self/task")
 load_model("cnn.model")
 print(os.listdir("/proc/self/task") == threads, os.environ["ORT_DISABLE_TELEMETRY"], "torch" in sys.modules)

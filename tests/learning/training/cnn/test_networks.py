@@ -40,7 +40,7 @@ def test_onnxruntime_agrees_with_torch(architecture, receivers):
             nn.init.kaiming_uniform_(weights)
     for _ in range(20):  # lets batch normalisation learn its statistics
         network(data.features, data.durations_s)
-    exported = OnnxNetwork(to_onnx(network, data))
+    exported = OnnxNetwork(to_onnx(network, data.features[:1].float(), data.durations_s[:1]))
     found = [
         exported.logits(*one) for one in zip(data.features.numpy(), data.durations_s.tolist(), strict=True)
     ]
