@@ -12,3 +12,7 @@ settings.load_profile("seeded")
 def tap_model():
     """Knows the taps of tests/rig/echoes.py, from four examples of each."""
     return train([act(spaced(["tap_in", "tap_out", "double_tap"] * 4), spread=0.15)])
+
+
+def pytest_addoption(parser):
+    parser.addoption("--refresh-pinned", action="store_true", help="rewrite tests/recognition/pinned")

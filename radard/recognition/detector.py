@@ -14,41 +14,11 @@ from radard.recognition.motion.finder import LONGEST_FRAMES, Burst, Finder, Step
 from radard.recognition.motion.motion import AFTER_FRAMES
 from radard.recognition.motion.network import STEP_FRAMES
 
-MEMORY_FRAMES = 1500
+# Of the last half minute, 4.5 s may be loud at no cost, as when the user walks up to the sensor.
+MEMORY_FRAMES, LOUD_FRAMES = 1500, 225
 # Slower echoes count less, since even a still hand has strong ones.
 BRISK_MPS = 0.3
-
-
-class RoomLevel:
-    """Frames are numbered from the last gap."""
-
-    def __init__(self) -> None:
-        self._powers = np.empty(0)
-        self._count = 0
-
-    def add(self, frames: Frames) -> None:
-        weights = np.minimum(np.square(frames.velocities_mps / BRISK_MPS), 1)
-        powers = (np.square(np.abs(frames.spectra)) @ weights).sum(axis=1) * frames.settled
-        self._powers = np.concatenate((self._powers[-2 * MEMORY_FRAMES :], powers))
-        self._count += len(frames)
-
-    def over_db(self, start: int, stop: int) -> float:
-        """A motion's echo over the mean of the half minute before it."""
-        start, stop = self._rows(start, stop)
-        before = self._powers[max(0, start - MEMORY_FRAMES) : start]
-        return 10 * math.log10(
-            (self._powers[start:stop].mean() + 1e-30) / (before.sum() / MEMORY_FRAMES + 1e-30)
-        )
-
-    def forget(self, start: int, stop: int) -> None:
-        """A gesture is no part of the room, or a small one could not follow a large one."""
-        self._powers[slice(*self._rows(start, stop))] = 0
-
-    def _rows(self, start: int, stop: int) -> tuple[int, int]:
-        first = self._count - len(self._powers)
-        return max(0, start - first), stop - first
-
-
+NOISE_MARGIN = 3.0
 # Under this probability that a hand moves, nothing is about to become a gesture.
 STILL = 0.08
 # For this long, a hand may still be settling after a gesture.
@@ -58,6 +28,36 @@ CUT_OFF_FRAMES = 8
 # A motion that falls short by less than this factor gets a second look, when more of its end has been seen.
 NEAR_MISS = 100.0
 SECOND_LOOK_FRAMES = AFTER_FRAMES - STEP_FRAMES
+
+
+class RoomLevel:
+    """How much has moved lately, which a gesture has to stand out from."""
+
+    def __init__(self) -> None:
+        self._powers = np.empty(0)
+        self._count = 0
+
+    def add(self, frames: Frames) -> None:
+        weights = np.minimum(np.square(frames.velocities_mps / BRISK_MPS), 1)
+        echoes = np.maximum(np.square(np.abs(frames.spectra)) - NOISE_MARGIN * frames.noise, 0)
+        powers = (echoes @ weights).sum(axis=1) * frames.settled
+        self._powers = np.concatenate((self._powers[-2 * MEMORY_FRAMES :], powers))
+        self._count += len(frames)
+
+    def over_db(self, start: int, stop: int) -> float:
+        """A motion's echo over the level that the room reached for some of the half minute before it."""
+        start, stop = self._rows(start, stop)
+        before = self._powers[max(0, start - MEMORY_FRAMES) : start]
+        level = np.partition(before, -LOUD_FRAMES)[-LOUD_FRAMES] if len(before) >= LOUD_FRAMES else 0.0
+        return 10 * math.log10((self._powers[start:stop].mean() + 1e-30) / (level + 1e-30))
+
+    def forget(self, start: int, stop: int) -> None:
+        """A gesture or a near miss is no part of the room, or each try would make the next one harder."""
+        self._powers[slice(*self._rows(start, stop))] = 0
+
+    def _rows(self, start: int, stop: int) -> tuple[int, int]:
+        first = self._count - len(self._powers)
+        return max(0, start - first), stop - first
 
 
 class Detector:
@@ -149,8 +149,10 @@ class Detector:
             return None
         self._due = False
         if isinstance(self._finding, Gesture):
-            self._spent, frames = self._stop, (self._finding.end_s - self._finding.start_s) / self._life_hop_s
-            self._room.forget(self._stop - round(frames), self._stop)
+            self._spent = self._stop
+        if isinstance(self._finding, Gesture) or self._finding.reason == Reason.RESTLESS:
+            frames = round((self._finding.end_s - self._finding.start_s) / self._life_hop_s)
+            self._room.forget(self._stop - frames, self._stop)
         return self._finding
 
     def _wait_frames(self) -> int:

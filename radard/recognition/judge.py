@@ -14,7 +14,7 @@ from radard.stream import StreamFormat
 
 # The log odds that a motion loses for each decibel by which it fails to stand out from the room.
 DOUBT_PER_DB = 0.7
-MOST_WEAKNESS_DB = 8.0
+MOST_WEAKNESS_DB = 7.0
 
 
 class Judge:

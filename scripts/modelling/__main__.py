@@ -2,6 +2,7 @@
 
 import argparse
 import logging
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -16,11 +17,11 @@ from .echoes import render
 from .examples import collect
 from .pictures import draw
 from .scenes import Mixer
-from .shipped import RECIPES, as_onnx, pack
+from .shipped import RECIPES, Shipped, as_onnx, pack
 
 MODELS = Path(__file__).resolve().parents[2] / "models"
 # Takes are 40 s each. The finder needs only some of them.
-TAKES, FINDER_TAKES = 17_800, 6500
+TAKES, FINDER_TAKES = 21_000, 6500
 FINDER_STEPS, ENCODER_STEPS, MINING_STEPS = 7000, 11_000, 3000
 LEAST_TAKES = 30
 
@@ -56,8 +57,10 @@ def main() -> None:
     classifiers.train_family(family, examples, scaled(MINING_STEPS), mining=True)
     (args.output / ENCODER_PART).write_bytes(as_onnx(family.encoder))
     for name, recipe in RECIPES.items():
-        network = classifiers.specialise(family, name, examples, scaled(recipe.steps))
-        model = pack(name, network, finding, len(bank))
+        network = classifiers.specialise(
+            family, name, examples, replace(recipe.schedule, steps=scaled(recipe.schedule.steps))
+        )
+        model = pack(name, as_onnx(Shipped(name, network, family)), finding, len(bank))
         save_model(model, args.output / f"{name}.model", overwrite=True)
         draw(name, args.output / f"{name}.png")
 

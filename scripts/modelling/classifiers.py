@@ -2,6 +2,7 @@
 
 import copy
 from collections.abc import Callable
+from dataclasses import dataclass
 
 import numpy as np
 import torch
@@ -31,10 +32,18 @@ SHARPNESS = 14.0
 IGNORED = -100
 # An invented gesture whose centre lies this near a shipped one's might as well be that.
 ALIKE = 0.25
-# So many other outlines begin like a shape.
-IDLING_COSTS = {"shapes": 2.0}
-# What a false event in a room costs beside a miss, at a short wave and at a long one.
-ROOM_COSTS = (2.0, 4.0)
+
+
+@dataclass(frozen=True)
+class Schedule:
+    """How one vocabulary's network is trained."""
+
+    steps: int
+    rate: float = 1.2e-3
+    variety: float = VARIETY
+    smoothing: float = 0.0
+    # What a false event in a room costs beside a miss, at a short wave and at a long one.
+    room_costs: tuple[float, float] = (2.0, 4.0)
 
 
 class Trunk(nn.Module):
@@ -127,9 +136,9 @@ class Family(nn.Module):
 
 
 class Batches:
-    def __init__(self, examples: Examples) -> None:
+    def __init__(self, examples: Examples, variety: float = VARIETY) -> None:
         self._features, self.facts = torch.from_numpy(examples.features), examples.facts
-        self._augment, self.rng = Augmenter(GRID, VARIETY), np.random.default_rng(torch.initial_seed())
+        self._augment, self.rng = Augmenter(GRID, variety), np.random.default_rng(torch.initial_seed())
 
     def inputs(self, rows: np.ndarray, mirrored: np.ndarray | None = None, vary: bool = True) -> list[Tensor]:
         """`mirrored` says in which of them toward and away change places."""
@@ -224,10 +233,11 @@ def train_family(family: Family, examples: Examples, steps: int, mining: bool = 
     descend(family, loss, steps, "Training the encoder", outputs, 1.2e-3 if mining else 4e-3)
 
 
-def specialise(family: Family, name: str, examples: Examples, steps: int) -> Classifier:
+def specialise(family: Family, name: str, examples: Examples, schedule: Schedule) -> Classifier:
     """A copy of the trunk goes on learning one vocabulary, mostly from the motions that it gets wrong."""
     network = copy.deepcopy(Classifier(family.encoder.trunk, family.heads[name]))
-    batches, facts, none = Batches(examples), examples.facts, len(VOCABULARIES[name].labels)
+    batches, facts = Batches(examples, schedule.variety), examples.facts
+    none = len(VOCABULARIES[name].labels)
     centres = functional.normalize(family.centres.weight.detach(), dim=1)
     own = [number for number, (vocabulary, _) in enumerate(CLASSES) if vocabulary == name]
     unlike = ((centres @ centres[own].T).amax(dim=1) < ALIKE).numpy()
@@ -239,11 +249,10 @@ def specialise(family: Family, name: str, examples: Examples, steps: int) -> Cla
     chances = np.zeros(len(targets))
     chances[rows] = np.where(targets[rows] == none, 0.06, 0.5) + np.minimum(1, 4 * doubts**0.5)
     # Another gesture is far rarer in a room than in the bank. A long wave sees more of the room.
-    in_room = np.interp(facts["wavelength_m"], (0.008, 0.045), ROOM_COSTS)
+    in_room = np.interp(facts["wavelength_m"], (0.008, 0.045), schedule.room_costs)
     costs = np.where(
         (facts["what"] >= 0) & (targets == none), 0.15, np.where(facts["what"] == ROOM, in_room, 1)
     )
-    costs[facts["what"] == IDLING] = IDLING_COSTS.get(name, 1.0)
     # Most motions that are no gesture were kept at their first look alone.
     costs *= np.where((targets == none) & (examples.features[:, -1, 0] >= 0), 2.0, 1.0)
     draw = batches.sampler(chances * costs)
@@ -253,8 +262,10 @@ def specialise(family: Family, name: str, examples: Examples, steps: int) -> Cla
         logits = network(
             *batches.inputs(some, (facts["what"][some] == ROOM) & (batches.rng.random(BATCH) < 0.5))
         )
-        losses = functional.cross_entropy(logits, torch.from_numpy(targets[some]), reduction="none")
+        losses = functional.cross_entropy(
+            logits, torch.from_numpy(targets[some]), reduction="none", label_smoothing=schedule.smoothing
+        )
         return (losses / torch.from_numpy(np.maximum(chances[some], 0.25))).mean()
 
-    descend(network, loss, steps, f"Training {name}", [network.head], rate=1.2e-3)
+    descend(network, loss, schedule.steps, f"Training {name}", [network.head], schedule.rate)
     return network

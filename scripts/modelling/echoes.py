@@ -31,14 +31,14 @@ BANDS = (
 )
 # For each kind of take: its share of the bank, and the share of each band in it.
 KINDS = {
-    "invented": (0.19, (0.2, 0.08, 0.22, 0.1, 0.22, 0.06, 0.12)),
-    "taps": (0.12, (0.27, 0.1, 0.14, 0.1, 0.31, 0.08, 0)),
-    "hand": (0.09, (0.17, 0.13, 0.42, 0.16, 0.04, 0.08, 0)),
-    "shapes": (0.13, (0, 0, 0, 0, 0, 0, 1)),
-    "bodies": (0.18, (0.51, 0.05, 0.12, 0.05, 0.15, 0.03, 0.09)),
+    "invented": (0.16, (0.2, 0.08, 0.22, 0.1, 0.22, 0.06, 0.12)),
+    "taps": (0.1, (0.27, 0.1, 0.14, 0.1, 0.31, 0.08, 0)),
+    "hand": (0.08, (0.17, 0.13, 0.42, 0.16, 0.04, 0.08, 0)),
+    "shapes": (0.25, (0, 0, 0, 0, 0, 0, 1)),
+    "bodies": (0.16, (0.51, 0.05, 0.12, 0.05, 0.15, 0.03, 0.09)),
     "things": (0.06, (0.2, 0.08, 0.18, 0.1, 0.25, 0.06, 0.13)),
     # One person within reach of the sensor, whose arms are as clear as a gesture.
-    "bystanders": (0.23, (0.16, 0.06, 0.15, 0.2, 0.23, 0.08, 0.12)),
+    "bystanders": (0.19, (0.16, 0.06, 0.15, 0.2, 0.23, 0.08, 0.12)),
 }
 IDLE: tuple[Performance, ...] = (
     *(idle.reach_in, idle.withdraw, idle.fetch, idle.shift, idle.shift, idle.drift, idle.fidget, idle.fidget),

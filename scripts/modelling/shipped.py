@@ -4,7 +4,8 @@ from dataclasses import dataclass, field
 
 import msgspec
 import torch
-from torch import nn
+from torch import Tensor, nn
+from torch.nn import functional
 
 from radard.learning.training.cnn.export import to_onnx
 from radard.learning.training.trainer import SENSITIVITY_RANGES
@@ -14,13 +15,13 @@ from radard.recognition.model import FINDER_PART, Header, Model
 from radard.recognition.motion.finder import FinderRules
 from radard.simulator import VOCABULARIES
 
-from .classifiers import Classifier
-from .echoes import TAKE_S
+from .classifiers import EMBEDDING, Classifier, Family, Schedule
+from .echoes import CLASSES, TAKE_S
 
 
 @dataclass(frozen=True)
 class Recipe:
-    steps: int
+    schedule: Schedule
     carriers_hz: tuple[float, float]
     # The probability from which a gesture is accepted.
     threshold: float
@@ -34,11 +35,17 @@ class Recipe:
     finder: FinderRules = field(default_factory=FinderRules)
     # Log odds in favour of a gesture that real hands make less regularly than simulated ones.
     favours: dict[str, float] = field(default_factory=dict)
+    long_wave_doubt: float = 0.0
+    over_room_db: float = 3.0
+    # For these gestures, likeness in the encoder's space counts too. It suffers less from a busy room.
+    by_likeness: tuple[str, ...] = ()
+    # How far the weights go from the encoder's toward the specialised ones.
+    specialised_share: float = 1.0
 
 
 RECIPES = {
     "taps": Recipe(
-        steps=2200,
+        schedule=Schedule(2500),
         carriers_hz=(5e9, 82e9),
         threshold=0.8,
         pause_s=0.26,
@@ -46,21 +53,58 @@ RECIPES = {
         shortest_s=0.32,
         longer_holds_s={"tap_in": 0.2, "tap_out": 0.12},
         off_below_hz={"wiggle": 8e9},
-        favours={"wiggle": 1.5},
+        favours={"double_tap": 1.8, "tap_in": 2.0, "tap_out": 0.7, "wiggle": 4.2},
+        long_wave_doubt=2.2,
+        by_likeness=("double_tap", "tap_in", "tap_out"),
+        specialised_share=0.5,
     ),
     "hand": Recipe(
-        steps=1200, carriers_hz=(5e9, 82e9), threshold=0.9, pause_s=0.26, hold_s=0.16, shortest_s=0.25
+        schedule=Schedule(1200),
+        carriers_hz=(5e9, 82e9),
+        threshold=0.9,
+        pause_s=0.26,
+        hold_s=0.16,
+        shortest_s=0.25,
+        long_wave_doubt=3.8,
     ),
     "shapes": Recipe(
-        steps=2200,
+        schedule=Schedule(3200, rate=2e-3, variety=1.0, smoothing=0.02, room_costs=(1.5, 1.5)),
         carriers_hz=(5e9, 7e9),
-        threshold=0.8,
+        threshold=0.64,
         pause_s=0.5,
         hold_s=0.32,
         shortest_s=0.5,
         finder=FinderRules(moving_probability=0.2, resumed_frames=6),
+        over_room_db=0.0,
+        specialised_share=0.85,
     ),
 }
+# The log odds for each unit of likeness over a neutral one.
+LIKENESS_WEIGHT, NEUTRAL_LIKENESS = 10.0, 0.4
+
+
+class Shipped(nn.Module):
+    """A vocabulary's network as its recipe reads it. The logit for no gesture is always zero."""
+
+    def __init__(self, name: str, network: Classifier, family: Family) -> None:
+        super().__init__()
+        recipe, vocabulary = RECIPES[name], VOCABULARIES[name]
+        labels, self.network, self.embed = sorted(vocabulary.labels), network, family.encoder.head
+        general = Classifier(family.encoder.trunk, family.heads[name])
+        for weights, before in zip(network.parameters(), general.parameters(), strict=True):
+            weights.data.lerp_(before.data, 1 - recipe.specialised_share)
+        variants = {each.label: CLASSES.index((name, key)) for key, each in vocabulary.variants.items()}
+        centres = family.centres.weight.detach()[[variants[label] for label in labels]]
+        self.centres = functional.normalize(centres, dim=1).T
+        self.alike = torch.tensor([float(label in recipe.by_likeness) for label in labels])
+        self.favours = torch.tensor([recipe.favours.get(label, 0.0) for label in labels])
+
+    def forward(self, *inputs: Tensor) -> Tensor:
+        hidden = self.network.trunk(*inputs)
+        logits = self.network.head(hidden)
+        likeness = functional.normalize(self.embed(hidden)[:, :EMBEDDING], dim=1) @ self.centres
+        odds = (logits[:, :-1] - logits[:, -1:]) * (1 - self.alike / 2) + self.favours
+        return functional.pad(odds + self.alike * LIKENESS_WEIGHT * (likeness - NEUTRAL_LIKENESS), (0, 1))
 
 
 def as_onnx(network: nn.Module) -> bytes:
@@ -68,11 +112,9 @@ def as_onnx(network: nn.Module) -> bytes:
     return to_onnx(network, features, torch.ones(1), torch.ones(1))
 
 
-def pack(name: str, network: Classifier, finder: bytes, takes: int) -> Model:
+def pack(name: str, graph: bytes, finder: bytes, takes: int) -> Model:
     recipe, vocabulary = RECIPES[name], VOCABULARIES[name]
     labels = tuple(sorted(vocabulary.labels))
-    with torch.no_grad():
-        network.head.bias[:-1] += torch.tensor([recipe.favours.get(label, 0.0) for label in labels])
     header = Header(
         method="cnn",
         labels=labels,
@@ -85,8 +127,13 @@ def pack(name: str, network: Classifier, finder: bytes, takes: int) -> Model:
         origin=f"Simulated: {takes * TAKE_S / 3600:.0f} hours of motion. No real recording.",
         finder=recipe.finder,
         sensitivity_range=SENSITIVITY_RANGES["cnn"],
+        over_room_db=recipe.over_room_db,
         carriers_hz=recipe.carriers_hz,
         off_below_hz=recipe.off_below_hz,
     )
-    description = msgspec.json.encode(Description("compact", SHIPPED_GRID, 1.0, recipe.threshold, ()))
-    return Model(header, {NETWORK_PART: as_onnx(network), DESCRIPTION_PART: description, FINDER_PART: finder})
+    description = msgspec.json.encode(
+        Description(
+            "compact", SHIPPED_GRID, 1.0, recipe.threshold, (), long_wave_doubt=recipe.long_wave_doubt
+        )
+    )
+    return Model(header, {NETWORK_PART: graph, DESCRIPTION_PART: description, FINDER_PART: finder})

@@ -26,15 +26,18 @@ WHOLENESS_COST = 0.08
 PACE_SLACK, EDGE_SLACK_S = 1.4, 0.15
 # For each unit by which its limit is lower, a gesture that varies gets this much more.
 VARIED_SLACK = 4.0
-SPEED_SLACK = 1.35
+# It may be this many times slower, at a short wave and at a long one, which measures speed coarsely.
+SPEED_SLACKS = (1.35, 1.9)
 PACE_COST = 0.6
 # Between these wavelengths, shape tells a hand from someone across the room ever less well. So the
 # limit rises, and the level of the echo comes to count.
 SHORT_WAVE_M, LONG_WAVE_M = 0.008, 0.05
-LONG_WAVE_LIMIT = 0.62
+LONG_WAVE_LIMIT = 0.59
 LONG_WAVE_COST_PER_DB = 0.035
 # Motion that is no gesture raises a limit until it falls this far short, but by no more than the second.
 CLEARANCE, MOST_RAISED = 0.08, 0.1
+# An hour of a room must stand for months, which hold nearer misses than it does.
+ROOM_CLEARANCE = 0.24
 # Unannotated motion with this margin is a gesture that nobody marked.
 UNMARKED_MARGIN = 0.2
 MOST_IGNORED = 400
@@ -73,12 +76,13 @@ def matcher(examples: Sequence[Example], labels: tuple[str, ...]) -> Matcher:
         * np.column_stack((1 / slack, slack))
         + (0, EDGE_SLACK_S),
         least_speeds_mps=np.array([np.quantile([e.motion.top_speed_mps for e in g], 0.2) for g in groups])
-        / SPEED_SLACK,
+        / np.interp(long_wave, (0, 1), SPEED_SLACKS),
         costs=np.array([WHOLENESS_COST, LONG_WAVE_COST_PER_DB * long_wave, PACE_COST, PACE_COST], np.float32),
     )
     draft = Matcher(labels, shipped_encoder(), known, envelopes)
 
-    margins, ignored = np.full(len(labels), -np.inf), list[tuple[bool, float, int, Example]]()
+    with_gestures = {example.recording for example in examples if example.label != NO_GESTURE}
+    raises, ignored = np.zeros(len(labels)), list[tuple[bool, float, int, Example]]()
     for other in (example for example in examples if example.label == NO_GESTURE):
         point, pace = encode(other.motion, draft.encoder)[:-1], other.motion.frames.pace
         scores = [
@@ -88,10 +92,11 @@ def matcher(examples: Sequence[Example], labels: tuple[str, ...]) -> Matcher:
         margin = draft.margin(other.motion, best, scores[best])
         if other.annotated or margin < UNMARKED_MARGIN:
             ignored.append((not other.annotated, -margin, len(ignored), other))
-            margins[best] = max(margins[best], margin)
+            clearance = CLEARANCE if other.recording in with_gestures else ROOM_CLEARANCE
+            raises[best] = max(raises[best], min(margin + clearance, MOST_RAISED))
     kept = [other for *_, other in sorted(ignored)[:MOST_IGNORED]]
     points, classes, paces, levels_db = _columns(gestures + kept, labels)
-    raised = known.limits + np.clip(margins + CLEARANCE, 0, MOST_RAISED)
+    raised = known.limits + raises
     known = replace(known, points=points, classes=classes, paces=paces, levels_db=levels_db, limits=raised)
     return replace(draft, known=known)
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from radard.learning.training.examples import Example
+from radard.learning.training.examples import SEEMING_STOP_S, Example
 from radard.recognition.classify import Classifier
 from radard.recognition.motion.motion import Motion
 from radard.recognition.motion.spans import USUAL_PAUSE_S
@@ -16,13 +16,15 @@ SHORTEST_HOLD_S = 0.08
 # A gesture as brief as the first may be the start of a motion that goes to and fro, and waits for the second.
 BRIEF_S, BRIEF_HOLD_S = 0.6, 0.14
 # For a gesture that begins another. In noise, the turn between the two parts looks this long.
-CAUTIOUS_HOLD_S = 0.2
+CAUTIOUS_HOLD_S = 0.22
 # Where a gesture might seem to end, as shares of its length.
 TURNS = (0.35, 0.43, 0.5, 0.6, 0.7)
 # The waits cover this share of each gesture's examples, and stops to come may be this much longer.
 COVERED = 0.95
 LONGER, MARGIN_S = 1.25, 0.1
 MOST_PER_LABEL, TURNED_PER_LABEL = 60, 8
+# The hand does not stop at a turn, so it takes more than this share of examples to make another wait.
+TURNED_SHARE = 0.3
 # From these confidences a beginning passes for another gesture: where the hand did stop, and elsewhere.
 NEARLY, SURELY = 0.2, 0.9
 
@@ -58,24 +60,26 @@ def learn_holds_s(
         examples = [example for example in gestures if example.label == label]
         if np.median([example.motion.duration_s for example in examples]) < BRIEF_S:
             holds_s[labels.index(label)] = max(holds_s[labels.index(label)], BRIEF_HOLD_S)
-        needed_s = np.zeros((len(examples), len(labels)))
+        stops_s = np.zeros((len(examples[:MOST_PER_LABEL]), len(labels)))
+        turns = np.zeros((len(examples[:TURNED_PER_LABEL]), len(labels)), bool)
         for row, example in enumerate(examples[:MOST_PER_LABEL]):
-            for beginning, stop_s in _beginnings(example, TURNS if row < TURNED_PER_LABEL else ()):
+            for beginning, stop_s in _beginnings(example, with_turns=row < TURNED_PER_LABEL):
                 prediction = classifier.judge(beginning)
                 if prediction.confidence >= (NEARLY if stop_s else SURELY) and prediction.gesture != label:
                     column = labels.index(prediction.gesture)
-                    needed_s[row, column] = max(
-                        needed_s[row, column], CAUTIOUS_HOLD_S, LONGER * stop_s + MARGIN_S
-                    )
-        holds_s = np.maximum(
-            holds_s, np.quantile(needed_s[:MOST_PER_LABEL], COVERED, axis=0, method="higher")
-        )
+                    if stop_s > SEEMING_STOP_S:
+                        stops_s[row, column] = max(stops_s[row, column], LONGER * stop_s + MARGIN_S)
+                    elif row < TURNED_PER_LABEL:
+                        turns[row, column] = True
+        for_stops_s = np.quantile(stops_s, COVERED, axis=0, method="higher")
+        for_turns_s = CAUTIOUS_HOLD_S * (turns.mean(axis=0) > TURNED_SHARE)
+        holds_s = np.max([holds_s, for_stops_s, for_turns_s], axis=0)
     return tuple(np.minimum(holds_s, LONGEST_PAUSE_S).round(3).tolist())
 
 
-def _beginnings(example: Example, turns: Sequence[float]) -> Iterator[tuple[Motion, float]]:
+def _beginnings(example: Example, with_turns: bool) -> Iterator[tuple[Motion, float]]:
     """The motion up to each place where it stops or might seem to, and how long it stops there."""
-    motion = example.motion
+    motion, turns = example.motion, TURNS if with_turns else ()
     start, length = motion.moving.start, motion.moving.stop - motion.moving.start
     for frame, stop_s in (*example.stops, *((start + max(1, round(share * length)), 0.0) for share in turns)):
         yield replace(Motion.cut(motion.frames, start, frame), surroundings=motion.surroundings), stop_s

@@ -23,6 +23,8 @@ DESCRIPTION_PART = "network.json"
 NETWORK_PART = "network.onnx"
 # A network that has seen fewer motions of no gesture than this takes almost anything for a gesture.
 ENOUGH_NEGATIVES = 1500
+# Between these, a wave comes to count as long.
+LONG_WAVES_M = (0.02, 0.05)
 # About 200 bytes each.
 MOST_OUTLINES = 600
 # The network has had its say too, so the limit is wider than nearest-neighbour matching's own.
@@ -51,6 +53,8 @@ class Description(msgspec.Struct, frozen=True):
     epochs: tuple[Epoch, ...]
     # Whether the network gives probabilities in place of logits.
     probabilities: bool = False
+    # The log odds that a gesture needs beyond the threshold at a long wave, which sees more of the room.
+    long_wave_doubt: Annotated[float, msgspec.Meta(ge=0, le=20)] = 0.0
 
 
 def describe_network(model: Model) -> Description:
@@ -101,8 +105,8 @@ class NetworkClassifier:
         check_network(self.network, (rows(grid), columns(grid, model.receivers)), model.labels)
 
     def judge(self, motion: Motion) -> Prediction:
-        seen = features(motion, self.description.grid)
-        logits = self.network.logits(*seen, motion.frames.wavelength_m).astype(np.float64)
+        seen, wavelength_m = features(motion, self.description.grid), motion.frames.wavelength_m
+        logits = self.network.logits(*seen, wavelength_m).astype(np.float64)
         if not np.isfinite(logits).all():
             return Prediction(self.labels[0], 0.0, Reason.UNKNOWN)
         logits = np.log(logits + 1e-12) if self.description.probabilities else logits
@@ -112,6 +116,7 @@ class NetworkClassifier:
         # The odds are scaled so that the model's own threshold lands on ACCEPT_FROM.
         threshold = self.description.threshold
         favour = weights[best] * (1 - threshold) / threshold * ACCEPT_FROM / (1 - ACCEPT_FROM)
+        favour *= math.exp(-self.description.long_wave_doubt * np.interp(wavelength_m, LONG_WAVES_M, (0, 1)))
         doubt = Reason.NO_GESTURE if 2 * weights[-1] > others else Reason.AMBIGUOUS
         confidence = float(favour / (favour + others))
         if self.known and (familiar := familiarity(motion, self.known, best)) < confidence:

@@ -181,7 +181,7 @@ class ClippingWatch:
             return False
         # What is smaller than a recent clean motion cannot have reached the limits, which saves most work.
         swing = float(np.ptp(split_channels(samples, self._stream.quadrature), axis=1).max())
-        self._clean_swing *= 0.97
+        self._clean_swing *= 0.99
         if swing <= self._clean_swing:
             return False
         share = clipped_share(samples, self._stream)
