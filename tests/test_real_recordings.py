@@ -68,4 +68,13 @@ def test_five_examples_silence_a_real_motion_in_another_take_and_nothing_else(un
     model = build_model([lesson], base, {label: label for label in base.labels})
     for take in open_recordings([data("taps/test")]):
         before, after = (gestures(each, take.samples[:], take.format) for each in (base, model))
-        assert len(after) <= 0.1 * len(before) if unwanted in take.name else after == before
+        others = [name for name in before if name != unwanted]
+        assert [name for name in after if name != unwanted] == others
+        assert after.count(unwanted) <= 0.1 * before.count(unwanted)
+
+
+@pytest.mark.parametrize("name", ["taps", "hand", "taught"])
+def test_an_hour_of_a_real_classroom_sets_nothing_off_while_taps_are_heard_there(name):
+    model = train(open_recordings([data("taps/long-wave-train")])) if name == "taught" else load_model(name)
+    assert evaluate(model, open_recordings([data("rooms/train")])).false_events == 0
+    assert name == "hand" or evaluate(model, open_recordings([data("taps/long-wave-test")])).f1 >= 0.9

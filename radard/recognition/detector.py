@@ -14,8 +14,9 @@ from radard.recognition.motion.finder import LONGEST_FRAMES, Burst, Finder, Step
 from radard.recognition.motion.motion import AFTER_FRAMES
 from radard.recognition.motion.network import STEP_FRAMES
 
-# Of the last half minute, 4.5 s may be loud at no cost, as when the user walks up to the sensor.
-MEMORY_FRAMES, LOUD_FRAMES = 1500, 225
+MEMORY_FRAMES = 1500
+# So much of the last half minute may be loud at no cost, as when the user walks up to the sensor.
+LOUD_SHARE, LEAST_LOUD_FRAMES = 0.15, 75
 # Slower echoes count less, since even a still hand has strong ones.
 BRISK_MPS = 0.3
 NOISE_MARGIN = 3.0
@@ -48,7 +49,8 @@ class RoomLevel:
         """A motion's echo over the level that the room reached for some of the half minute before it."""
         start, stop = self._rows(start, stop)
         before = self._powers[max(0, start - MEMORY_FRAMES) : start]
-        level = np.partition(before, -LOUD_FRAMES)[-LOUD_FRAMES] if len(before) >= LOUD_FRAMES else 0.0
+        loud = max(LEAST_LOUD_FRAMES, round(LOUD_SHARE * len(before)))
+        level = np.partition(before, -loud)[-loud] if len(before) >= loud else 0.0
         return 10 * math.log10((self._powers[start:stop].mean() + 1e-30) / (level + 1e-30))
 
     def forget(self, start: int, stop: int) -> None:

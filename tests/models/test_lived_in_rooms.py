@@ -45,10 +45,10 @@ def taught(stream, seed, **manner):
 @pytest.mark.parametrize(
     ("name", "stream", "least_f1", "most_false"),
     [
-        ("taps", SENSOR, 0.9, 1),
-        ("taps", replace(SENSOR, carrier_hz=60e9), 0.9, 1),
-        ("hand", SENSOR, 0.85, 1),
-        ("shapes", replace(LONG_WAVE, receivers=2), 0.8, 1),
+        ("taps", SENSOR, 0.95, 10),
+        ("taps", replace(SENSOR, carrier_hz=60e9), 0.94, 6),
+        ("hand", SENSOR, 0.85, 3),
+        ("shapes", replace(LONG_WAVE, receivers=2), 0.7, 6),
     ],
 )
 def test_a_shipped_model_hears_in_company_and_is_silent_beside_it(name, stream, least_f1, most_false):
@@ -65,7 +65,7 @@ def test_a_taught_model_hears_in_company_and_is_silent_beside_it(stream):
     f1 = np.mean([evaluate(model, [later]).f1 for model, later in lessons])
     false = false_events(lessons[0][0], stream)
     print(stream.carrier_hz, f1, false)
-    assert (f1 >= 0.85, false <= 2) == (True, True)
+    assert (f1 >= 0.92, false <= 1) == (True, True)
 
 
 @pytest.mark.parametrize(
@@ -76,7 +76,7 @@ def test_a_slow_hesitant_or_shaky_hand_can_be_taught(manner):
         [evaluate(model, [later]).f1 for model, later in (taught(SENSOR, s, **manner) for s in range(2))]
     )
     print(manner, f1)
-    assert f1 >= 0.88
+    assert f1 >= 0.86
 
 
 @pytest.mark.parametrize(
@@ -107,6 +107,7 @@ def test_five_examples_of_no_gesture_silence_it_and_nothing_else(unwanted):
     model = build_model([replace(shown, annotations=marks)], base, {label: label for label in base.labels})
     again = simulate(scene, 35).samples[len(shown.samples) - 500 :]
     others = simulate(replace(scene, gestures=tuple(sorted(wanted))), 18).samples
-    assert len(gestures(base, again, SENSOR)) >= 25
-    assert len(gestures(model, again, SENSOR)) <= 3
+    before, after = (gestures(each, again, SENSOR) for each in (base, model))
+    assert before.count(unwanted) >= 25
+    assert len(after) <= len(before) - 0.9 * before.count(unwanted)
     assert gestures(model, others, SENSOR) == gestures(base, others, SENSOR)

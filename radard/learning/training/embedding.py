@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from radard.events import NO_GESTURE
 from radard.learning.training.examples import Example
-from radard.learning.training.knn import MOST_PER_LABEL, spread_out
+from radard.learning.training.knn import MOST_PER_LABEL, outline_limit, spread_out
 from radard.learning.training.options import TrainOptions
 from radard.recognition.classify.embedding import Matcher, Points, encode, likeness, shipped_encoder
 from radard.recognition.classify.knn import NearestNeighbour
@@ -54,9 +54,14 @@ def matcher(examples: Sequence[Example], labels: tuple[str, ...]) -> Matcher:
     encoded = [_encoded(group) for group in groups]
     gestures = [example for group in groups for example in group]
     classes = np.repeat(np.arange(len(labels)), [len(group) for group in groups])
-    envelopes = NearestNeighbour(
-        labels, "dtw", signatures([e.motion for e in gestures]), classes, np.ones(len(labels), np.float32)
-    )
+    outlines = signatures([example.motion for example in gestures])
+    # Only a model for one channel reads these limits, which are slow to work out.
+    outline_limits = np.ones(len(labels), np.float32)
+    if not gestures[0].motion.frames.quadrature:
+        outline_limits[:] = [
+            outline_limit(outlines[np.flatnonzero(classes == n)], "dtw") for n in range(len(labels))
+        ]
+    envelopes = NearestNeighbour(labels, "dtw", outlines, classes, outline_limits)
     stretch = math.log(gestures[0].motion.frames.wavelength_m / SHORT_WAVE_M) / math.log(
         LONG_WAVE_M / SHORT_WAVE_M
     )

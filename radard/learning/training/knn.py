@@ -27,7 +27,7 @@ UNMARKED_SHARE = 0.6
 def fit(examples: Sequence[Example], labels: tuple[str, ...], options: TrainOptions) -> dict[str, bytes]:
     groups = [spread_out([e for e in examples if e.label == label], MOST_PER_LABEL) for label in labels]
     by_label = [signatures([example.motion for example in group]) for group in groups]
-    limits = np.array([_limit(group, options.distance) for group in by_label], np.float32)
+    limits = np.array([outline_limit(group, options.distance) for group in by_label], np.float32)
 
     def unlike_any(example: Example) -> bool:
         seen, measure = signatures([example.motion]), DISTANCES[options.distance]
@@ -48,7 +48,7 @@ def spread_out(examples: list[Example], most: int) -> list[Example]:
     return [examples[pick] for pick in picks]
 
 
-def _limit(group: Signatures, distance: str) -> float:
+def outline_limit(group: Signatures, distance: str) -> float:
     """From how far the examples of one gesture lie from their nearest fellows."""
     count = len(group.sizes)
     least = float(np.interp(count, list(LEAST_LIMIT_BY_COUNT), list(LEAST_LIMIT_BY_COUNT.values())))

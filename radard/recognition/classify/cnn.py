@@ -9,9 +9,8 @@ import numpy as np
 
 from radard.events import NO_GESTURE, Reason
 from radard.recognition.classify import ACCEPT_FROM, Classifier, Prediction, confidence, knn
-from radard.recognition.classify.distances import warped
 from radard.recognition.classify.features import Grid, Positive, columns, features, rows
-from radard.recognition.classify.knn import LIMIT_SHARPNESS, NearestNeighbour
+from radard.recognition.classify.knn import NearestNeighbour
 from radard.recognition.classify.signature import Signatures, signatures
 from radard.recognition.model import Model, NetworkError
 from radard.recognition.motion.motion import Motion
@@ -74,9 +73,7 @@ def known_outlines(matcher: NearestNeighbour) -> NearestNeighbour:
 
 def familiarity(motion: Motion, known: NearestNeighbour, label: int) -> float:
     """Holds a network that saw little else to the outlines that it knows. It is a half at the limit."""
-    examples = known.examples[np.flatnonzero(known.classes == label)]
-    distance = warped(_outlines(signatures([motion])), examples)[0].min()
-    return confidence(LIMIT_SHARPNESS * math.log(known.limits[label] / (distance + 1e-6)))
+    return confidence(known.familiarity(_outlines(signatures([motion])), label))
 
 
 def _outlines(full: Signatures) -> Signatures:

@@ -12,6 +12,7 @@ from radard.events import Reason
 from radard.recognition.arrays import read_arrays, write_arrays
 from radard.recognition.classify import Prediction, confidence, knn
 from radard.recognition.classify.features import SHIPPED_GRID, columns, features, rows
+from radard.recognition.classify.signature import signatures
 from radard.recognition.model import ENCODER_PART, Model
 from radard.recognition.motion.motion import Motion
 from radard.stream import Floats
@@ -28,6 +29,8 @@ RIVALRY = 3.0
 CLEAR_LEAD = 0.01
 CLOSE = 0.3
 ENVELOPE_WEIGHT = 1.5
+# With one channel the encoder sees far less, so the outline has half of the say.
+OUTLINE_WEIGHT = 0.1
 # A hand's echo varies by the first. No more than the second counts, since the gain may have been changed.
 LEVEL_SLACK_DB = 5.0
 MOST_SHORT_DB = 6.0
@@ -112,8 +115,11 @@ class Matcher:
         # A motion to ignore that is far fainter or louder than this one is another motion.
         apart_db = np.abs(known.levels_db[others] - motion.level_db) - LEVEL_SLACK_DB
         ignored = known.points[others] @ point - known.costs[1] * np.clip(apart_db, 0, MOST_SHORT_DB)
+        margin = self.margin(motion, best, scores[best])
+        if not motion.frames.quadrature:
+            margin = margin / 2 + OUTLINE_WEIGHT * self.envelopes.familiarity(signatures([motion]), best)
         leads = {
-            Reason.UNKNOWN: self.margin(motion, best, scores[best]),
+            Reason.UNKNOWN: margin,
             Reason.AMBIGUOUS: RIVALRY
             * (choice[best] - np.delete(choice, best).max(initial=-np.inf) - CLEAR_LEAD),
             Reason.NO_GESTURE: RIVALRY * (scores[best] - ignored.max(initial=-np.inf)),

@@ -57,6 +57,11 @@ class NearestNeighbour:
         likeness = DISTANCES[self.distance](signatures([motion]), self.examples)[1]
         return [sum(each) / len(each) for each in self._nearest(likeness)]
 
+    def familiarity(self, seen: Signatures, label: int) -> float:
+        """Log odds, which are zero where the outline lies at that label's limit."""
+        outline = DISTANCES[self.distance](seen, self.examples[self._members[label]])[0]
+        return LIMIT_SHARPNESS * _lead(outline.min(), self.limits[label])
+
     def _nearest(self, distances: Floats) -> list[list[float]]:
         gestures = self._members[:-1]
         neighbours = min(MOST_NEIGHBOURS, 1 + min(map(len, gestures)) // 4)
