@@ -28,6 +28,8 @@ SETTLING_FRAMES = 8
 CUT_OFF_FRAMES = 8
 # A motion that falls short by less than this factor gets a second look, when more of its end has been seen.
 NEAR_MISS = 100.0
+# A second look hardly ever overturns a gesture that is this sure.
+SURE = 0.98
 SECOND_LOOK_FRAMES = AFTER_FRAMES - STEP_FRAMES
 
 
@@ -188,7 +190,7 @@ class Detector:
         self._finding, self._stop, self._due = best, burst.stop, best is not None
         # More of the motion's end will show in a moment. It is worth a look if it may decide, or is free.
         if isinstance(best, Gesture):
-            worthwhile = self._hold_frames[best.gesture] >= SECOND_LOOK_FRAMES
+            worthwhile = self._hold_frames[best.gesture] >= SECOND_LOOK_FRAMES and best.confidence < SURE
         else:
             worthwhile = best is not None and NEAR_MISS * best.confidence > self._judge.least_confidence
         self._look_again = worthwhile and frame - burst.stop < SECOND_LOOK_FRAMES

@@ -47,7 +47,7 @@ class Repair:
             else:
                 self._last = None
                 yield item
-        elif len(item) and np.abs(item).max() < LARGEST_SAMPLE:
+        elif len(item) and np.vdot(item, item).real < LARGEST_SAMPLE**2:
             self._last = item[-1:].copy()
             self._allowance = min(self._most_samples, self._allowance + BRIDGED_PER_SAMPLE * len(item))
             yield item

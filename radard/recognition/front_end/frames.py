@@ -63,7 +63,9 @@ class Frames:
         return len(self.times_s)
 
     def __getitem__(self, span: slice) -> Self:
-        return replace(self, **{name: getattr(self, name)[span] for name in PER_FRAME})
+        # The fields are in order, and dataclasses.replace would take longer than the slicing does.
+        values = list(vars(self).values())
+        return type(self)(*(each[span] for each in values[: len(PER_FRAME)]), *values[len(PER_FRAME) :])
 
     def blank(self, count: int) -> Self:
         """So many frames of nothing, to follow these."""
