@@ -43,8 +43,8 @@ def run_classify(args: argparse.Namespace) -> None:
         else:
             notes = [f"would be rejected: {reason}"] if reason else []
             notes += [f"labelled {annotation.label}"] if annotation.label else []
-            facts = f"{finding.start_s:9.2f} s  {finding.gesture:16} {finding.confidence:4.0%}"
-            print(f"{facts}  {'; '.join(notes)}")
+            named = f"{finding.start_s:9.2f} s  {finding.gesture:16} {finding.confidence:4.0%}"
+            print(f"{named}  {'; '.join(notes)}")
 
 
 def add_label_arguments(parser: argparse.ArgumentParser) -> None:

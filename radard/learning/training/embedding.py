@@ -87,7 +87,7 @@ def matcher(examples: Sequence[Example], labels: tuple[str, ...]) -> Matcher:
     draft = Matcher(labels, shipped_encoder(), known, envelopes)
 
     with_gestures = {example.recording for example in examples if example.label != NO_GESTURE}
-    raises, ignored = np.zeros(len(labels)), list[tuple[bool, float, int, Example]]()
+    raises, ignored = np.zeros(len(labels), np.float32), list[tuple[bool, float, int, Example]]()
     for other in (example for example in examples if example.label == NO_GESTURE):
         point, pace = encode(other.motion, draft.encoder)[:-1], other.motion.frames.pace
         scores = [
