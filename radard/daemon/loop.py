@@ -1,4 +1,7 @@
-"""The processing loop, which sleeps until it has work, and the threads that wait on a disk in its place."""
+"""The processing loop, which sleeps until it has work, and the threads that wait on a disk in its place.
+
+asyncio would serve too, but it adds 5 MB to a daemon whose limit is 90.
+"""
 
 import logging
 import os

@@ -38,7 +38,10 @@ class Judge:
     ) -> Gesture | Rejection:
         """`flaw` is a reason to reject the motion, whatever it looks like. The caller sets `emitted_s`."""
         prediction = self._model.classifier.judge(motion)
-        weakness_db = min(max(self._model.header.over_room_db - over_room_db, 0), MOST_WEAKNESS_DB)
+        needed_db = (
+            self._model.header.over_room_db if prediction.over_room_db is None else prediction.over_room_db
+        )
+        weakness_db = min(max(needed_db - over_room_db, 0), MOST_WEAKNESS_DB)
         odds_for = prediction.confidence * math.exp(-DOUBT_PER_DB * weakness_db)
         confidence = odds_for / (odds_for + 1 - prediction.confidence)
         if self._model.quadrature and not motion.has_direction:

@@ -60,7 +60,7 @@ class Header(msgspec.Struct, frozen=True, kw_only=True):
     # From the least sensitive setting to the most, the odds that a gesture needs fall this many times.
     sensitivity_range: Annotated[float, msgspec.Meta(ge=1, le=1e12)] = 25.0
     # A motion is doubted unless its echo is this far over the room's recent motion.
-    over_room_db: Annotated[float, msgspec.Meta(ge=-100, le=30)] = 6.0
+    over_room_db: Annotated[float, msgspec.Meta(ge=-100, le=30)] = 0.0
     carriers_hz: tuple[float, float] = CARRIER_LIMITS_HZ
     # For each gesture that a longer wave cannot tell from a room, the carrier under which it is off.
     off_below_hz: dict[str, float] = {}

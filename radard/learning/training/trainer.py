@@ -32,6 +32,8 @@ MAX_ORIGIN_CHARACTERS = 500
 MOST_OTHERS = 1500
 # For each method, how many times the odds that a gesture needs fall from the least sensitivity to the most.
 SENSITIVITY_RANGES = {"embedding": 3000.0, "knn": 200.0, "cnn": 3000.0}
+# The other methods are never sure enough of a gesture to bear so much doubt in a busy room.
+EMBEDDING_OVER_ROOM_DB = 6.0
 
 Fit = Callable[[Sequence[Example], tuple[str, ...], TrainOptions], dict[str, bytes]]
 
@@ -102,6 +104,7 @@ def assemble(examples: Sequence[Example], method: Method, options: TrainOptions,
         origin=options.origin,
         paces=tuple(sorted({example.motion.frames.pace for example in gestures})),
         sensitivity_range=SENSITIVITY_RANGES[method],
+        over_room_db=EMBEDDING_OVER_ROOM_DB if method == "embedding" else 0.0,
     )
     parts = fit(examples, labels, options)
     parts[FINDER_PART] = shipped_finder()

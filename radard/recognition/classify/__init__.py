@@ -19,6 +19,8 @@ class Prediction:
     confidence: float
     # The Reason to give if the confidence is too low.
     doubt: str
+    # In place of the model's own value, from a layer that has another.
+    over_room_db: float | None = None
 
 
 def confidence(log_odds: float) -> float:

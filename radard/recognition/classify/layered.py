@@ -1,7 +1,7 @@
 """A user's own examples laid over a finished model, which may be of any method and is left as it is."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import msgspec
 
@@ -34,11 +34,13 @@ class Layered:
     # What each label of the base is now called. A forgotten one is absent.
     names: Mapping[str, str]
     # Knows the gestures that the user has shown.
-    own: Classifier | None
+    own: Model | None
     mistakes: Mistakes | FormatOneMistakes | None
 
     def judge(self, motion: Motion) -> Prediction:
-        own = [self.own.judge(motion)] if self.own else []
+        own = []
+        if self.own:
+            own = [replace(self.own.classifier.judge(motion), over_room_db=self.own.header.over_room_db)]
         claimed = any(prediction.confidence >= ACCEPT_FROM for prediction in own)
         base = self._judge_by_base(motion, claimed)
         ignored = base.doubt == Reason.IGNORED and not claimed
@@ -80,7 +82,7 @@ def load(model: Model) -> Layered:
         raise ValueError("its layers do not match its gestures")
     old = FormatOneMistakes(format_one.classifier) if format_one else None
     mistakes = Mistakes.load(model) if MISTAKES_PART in model.parts else old
-    return Layered(base, names, own.classifier if own else None, mistakes)
+    return Layered(base, names, own if own and own.classifier else None, mistakes)
 
 
 def _unpack(model: Model, folder: str) -> Model | None:

@@ -94,7 +94,7 @@ def _phasors(turns: Turns) -> Samples:
 STEP_S = 0.55
 MEMORY_STEPS = 6
 # With no line in sight, an occasional look is enough.
-IDLE_STEPS = 5
+IDLE_STEPS = 3
 # A drifting hand can hold a lower frequency for as long as a machine does.
 LOWEST_HZ = 18.0
 # A slice of the past that is this much louder than the calm ones holds a hand, which would drown

@@ -42,7 +42,8 @@ def test_onnxruntime_agrees_with_torch(architecture, receivers):
         network(data.features, data.durations_s)
     exported = OnnxNetwork(to_onnx(network, data.features[:1].float(), data.durations_s[:1]))
     found = [
-        exported.logits(*one) for one in zip(data.features.numpy(), data.durations_s.tolist(), strict=True)
+        exported.logits(*one, 0.01)
+        for one in zip(data.features.numpy(), data.durations_s.tolist(), strict=True)
     ]
     expected = predict(network, data).numpy()
     # The weights are stored at half precision.
