@@ -1,5 +1,6 @@
 """The whole pipeline, as the daemon, replay and evaluation all use it."""
 
+from collections import deque
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from operator import attrgetter
@@ -40,6 +41,8 @@ class Recogniser:
         self._repair, self._clipping = Repair(stream.sample_rate_hz), ClippingWatch(stream)
         self._piece_samples = round(PIECE_S * stream.sample_rate_hz)
         self._gesture_end_s = -np.inf
+        # A window is judged once a gesture that ends with it would have been announced.
+        self._window_lag_s = (max(model.header.holds_s) + WINDOW_STEP_S) * max(model.header.paces)
         self._restart()
 
     @property
@@ -92,7 +95,7 @@ class Recogniser:
             (each, Detector(self._model, self._judge, each.hop_s, each.pace)) for each in self._front_ends
         ]
         self._windows_from_s: float | None = None
-        self._latest: Gesture | Rejection | None = None
+        self._recent: deque[Gesture | Rejection] = deque(maxlen=8)
 
     def _recognise(self, samples: Samples) -> list[Finding]:
         findings: list[Finding] = []
@@ -107,33 +110,38 @@ class Recogniser:
         ]
 
     def _watch(self, frames: Frames, look_ahead_s: float) -> list[Finding]:
-        """Notes any motion, and gives a blank prediction for each window that ends in these frames."""
+        """Notes any motion, and gives a blank window for each one that falls due in these frames."""
         if frames.picture.max() > MOTION_LEVEL:
             self.last_motion_s = float(frames.times_s[frames.picture.max(axis=1) > MOTION_LEVEL][-1])
         if self._windows_from_s is None:
-            self._windows_from_s = float(frames.times_s[0]) - look_ahead_s + WINDOW_S
+            self._windows_from_s = float(frames.times_s[0]) - look_ahead_s + WINDOW_S + self._window_lag_s
         if not self.windows:
             return []
-        hop_s, ends_s = frames.hop_s * frames.pace, frames.times_s + look_ahead_s
-        spare_s = ends_s - self._windows_from_s + hop_s / 2
-        due_s = ends_s[(spare_s >= 0) & (spare_s % WINDOW_STEP_S < hop_s)].tolist()
-        return [Window(NO_GESTURE, 1.0, end_s - WINDOW_S, end_s, end_s) for end_s in due_s]
+        hop_s, nows_s = frames.hop_s * frames.pace, frames.times_s + look_ahead_s
+        spare_s = nows_s - self._windows_from_s + hop_s / 2
+        due_s = nows_s[(spare_s >= 0) & (spare_s % WINDOW_STEP_S < hop_s)]
+        times_s = zip((due_s - self._window_lag_s).tolist(), due_s.tolist(), strict=True)
+        return [Window(NO_GESTURE, 1.0, end_s - WINDOW_S, end_s, now_s) for end_s, now_s in times_s]
 
     def _pass(self, finding: Finding) -> Iterator[Finding]:
-        """In order of time: one gesture for one motion, and for each window, the motion that ended in it."""
-        latest = self._latest
-        if isinstance(finding, Gesture | Rejection):
-            if finding.start_s < self._gesture_end_s - OVERLAP_S:
-                return
+        """In order of time, with one gesture for one motion."""
+        if not isinstance(finding, Gesture | Rejection):
+            yield self._fill(finding)
+        elif finding.start_s >= self._gesture_end_s - OVERLAP_S:
             if isinstance(finding, Gesture) and self._clipping.spoils(finding.start_s, finding.end_s):
                 finding = reject(finding, Reason.CLIPPING)
-            self._latest = finding
+            self._recent.append(finding)
             self._gesture_end_s = finding.end_s if isinstance(finding, Gesture) else self._gesture_end_s
-        elif (
-            latest and max(latest.end_s - WINDOW_S / 2, (latest.start_s + latest.end_s) / 2) > finding.start_s
-        ):
-            if isinstance(latest, Gesture):
-                finding = replace(finding, gesture=latest.gesture, confidence=latest.confidence)
-            else:
-                finding = replace(finding, confidence=1 - latest.confidence)
-        yield finding
+            yield finding
+
+    def _fill(self, window: Finding) -> Finding:
+        """With the motion that ended in it, and most of which it holds. A gesture goes before a rejection."""
+        inside = [
+            each
+            for each in self._recent
+            if window.start_s < max(each.end_s - WINDOW_S / 2, (each.start_s + each.end_s) / 2)
+            and each.end_s < window.end_s + WINDOW_STEP_S
+        ]
+        if gestures := [each for each in inside if isinstance(each, Gesture)]:
+            return replace(window, gesture=gestures[-1].gesture, confidence=gestures[-1].confidence)
+        return replace(window, confidence=1 - max((each.confidence for each in inside), default=0))

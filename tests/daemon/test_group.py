@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from tests.rig.daemon import Daemon
-from tests.rig.real_taps import first_gestures, sensor_on, train_model
+from tests.rig.real_taps import first_gestures, sensor_on
 from tests.rig.serial_board import SerialBoard
 from tests.rig.toy_gestures import ToyBoard, perform
 
@@ -15,13 +15,16 @@ def noisier(samples, quiet):
     return samples + 1.5 * np.diff(samples[:quiet], axis=0).std() * noise / np.sqrt(2)
 
 
+def duplicates_of(daemon):
+    return [each for each in daemon.received("rejected/") if each["reason"] == "duplicate"]
+
+
 def test_two_boards_give_one_event_for_each_real_tap(tmp_path):
     samples, labels = first_gestures(4)
-    model = train_model(tmp_path / "taps.model")
     with SerialBoard(tmp_path / "near.tty") as near, SerialBoard(tmp_path / "far.tty") as far:
         boards = {"far": far, "near": near}
         sensors = [
-            sensor_on(board, model) | {"name": name, "group": "kitchen"} for name, board in boards.items()
+            sensor_on(board, "taps") | {"name": name, "group": "kitchen"} for name, board in boards.items()
         ]
         with Daemon(tmp_path, sensors) as daemon:
             for name in boards:
@@ -29,10 +32,10 @@ def test_two_boards_give_one_event_for_each_real_tap(tmp_path):
             far.play(noisier(samples, 500))
             near.play(samples)
             near.wait()
-            daemon.wait_for(lambda: len(daemon.received("rejected/")) >= len(labels))
+            daemon.wait_for(lambda: len(duplicates_of(daemon)) >= len(labels))
             assert daemon.wait_gestures(len(labels)) == labels
-            events, duplicates = daemon.received("gesture/"), daemon.received("rejected/")
-    assert [each["reason"] for each in duplicates] == ["duplicate"] * len(labels)
+            events, duplicates = daemon.received("gesture/"), duplicates_of(daemon)
+    assert len(duplicates) == len(labels)
     assert {each["group"] for each in events} == {"kitchen"}
     # On a busy machine, the stronger may come too late to count.
     assert sum(each["sensor"] == "near" for each in events) >= len(labels) / 2

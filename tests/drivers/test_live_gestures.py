@@ -47,7 +47,9 @@ def outcome(tmp_path_factory):
     lead_in = np.pad(samples[:250], ((2500, 0), (0, 0)), "symmetric")
     taps = Recording("taps", TAPS, np.concatenate([lead_in, samples[250:]]))
     shapes = first_seconds(data("shapes/strokes/d20cm_r20cm_01.sigmf-meta"), 18)
-    hand = replace(simulate(Scene("hand", seed=4), 4), name="hand")
+    hand = replace(
+        simulate(Scene("hand", seed=4, gestures=("swipe", "flip", "call", "snap")), 4), name="hand"
+    )
     expected = replayed(folder, taps, model)
     assert expected == labels
     wanted = dict.fromkeys([*WIRES, "counts", "swapped_iq", "card"], expected)

@@ -178,7 +178,7 @@ class Site(ExitStack):
         self.daemon.control.keep_clips(False, "desk")
         for name in ("clips", "missed"):
             for clip in (self.daemon.state_folder / "desk" / name).glob("*"):
-                clip.unlink()
+                clip.unlink(missing_ok=True)
 
     @property
     def report(self):
