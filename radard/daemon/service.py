@@ -142,12 +142,14 @@ class Daemon:
             self._sensors.pop(name).stop()
         found = plan.settings
         self._settings = replace(found, sensors=claim_folders(found.path, found.state_folder, found.sensors))
-        old, self._sensors = self._sensors, {}
         for settings in self._settings.sensors:
             choice = plan.models[settings.name]
-            if sensor := old.get(settings.name):
+            # It stays listed meanwhile, since a motion that the change cuts off is still delivered.
+            if sensor := self._sensors.get(settings.name):
                 sensor.reconfigure(settings, choice)
-            self._sensors[settings.name] = sensor or Sensor(settings, choice, self._shared)
+            else:
+                self._sensors[settings.name] = Sensor(settings, choice, self._shared)
+        self._sensors = {each.name: self._sensors[each.name] for each in self._settings.sensors}
         self._announce()
         stamps = dict(plan.stamps)
         for before, after in zip(found.sensors, self._settings.sensors, strict=True):

@@ -37,6 +37,7 @@ class Recipe:
     favours: dict[str, float] = field(default_factory=dict)
     long_wave_doubt: float = 0.0
     over_room_db: float = 3.0
+    sensitivity_range: float = SENSITIVITY_RANGES["cnn"]
     # For these gestures, likeness in the encoder's space counts too. It suffers less from a busy room.
     by_likeness: tuple[str, ...] = ()
     # How far the weights go from the encoder's toward the specialised ones.
@@ -76,6 +77,8 @@ RECIPES = {
         shortest_s=0.5,
         finder=FinderRules(moving_probability=0.2, resumed_frames=6),
         over_room_db=0.0,
+        # Smoothing keeps its odds low.
+        sensitivity_range=200.0,
         specialised_share=0.85,
     ),
 }
@@ -126,7 +129,7 @@ def pack(name: str, graph: bytes, finder: bytes, takes: int) -> Model:
         shortest_s=recipe.shortest_s,
         origin=f"Simulated: {takes * TAKE_S / 3600:.0f} hours of motion. No real recording.",
         finder=recipe.finder,
-        sensitivity_range=SENSITIVITY_RANGES["cnn"],
+        sensitivity_range=recipe.sensitivity_range,
         over_room_db=recipe.over_room_db,
         carriers_hz=recipe.carriers_hz,
         off_below_hz=recipe.off_below_hz,

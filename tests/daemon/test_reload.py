@@ -31,6 +31,18 @@ def test_a_reload_drops_neither_subscribers_nor_a_gesture_under_way(tmp_path, bo
         assert daemon.status()["counters"]["reconnects"] == 0
 
 
+def test_a_reload_that_reopens_the_device_in_mid_motion_rejects_that_motion(tmp_path, board):
+    take = perform(["wave"])
+    with Daemon(tmp_path, [board.sensor]) as daemon:
+        daemon.wait_state("no_data")
+        board.play(take.samples[: take.annotations[0].stop - 20])
+        board.wait()
+        daemon.configure([board.sensor | {"carrier_hz": 25e9}])
+        assert daemon.control.reload().reload_problem is None
+        daemon.wait_for(lambda: daemon.received("rejected/"))
+        assert [each["reason"] for each in daemon.received("rejected/")] == ["cut_off"]
+
+
 def test_bad_settings_leave_the_old_ones_running_and_say_why(tmp_path, board):
     with Daemon(tmp_path, [board.sensor]) as daemon, zmq.Context.instance().socket(zmq.PUB) as squatter:
         daemon.configure([board.sensor | {"swap_qi": True}])
