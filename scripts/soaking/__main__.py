@@ -91,7 +91,8 @@ def main():
         ToyBoard(folder := Path(name), "desk") as board,
         Broker(folder) as broker,
     ):
-        sensor = board.sensor | {"keep_clips": True, "clips_max_mb": 2}
+        # After each pause, a stream this fast looks like a backlog, whose gestures would be dropped as late.
+        sensor = board.sensor | {"keep_clips": True, "clips_max_mb": 2, "max_delay_s": 30}
         tables = {"mqtt": {"host": "127.0.0.1", "port": broker.port, "node": "soak"}}
         with Daemon(folder, [sensor], **tables) as daemon:
             bench = Bench(daemon, board, broker, sensor, tables)

@@ -50,6 +50,12 @@ def test_a_sensor_that_paused_is_soon_fresh_again(pace, jitter_s, within_s):
     assert ages_s(arrivals_s)[10 + within_s < ON_TIME].max() < 0.5
 
 
+def test_a_large_block_of_a_hurried_stream_is_no_older_than_the_block_before():
+    clock = StreamClock(1000)
+    ages = [now_s - clock.arrive(5000, now_s) for now_s in ON_TIME[:20]]
+    assert ages[1:] == pytest.approx([BLOCK_S] * 19)
+
+
 def test_a_backlog_that_is_partly_lost_ends_in_the_present():
     arrivals_s = stalled(ON_TIME, 10, 1.3)
     arrivals_s = np.maximum(arrivals_s, np.where(ON_TIME < 10, 0, ON_TIME + 3))

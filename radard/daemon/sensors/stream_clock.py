@@ -38,7 +38,7 @@ class StreamClock:
         self._stream_s = self._drift = 0.0
         self._origin_s = math.inf
         self._latest: Arrival | None = None
-        self._read_began_s = self._origin_at_s = self._gained_s = -math.inf
+        self._read_began_s = self._origin_at_s = self._gained_s = self._last_taken_s = -math.inf
         self._prompt: deque[Arrival] = deque(maxlen=240)
         self._lagging: deque[Arrival] = deque(maxlen=1000)
         self._lagging_since_s = math.inf
@@ -66,7 +66,10 @@ class StreamClock:
         self._latest = now_s, shown_s
         origin_s = self._lagging[-1][1] if self._probably_new and self._lagging else self._origin(now_s)
         self.lag_s = max(0.0, shown_s - origin_s)
-        return shown_s - self.lag_s + first_s
+        taken_s = shown_s - self.lag_s + first_s
+        # A stream that runs faster than its stated rate is still no older than the block before.
+        earliest_s, self._last_taken_s = self._last_taken_s, now_s - self.lag_s
+        return taken_s if self.lag_s else max(taken_s, earliest_s)
 
     def _origin(self, now_s: float) -> float:
         return self._origin_s + self._drift * (now_s - self._origin_at_s)
