@@ -91,9 +91,10 @@ def main():
         ToyBoard(folder := Path(name), "desk") as board,
         Broker(folder) as broker,
     ):
-        # After each pause, a stream this fast looks like a backlog, whose gestures would be dropped as late.
-        sensor = board.sensor | {"keep_clips": True, "clips_max_mb": 2, "max_delay_s": 30}
+        sensor = board.sensor | {"keep_clips": True, "clips_max_mb": 2}
         tables = {"mqtt": {"host": "127.0.0.1", "port": broker.port, "node": "soak"}}
+        # After each pause, a stream this fast looks like a backlog, whose gestures would be dropped as late.
+        tables["service"] = {"max_delay_s": 30}
         with Daemon(folder, [sensor], **tables) as daemon:
             bench = Bench(daemon, board, broker, sensor, tables)
             daemon.wait_state("no_data")
