@@ -5,11 +5,15 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from radard import spectrogram
+from radard.recordings.reader import open_recordings
 from radard.simulator import Scene, simulate
 from radard.simulator.motions.bodies import live
 from radard.simulator.motions.invented import invent
 from radard.simulator.people import User
 from radard.simulator.pose import FRAME_RATE_HZ
+from radard.stream import StreamFormat
+from tests.rig.needs import data
 
 SCENE = Scene("taps", seed=1, gestures=("tap_in",), harshness=0)
 
@@ -62,3 +66,19 @@ def test_a_tremor_shakes_the_resting_hand_five_times_a_second():
 def test_an_invented_gesture_takes_about_as_long_whoever_makes_it(number):
     lengths = [np.ptp(invent(number)(actor(seed)).span) for seed in range(3)]
     assert 0 < max(lengths) < 4 * min(lengths)
+
+
+def test_simulated_company_is_as_fast_as_a_real_classroom_and_far_busier():
+    def motion_in(recordings):
+        pictures = [spectrogram(each, end_s=1800) for each in recordings]
+        power_db = np.concatenate([each.power_db for each in pictures])
+        moving = power_db.max(axis=1) > 15
+        return moving.mean(), np.percentile(
+            np.abs(pictures[0].speeds_mps[power_db[moving].argmax(axis=1)]), [50, 90]
+        )
+
+    scene = Scene("taps", StreamFormat(300, 5.8e9), company=3, distractions=1, rest_s=(59, 60))
+    real_share, real_mps = motion_in(open_recordings([data("rooms/train")]))
+    share, speeds_mps = motion_in([simulate(replace(scene, seed=seed), duration_s=60) for seed in range(10)])
+    assert speeds_mps == pytest.approx(real_mps, rel=0.25)
+    assert share > 5 * real_share
