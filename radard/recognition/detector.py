@@ -21,7 +21,7 @@ LOUD_SHARE, LEAST_LOUD_FRAMES = 0.15, 75
 BRISK_MPS = 0.3
 NOISE_MARGIN = 3.0
 # Under this probability that a hand moves, nothing is about to become a gesture.
-STILL = 0.08
+STILL, STOPPING_FRAMES = 0.3, 8
 # For this long, a hand may still be settling after a gesture.
 SETTLING_FRAMES = 8
 # A motion that begins this soon after a break may have begun in it.
@@ -77,8 +77,8 @@ class Detector:
         holds = zip(model.labels, model.header.holds_s, strict=True)
         self._hold_frames = {label: round(hold_s / self._hop_s) for label, hold_s in holds}
         self._step = Step(0, 0.0, None)
-        # The frames at which the signal was last unsettled, and at which the last gesture stopped.
-        self._unsettled = self._spent = 0
+        # The last frames at which the signal was unsettled, a gesture stopped, and a hand may have moved.
+        self._unsettled = self._spent = self._stirred = 0
         self._moving_since: int | None = None
         self._burst: Burst | None = None
         self._judged_stop, self._look_again = 0, False
@@ -95,18 +95,22 @@ class Detector:
         if self._due and (self._look_again or isinstance(self._finding, Gesture)):
             frames = self._stop + self._wait_frames() - self._step.frame
             return min(rest_s, max(STEP_FRAMES, frames) * self._hop_s)
-        return rest_s + self._header.shortest_s * (self._step.moving < STILL)
+        # A hand that has only just stopped has no burst yet.
+        stopping = not self._step.burst and self._step.frame - self._stirred <= STOPPING_FRAMES
+        return rest_s + self._header.shortest_s * (self._step.moving < STILL and not stopping)
 
     def feed(self, frames: Frames, look_ahead_s: float) -> Iterator[Gesture | Rejection]:
         first, settled = self._finder.history.count, frames.settled.tolist()
         self._room.add(frames)
+        least_moving = self._rules.moving_probability
         finding: Gesture | Rejection | None
         for step in self._finder.feed(frames):
             self._step, row = step, step.frame - first - 1
+            self._stirred = step.frame if step.moving > STILL else self._stirred
             if not settled[row]:
                 # A muted input is a break, as a gap is.
                 finding, self._unsettled = self.interrupt(), step.frame
-            elif step.burst or self._due or step.moving > STILL or self._moving_since is not None:
+            elif step.burst or self._due or step.moving > least_moving or self._moving_since is not None:
                 finding = self._follow(step)
             else:
                 continue

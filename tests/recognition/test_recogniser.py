@@ -10,7 +10,9 @@ from msgspec import structs
 from radard.errors import RadardError
 from radard.events import Gesture, Rejection, Window
 from radard.learning.training import train
+from radard.recognition.model import load_model
 from radard.recognition.recogniser import Recogniser
+from radard.simulator import Scene, simulate
 from radard.stream import Gap, StreamFormat
 from tests.rig.echoes import FORMAT, act, findings, gestures, noise, spaced, tone
 
@@ -57,6 +59,17 @@ def test_an_event_needs_no_sample_after_emitted_s_and_none_comes_before_patience
         promised_s = max(promised_s, recogniser.now_s + recogniser.patience_s)
     assert found[0].emitted_s == pytest.approx(recogniser.now_s, abs=0.001)
     assert promised_s <= recogniser.now_s + 0.061
+
+
+def test_samples_that_wait_as_long_as_they_may_delay_no_gesture_much():
+    take = simulate(Scene("taps", seed=1), 30)
+    recogniser, at, late_s = Recogniser(load_model("taps"), take.format), 0, []
+    while at < len(take.samples):
+        block = take.samples[at : (at := at + round(recogniser.patience_s * take.format.sample_rate_hz))]
+        found = [each for each in recogniser.feed(block) if isinstance(each, Gesture)]
+        late_s += [recogniser.now_s - each.emitted_s for each in found]
+    assert len(late_s) >= 27
+    assert np.quantile(late_s, 0.95) < 0.15
 
 
 @pytest.mark.parametrize(
