@@ -198,6 +198,6 @@ class Tracker:
 
 
 def _median(values: Iterable[float]) -> float:
-    """The statistics module and np.median would each add over 1 MB to every daemon."""
+    """The statistics module would add to the memory of every daemon, with a dial or without."""
     ranked = sorted(values)
     return (ranked[(len(ranked) - 1) // 2] + ranked[len(ranked) // 2]) / 2
