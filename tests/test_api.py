@@ -67,5 +67,8 @@ def test_a_model_is_trained_saved_and_scored(tmp_path):
     radard.save_model(radard.train(str(tmp_path)), str(tmp_path / "own.model"))
     score = radard.evaluate([perform(["wave", "push", "wave"], 9)], tmp_path / "own.model")
     assert (score.f1, score.matrix["wave"]) == (1, {"push": 0, "wave": 2, "none": 0})
+    assert radard.describe_network("taps").threshold > 0.5
+    with pytest.raises(radard.RadardError, match="only a cnn model"):
+        radard.describe_network(tmp_path / "own.model")
     with pytest.raises(TypeError, match="carrier_hz"):
         radard.train(tmp_path, carrier=24e9)

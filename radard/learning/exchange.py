@@ -11,12 +11,16 @@ from radard.errors import RadardError
 from radard.events import NO_GESTURE
 from radard.learning.training import TrainOptions, train_on_examples
 from radard.learning.training.examples import Example
+from radard.learning.training.knn import spread_out
 from radard.learning.training.trainer import assemble, find_examples
-from radard.recognition.classify import cnn, knn
+from radard.recognition.classify import ACCEPT_FROM, cnn, knn
 from radard.recognition.classify.features import SHIPPED_GRID, features
 from radard.recognition.classify.runtime import OnnxNetwork
+from radard.recognition.front_end.picture import row_speeds_mps
 from radard.recognition.model import Model
 from radard.recordings.recording import Recording
+
+TRIED_FOR_PROBABILITIES = 20
 
 
 def export_features(recordings: Sequence[Recording]) -> dict[str, NDArray[Any]]:
@@ -29,6 +33,7 @@ def export_features(recordings: Sequence[Recording]) -> dict[str, NDArray[Any]]:
         "features": np.stack(seen),
         "duration_s": np.array(durations_s, np.float32),
         "wavelength_m": np.array([each.format.wavelength_m for each in sources], np.float32),
+        "speeds_mps": row_speeds_mps(),
         "classes": np.array([names.index(each.label) for each in examples]),
         "class_names": np.array(names),
         "recording": np.array([each.name for each in sources]),
@@ -39,7 +44,7 @@ def export_features(recordings: Sequence[Recording]) -> dict[str, NDArray[Any]]:
 
 
 def import_network(graph: bytes, recordings: Sequence[Recording], threshold: float) -> tuple[Model, float]:
-    """The model, and the share of the recordings' gestures that its network names rightly."""
+    """The model, and the share of the recordings' gestures that it accepts under the right name."""
     if not 0 < threshold < 1:
         raise RadardError(f"a threshold is a probability between 0 and 1, not {threshold:g}")
     network = OnnxNetwork(graph)
@@ -48,10 +53,10 @@ def import_network(graph: bytes, recordings: Sequence[Recording], threshold: flo
     gestures = [each for each in examples if each.label != NO_GESTURE]
 
     def fit(_: Sequence[Example], labels: tuple[str, ...], __: TrainOptions) -> dict[str, bytes]:
-        seen, duration_s = features(gestures[0].motion, SHIPPED_GRID)
-        cnn.check_network(network, seen.shape, labels)
-        answer = network.logits(seen, duration_s, gestures[0].motion.frames.wavelength_m)
-        probabilities = bool(answer.min() >= 0 and abs(answer.sum() - 1) < 1e-3)
+        cnn.check_network(network, features(gestures[0].motion, SHIPPED_GRID)[0].shape, labels)
+        motions = [each.motion for each in spread_out(gestures, TRIED_FOR_PROBABILITIES)]
+        answers = [network.logits(*features(m, SHIPPED_GRID), m.frames.wavelength_m) for m in motions]
+        probabilities = bool(np.min(answers) >= 0 and np.max(answers) <= 1 + 1e-6)
         description = cnn.Description("imported", SHIPPED_GRID, 1.0, threshold, (), probabilities)
         parts = {cnn.NETWORK_PART: graph, cnn.DESCRIPTION_PART: msgspec.json.encode(description)}
         if len(examples) - len(gestures) < cnn.ENOUGH_NEGATIVES:
@@ -59,5 +64,6 @@ def import_network(graph: bytes, recordings: Sequence[Recording], threshold: flo
         return parts
 
     model = assemble(examples, "cnn", options, fit)
-    right = sum(model.classifier.judge(each.motion).gesture == each.label for each in gestures)
+    judged = [(model.classifier.judge(each.motion), each.label) for each in gestures]
+    right = sum(each.gesture == label and each.confidence >= ACCEPT_FROM for each, label in judged)
     return model, right / len(gestures)

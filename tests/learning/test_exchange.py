@@ -18,12 +18,12 @@ def exported(tmp_path_factory):
     return take, dict(np.load(folder / "features.npz"))
 
 
-def linear_network(path, arrays, outputs=4, shape=None, softmax=False, **saving):
+def linear_network(path, arrays, outputs=4, shape=None, last="Identity", **saving):
     """Least squares on the exported features, as someone else's tool might train it."""
     rows = arrays["features"].reshape(len(arrays["classes"]), -1)
-    weights = np.linalg.lstsq(rows, 10 * np.eye(4)[arrays["classes"]])[0][:, :outputs].astype(np.float32)
+    weights = np.linalg.lstsq(rows, 10 * np.eye(4)[arrays["classes"]] - 5)[0][:, :outputs].astype(np.float32)
     steps = [("Flatten", ["x"], ["row"]), ("MatMul", ["row", "weights"], ["z"])]
-    steps.append(("Softmax" if softmax else "Identity", ["z"], ["y"]))
+    steps.append((last, ["z"], ["y"]))
     given = helper.make_tensor_value_info("x", 1, ["batch", *(shape or arrays["features"].shape[1:])])
     graph = helper.make_graph(
         [helper.make_node(*step) for step in steps],
@@ -38,12 +38,12 @@ def linear_network(path, arrays, outputs=4, shape=None, softmax=False, **saving)
     return path
 
 
-@pytest.mark.parametrize("softmax", [False, True])
-def test_a_network_trained_on_the_features_runs_as_a_model(exported, tmp_path, softmax):
+@pytest.mark.parametrize("last", ["Identity", "Softmax", "Sigmoid"])
+def test_a_network_trained_on_the_features_runs_as_a_model(exported, tmp_path, last):
     take, arrays = exported
     assert arrays["class_names"].tolist() == ["pull", "push", "wave", "none"]
     assert arrays["features"].shape[1:] == (38, 51)
-    network = linear_network(tmp_path / "own.onnx", arrays, softmax=softmax)
+    network = linear_network(tmp_path / "own.onnx", arrays, last=last)
     assert "100%" in radard("import", network, take, "--output", tmp_path / "own.model").stderr
     later = write_sigmf(tmp_path / "later", perform(["wave", "push", "pull"], 5))
     events = radard("replay", later, "--model", tmp_path / "own.model", "--json").stdout.splitlines()

@@ -66,7 +66,7 @@ def run_evaluate(args: argparse.Namespace) -> None:
     if args.json:
         print(json.dumps(_report(score, curve, by)), flush=True)
     else:
-        named = f"{score.right} of {score.gestures} clips are named rightly ({_shown(score.recall, '.1%')})"
+        named = f"{score.right} of {score.gestures} clips are named correctly ({_shown(score.recall, '.1%')})"
         parts = [named if args.clips else _summary(score), _confusion(score)]
         parts += [_comparison(args.by, by)] if by else []
         parts += [_comparison("sensitivity", {f"{step:.1f}": curve[step] for step in steps})] if steps else []

@@ -13,7 +13,7 @@ from radard.learning.exchange import export_features, import_network
 from radard.recognition.model import MAX_MODEL_BYTES, NetworkError, save_model
 from radard.recordings.reader import open_recordings
 
-# Under this, the network has probably numbered its classes in another way.
+# Under this, the network has probably numbered its classes in another way, or is never sure.
 LEAST_ACCURACY = 0.6
 
 
@@ -55,10 +55,7 @@ def run_import(args: argparse.Namespace) -> None:
         raise RadardError(f"{args.network}: {error}") from None
     save_model(model, args.output, overwrite=args.force)
     labels = ", ".join(model.labels)
-    print(
-        f"Wrote {args.output}: {labels}. It names {accuracy:.0%} of these gestures rightly.", file=sys.stderr
-    )
+    print(f"Wrote {args.output}: {labels}. It accepts {accuracy:.0%} of these gestures.", file=sys.stderr)
     if accuracy < LEAST_ACCURACY:
-        print(
-            f"That is few. Check that the network's outputs are in the order {labels}, none.", file=sys.stderr
-        )
+        cure = f"Check that the outputs are in the order {labels}, none; or lower --threshold."
+        print(f"That is too few. {cure}", file=sys.stderr)

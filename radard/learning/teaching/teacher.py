@@ -53,7 +53,7 @@ REPETITIONS_CHECKED = 20
 EXAMPLES_COMPARED_EACH = 5
 CLIPS_COMPARED = 40
 # A motion that a model is this sure of lies among that gesture's true ones.
-PERFECT_FROM = 0.995
+PERFECT_FROM = 0.98
 
 
 @dataclass(frozen=True)
@@ -170,6 +170,14 @@ class Teacher:
         before = self._model_before(catalogue)
         proposal = self._add(catalogue, before, change, entries, sample.moments, replaced=replaced)
         _take_in(proposal, checks.assess_ignored(entries, proposal.draft, before, "moment"))
+        # What fires even at the lowest sensitivity was probably meant. Only a taught gesture can be tested.
+        sure = [name for each in sample.moments for name in each.gestures(before, 0.0)]
+        sure = [name for name in sure if not _newest(catalogue.current, name)]
+        if len(sure) > 1:
+            proposal.warnings.append(
+                f"{len(sure)} of these look just like {listed(sorted(set(sure)))}, which may then be missed;"
+                " go ahead only if nobody meant a gesture in that time"
+            )
         return proposal
 
     def rename(self, typed_old: str, typed_new: str) -> Proposal:

@@ -2,17 +2,19 @@
 
 import math
 from dataclasses import replace
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
 import msgspec
 import numpy as np
 
+from radard.errors import RadardError
 from radard.events import NO_GESTURE, Reason
 from radard.recognition.classify import ACCEPT_FROM, Classifier, Prediction, confidence, knn
 from radard.recognition.classify.features import Grid, Positive, columns, features, rows
 from radard.recognition.classify.knn import NearestNeighbour
 from radard.recognition.classify.signature import Signatures, signatures
-from radard.recognition.model import Model, NetworkError
+from radard.recognition.model import Model, NetworkError, load_model
 from radard.recognition.motion.motion import Motion
 
 if TYPE_CHECKING:
@@ -56,7 +58,12 @@ class Description(msgspec.Struct, frozen=True):
     long_wave_doubt: Annotated[float, msgspec.Meta(ge=0, le=20)] = 0.0
 
 
-def describe_network(model: Model) -> Description:
+def describe_network(model: Model | str | Path) -> Description:
+    model = model if isinstance(model, Model) else load_model(model)
+    if model.header.method != "cnn":
+        raise RadardError(
+            f"only a cnn model has a network to describe, and this one is {model.header.method}"
+        )
     return msgspec.json.decode(model.parts[DESCRIPTION_PART], type=Description)
 
 

@@ -30,9 +30,10 @@ class OnnxNetwork:
                 graph, options, providers=["CPUExecutionProvider"], enable_fallback=False
             )
         except Exception as error:
+            detail = str(error).strip().replace(f"{os.devnull}/", "")[-200:]
             raise NetworkError(
                 "the network does not load; radard expects one ONNX file with its weights inside"
-                f" (external_data=False in torch). onnxruntime says: {str(error).strip()[-200:]}"
+                f" (external_data=False in torch). onnxruntime says: {detail}"
             ) from error
         self._inputs = [given.name for given in self._session.get_inputs()]
 

@@ -46,7 +46,8 @@ def test_the_last_hour_is_learned_undone_and_forgotten(shipped):
     teacher = watched(shipped, "pull", "pull", "wave")
     proposal = teacher.learn_room()
     assert proposal.report[0] == "Of the 3 moments, 2 gave “pull” before, and 0 would now."
-    assert proposal.commit().lines[0] == "Done: learn to ignore 3 moments from 60 minutes of the room."
+    assert "2 of these look just like “pull”" in proposal.warnings[0]
+    assert proposal.commit().lines[0].endswith("learn to ignore 3 moments from 60 minutes of the room.")
     assert announced(teacher.sensor) == ["push"]
     teacher.undo().commit()
     assert announced(teacher.sensor) == ["push", "pull"]
@@ -72,7 +73,7 @@ def test_the_rooms_examples_take_bounded_space_and_the_users_own_stay(shipped, m
 
 
 def test_the_next_hour_is_learned_when_it_is_over_unless_cancelled(shipped):
-    sensor = watched(shipped, "pull", "pull").sensor
+    sensor = watched(shipped, "pull", "wave").sensor
     assert "for 30 minutes" in start_room_learning(sensor, 30)
     finish_room_learning(sensor)
     assert overview(sensor).room.until
