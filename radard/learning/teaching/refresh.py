@@ -57,7 +57,7 @@ def finish_room_learning(sensor: TaughtSensor) -> None:
     try:
         if request.overdue_s > ROOM_LATE_S:
             raise RadardError("the daemon was not running when the time was up")
-        proposal = Teacher(sensor).learn_room(request.minutes)
+        proposal = Teacher(sensor).learn_room(request.minutes, promised=True)
         if proposal.warnings:
             raise RadardError("; ".join(proposal.warnings))
         # The daemon takes the model up when this program ends.

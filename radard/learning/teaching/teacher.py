@@ -147,8 +147,8 @@ class Teacher:
         change = f"learn from {counted(len(entries), 'mistake')} of a trial"
         return self._correct(catalogue, change, entries, excerpts, [f"Mistake {each}" for each in numbers])
 
-    def learn_room(self, minutes: float = room.LONGEST_MINUTES) -> Proposal:
-        """On the user's word that no gesture was meant in these last minutes."""
+    def learn_room(self, minutes: float = room.LONGEST_MINUTES, *, promised: bool = False) -> Proposal:
+        """On the user's word that no gesture was meant in these last minutes, perhaps `promised` before."""
         room.check_minutes(minutes)
         catalogue, known = self._read()
         if not known:
@@ -173,7 +173,7 @@ class Teacher:
         # What fires even at the lowest sensitivity was probably meant. Only a taught gesture can be tested.
         sure = [name for each in sample.moments for name in each.gestures(before, 0.0)]
         sure = [name for name in sure if not _newest(catalogue.current, name)]
-        if len(sure) > 1:
+        if len(sure) > 1 and not promised:
             proposal.warnings.append(
                 f"{len(sure)} of these look just like {listed(sorted(set(sure)))}, which may then be missed;"
                 " go ahead only if nobody meant a gesture in that time"

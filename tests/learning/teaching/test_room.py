@@ -73,7 +73,7 @@ def test_the_rooms_examples_take_bounded_space_and_the_users_own_stay(shipped, m
 
 
 def test_the_next_hour_is_learned_when_it_is_over_unless_cancelled(shipped):
-    sensor = watched(shipped, "pull", "wave").sensor
+    sensor = watched(shipped, "pull", "pull").sensor
     assert "for 30 minutes" in start_room_learning(sensor, 30)
     finish_room_learning(sensor)
     assert overview(sensor).room.until
