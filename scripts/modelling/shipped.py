@@ -69,7 +69,7 @@ RECIPES = {
         long_wave_doubt=3.8,
     ),
     "shapes": Recipe(
-        schedule=Schedule(3200, rate=2e-3, variety=1.0, smoothing=0.02, room_costs=(1.5, 1.5)),
+        schedule=Schedule(3600, rate=2e-3, variety=1.15, smoothing=0.05, room_costs=(1.5, 1.5)),
         carriers_hz=(5e9, 7e9),
         threshold=0.64,
         pause_s=0.5,

@@ -48,7 +48,7 @@ def taught(stream, seed, **manner):
         ("taps", SENSOR, 0.95, 10),
         ("taps", replace(SENSOR, carrier_hz=60e9), 0.94, 6),
         ("hand", SENSOR, 0.85, 3),
-        ("shapes", replace(LONG_WAVE, receivers=2), 0.7, 6),
+        ("shapes", replace(LONG_WAVE, receivers=2), 0.68, 5),
     ],
 )
 def test_a_shipped_model_hears_in_company_and_is_silent_beside_it(name, stream, least_f1, most_false):

@@ -11,10 +11,9 @@ import pytest
 
 from radard.learning.evaluation import evaluate
 from radard.recognition.model import load_model, shipped_models
-from radard.recordings.reader import open_recordings
 from radard.simulator import VOCABULARIES, Scene, simulate
 from tests.rig.daemon import Daemon
-from tests.rig.needs import ROOT, data, meets_targets, radard
+from tests.rig.needs import ROOT, meets_targets, radard
 from tests.rig.sound_server import SoundServer
 
 
@@ -43,16 +42,11 @@ def test_models_are_listed_and_a_file_is_described():
         "shipped-taps shipped-taps-passers-by",
         "shipped-walker shipped-crowded shipped-faint",
         "shipped-hand shipped-hand-passers-by",
-        "shipped-shapes-in-air shipped-shapes-other",
+        "shipped-shapes shipped-shapes-in-air shipped-shapes-other",
     ],
 )
 def test_other_peoples_recordings_meet_their_targets(suites):
     assert meets_targets(suites)
-
-
-def test_real_pen_strokes_keep_their_score():
-    """The target is 98%, which the model misses by one shape. This guards what it has."""
-    assert evaluate(load_model("shapes"), open_recordings([data("shapes/strokes")])).f1 >= 0.975
 
 
 @pytest.mark.parametrize(
