@@ -10,13 +10,13 @@ import numpy as np
 from radard.stream import Gap, Samples, StreamFormat
 from radard.stream.health import HealthMonitor, Problem
 
-Prediction = Literal["ok", "note", "fault"]
+Verdict = Literal["ok", "note", "fault"]
 
 
 @dataclass(frozen=True)
 class Check:
     check: str
-    verdict: Prediction
+    verdict: Verdict
     finding: str
     cure: str | None = None
 
