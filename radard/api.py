@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 from radard.errors import RadardError
 from radard.events import Gesture
 from radard.learning import evaluation, training
-from radard.recognition.model import Method, Model, load_model
+from radard.recognition.model import Method, Model, as_model
 from radard.recognition.recogniser import Recogniser
 from radard.recordings.options import in_keys
 from radard.recordings.reader import ReadOptions, open_recording, open_recordings
@@ -95,8 +95,7 @@ def evaluate(
     **keywords: Unpack[ReadKeywords],
 ) -> evaluation.Score:
     """How the model's events compare with the recordings' labels."""
-    loaded = model if isinstance(model, Model) else load_model(model)
-    return evaluation.evaluate(loaded, _recordings(paths, keywords, need_labels=False), sensitivity)
+    return evaluation.evaluate(as_model(model), _recordings(paths, keywords, need_labels=False), sensitivity)
 
 
 def _recordings(
@@ -158,7 +157,7 @@ def recognise_stream(
     sensitivity: float = 0.5,
 ) -> Iterator[Gesture]:
     """Each gesture as soon as the block that decides it has come. Blocks may have any length."""
-    loaded = model if isinstance(model, Model) else load_model(model)
+    loaded = as_model(model)
     stream = StreamFormat(sample_rate_hz, carrier_hz, loaded.receivers)
     items = (block if isinstance(block, Gap) else _as_samples(block, loaded, stream) for block in blocks)
     findings = Recogniser(loaded, stream, sensitivity).run(items)

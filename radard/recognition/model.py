@@ -132,6 +132,10 @@ def shipped_models() -> dict[str, Path]:
     return {path.stem: path for path in sorted(Path(str(files("radard_models"))).glob(f"*{SUFFIX}"))}
 
 
+def as_model(model: Model | str | Path) -> Model:
+    return model if isinstance(model, Model) else load_model(model)
+
+
 def load_model(name: str | Path) -> Model:
     """`name` is a file's path or, where there is no such file, a shipped model's name."""
     shipped = shipped_models()

@@ -14,7 +14,7 @@ from radard.recognition.classify import ACCEPT_FROM, Classifier, Prediction, con
 from radard.recognition.classify.features import Grid, Positive, columns, features, rows
 from radard.recognition.classify.knn import NearestNeighbour
 from radard.recognition.classify.signature import Signatures, signatures
-from radard.recognition.model import Model, NetworkError, load_model
+from radard.recognition.model import Model, NetworkError, as_model
 from radard.recognition.motion.motion import Motion
 
 if TYPE_CHECKING:
@@ -59,7 +59,7 @@ class Description(msgspec.Struct, frozen=True):
 
 
 def describe_network(model: Model | str | Path) -> Description:
-    model = model if isinstance(model, Model) else load_model(model)
+    model = as_model(model)
     if model.header.method != "cnn":
         raise RadardError(
             f"only a cnn model has a network to describe, and this one is {model.header.method}"

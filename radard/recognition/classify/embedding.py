@@ -109,15 +109,15 @@ class Matcher:
         *gestures, others = self._members[motion.frames.pace]
         scores = np.array([likeness(point, known.points[members]) for members in gestures])
         choice = np.where(scores > scores.max() - CLOSE, scores, -np.inf)
+        seen = None
         if np.isfinite(choice).sum() > 1 and scores.max() > 0:
-            choice -= ENVELOPE_WEIGHT * np.array(self.envelopes.distances(motion))
+            choice -= ENVELOPE_WEIGHT * np.array(self.envelopes.distances(seen := signatures([motion])))
         best = int(choice.argmax())
-        # A motion to ignore that is far fainter or louder than this one is another motion.
-        apart_db = np.abs(known.levels_db[others] - motion.level_db) - LEVEL_SLACK_DB
-        ignored = known.points[others] @ point - known.costs[1] * np.clip(apart_db, 0, MOST_SHORT_DB)
+        ignored = known.points[others] @ point - known.costs[1] * apart_db(known.levels_db[others], motion)
         margin = self.margin(motion, best, scores[best])
         if not motion.frames.quadrature:
-            margin = margin / 2 + OUTLINE_WEIGHT * self.envelopes.familiarity(signatures([motion]), best)
+            familiarity = self.envelopes.familiarity(seen or signatures([motion]), best)
+            margin = margin / 2 + OUTLINE_WEIGHT * familiarity
         leads = {
             Reason.UNKNOWN: margin,
             Reason.AMBIGUOUS: RIVALRY
@@ -140,6 +140,12 @@ class Matcher:
 
     def parts(self) -> dict[str, bytes]:
         return {PART: write_arrays(self.known.arrays()), ENCODER_PART: self.encoder, **self.envelopes.parts()}
+
+
+def apart_db(levels_db: Floats, motion: Motion) -> Floats:
+    """A motion to ignore that is far fainter or louder than this one is another motion."""
+    apart: Floats = np.clip(np.abs(levels_db - motion.level_db) - LEVEL_SLACK_DB, 0, MOST_SHORT_DB)
+    return apart
 
 
 def likeness(point: Floats, members: Floats) -> float:

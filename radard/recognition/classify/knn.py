@@ -52,9 +52,9 @@ class NearestNeighbour:
         doubt = Reason.UNKNOWN if log_odds[Reason.UNKNOWN] < 0 else min(log_odds, key=log_odds.__getitem__)
         return Prediction(self.labels[best], confidence(min(log_odds.values())), doubt)
 
-    def distances(self, motion: Motion) -> list[float]:
+    def distances(self, seen: Signatures) -> list[float]:
         """How far the motion is from each gesture, for choosing among them."""
-        likeness = DISTANCES[self.distance](signatures([motion]), self.examples)[1]
+        likeness = DISTANCES[self.distance](seen, self.examples)[1]
         return [sum(each) / len(each) for each in self._nearest(likeness)]
 
     def familiarity(self, seen: Signatures, label: int) -> float:

@@ -7,7 +7,7 @@ import numpy as np
 
 from radard.recognition.arrays import read_arrays, write_arrays
 from radard.recognition.classify import Prediction, log_odds
-from radard.recognition.classify.embedding import LEVEL_SLACK_DB, MOST_SHORT_DB, encode, point_length
+from radard.recognition.classify.embedding import apart_db, encode, point_length
 from radard.recognition.model import ENCODER_PART, Model
 from radard.recognition.motion.motion import Motion
 from radard.stream import Floats
@@ -37,8 +37,8 @@ class Mistakes:
         point = encode(motion, self.encoder)[:-1]
         likeness = self.points @ point
         surer = np.maximum(log_odds(prediction.confidence) - self.odds - SURER_SLACK, 0) * (not claimed)
-        apart_db = np.clip(np.abs(self.levels_db - motion.level_db) - LEVEL_SLACK_DB, 0, MOST_SHORT_DB)
-        needed = np.minimum(self.limits + SURER_COST * surer + COST_PER_DB * apart_db, NEAR_COPY)
+        unlike = COST_PER_DB * apart_db(self.levels_db, motion)
+        needed = np.minimum(self.limits + SURER_COST * surer + unlike, NEAR_COPY)
         return bool((likeness > np.maximum(needed, (self.guards @ point).max(initial=-1))).any())
 
     def parts(self) -> dict[str, bytes]:

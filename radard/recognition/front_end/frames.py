@@ -48,9 +48,7 @@ class Frames:
     spectra: Spectra  # (frames, receivers, bins)
     noise: Floats  # the power that each of those would have with nothing moving
     picture: Floats  # (frames, ROWS) the level at each speed, as networks see it
-    settled: NDArray[
-        np.bool_
-    ]  # (frames,) False while a new signal is being learned; the picture is blank then
+    settled: NDArray[np.bool_]  # (frames,) False, with a blank picture, while a new signal is learned
     times_s: NDArray[np.float64]  # (frames,) the middle of each frame, in stream time
     velocities_mps: Floats  # (bins,) ascending; positive is toward the sensor
     hop_s: float
