@@ -27,6 +27,7 @@ def publisher():
         yield publisher
 
 
+@pytest.mark.realtime
 @pytest.mark.parametrize(("max_age_s", "first"), [(0.5, "new"), (math.inf, "old")])
 def test_a_busy_program_gets_no_old_gesture_whatever_the_daemons_date(publisher, max_age_s, first):
     with subscribe(publisher.settings.bind, max_age_s=max_age_s) as subscription:

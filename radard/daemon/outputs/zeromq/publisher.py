@@ -53,7 +53,9 @@ class ZmqPublisher(Output):
             self._socket = context.socket(zmq.XPUB)
             if self.access:
                 stack.enter_context(self.access.guarding(self._socket))
-            stack.callback(self._socket.close, LINGER_MS)
+            stack.callback(self._socket.close)
+            # Before binding, when the listener copies it. With the default, closing can hang for ever.
+            self._socket.linger = LINGER_MS
             self._socket.xpub_verbose = True
             self._socket.sndhwm = QUEUE_MESSAGES
             self._socket.sndbuf = SEND_BUFFER_BYTES

@@ -44,12 +44,24 @@ def test_windows_are_wanted_only_while_asked_for_by_name(address):
 
 
 def test_a_subscriber_that_never_reads_costs_no_memory(address):
-    with ZmqPublisher(ZmqSettings(bind=address)) as publisher, subscribe(address):
+    # A bare socket, since `subscribe` has a thread that reads, and keeps what it reads in this process.
+    with ZmqPublisher(ZmqSettings(bind=address)) as publisher, zmq.Context.instance().socket(zmq.SUB) as idle:
+        idle.linger, idle.rcvhwm = 0, 1
+        idle.subscribe("")
+        idle.connect(address)
         assert publisher.wait_for_subscriber(30)
         before = psutil.Process().memory_info().rss
         for _ in range(100_000):
             publisher.publish(TAP)
-        assert psutil.Process().memory_info().rss - before < 8e6
+        assert psutil.Process().memory_info().rss - before < 100_000 * len(TAP.to_json()) / 4
+
+
+def test_the_listener_is_bound_with_a_finite_linger(address, monkeypatch):
+    """The hang itself needs a subscriber to leave within microseconds of the close."""
+    lingers_ms, bind = [], zmq.Socket.bind
+    monkeypatch.setattr(zmq.Socket, "bind", lambda self, to: (lingers_ms.append(self.linger), bind(self, to)))
+    ZmqPublisher(ZmqSettings(bind=address)).close()
+    assert 0 <= lingers_ms[0] < 500
 
 
 def test_an_address_in_use(address):
