@@ -61,6 +61,7 @@ class Reason(StrEnum):
     DISABLED = "disabled"
     NOT_ARMED = "not_armed"
     DUPLICATE = "duplicate"
+    REPEAT = "repeat"
     DIAL = "dial"
     PAUSED = "paused"
     MUTED = "muted"
@@ -86,6 +87,7 @@ WORDS: dict[str, str] = {
     Reason.DISABLED: "this gesture is switched off",
     Reason.NOT_ARMED: "no arming gesture came first",
     Reason.DUPLICATE: "another sensor of its group gave this gesture",
+    Reason.REPEAT: "the same gesture had only just been made",
     Reason.DIAL: "the dial was in use",
     Reason.PAUSED: "the sensor was paused",
     Reason.MUTED: "held back during a lesson, a trial or a check",

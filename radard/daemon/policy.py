@@ -27,6 +27,9 @@ class Rules:
     gestures_off: frozenset[str] = frozenset()
     arming_gesture: str | None = None
     armed_s: float = DEFAULT_ARMED_S
+    # These need no arming.
+    urgent_gestures: frozenset[str] = frozenset()
+    repeat_s: float = 0.0
     dial_gesture: str | None = None
     group: str | None = None
     max_delay_s: float = DEFAULT_MAX_DELAY_S
@@ -46,6 +49,8 @@ class _Sensor:
     origin_s: float = 0.0
     # In stream time.
     armed_until_s: float = -math.inf
+    # By gesture, when it was last accepted here or in the group.
+    last_end_s: dict[str, float] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -99,7 +104,9 @@ class Policy:
         return stream_s <= state.armed_until_s if state.rules.arming_gesture else None
 
     def disarm(self, sensor: str) -> None:
+        """For a break of unknown length, after which no earlier gesture has any bearing."""
         self._sensors[sensor].armed_until_s = -math.inf
+        self._sensors[sensor].last_end_s.clear()
 
     @property
     def due_s(self) -> float:
@@ -140,6 +147,8 @@ class Policy:
             return None
         if gesture.gesture in rules.gestures_off:
             return Reason.DISABLED
+        if gesture.gesture in rules.urgent_gestures:
+            return None
         return Reason.NOT_ARMED if self.armed(sensor, gesture.start_s) is False else None
 
     def _members(self, sensor: str) -> dict[str, _Sensor]:
@@ -177,10 +186,13 @@ class Policy:
         return [*self._accept(winner.sensor, winner.gesture), *duplicates]
 
     def _accept(self, sensor: str, gesture: Gesture) -> list[Decision]:
+        state = self._sensors[sensor]
+        if abs(gesture.end_s - state.last_end_s.get(gesture.gesture, -math.inf)) < state.rules.repeat_s:
+            return [Decision(sensor, reject(gesture, Reason.REPEAT))]
         for member, seen in self._as_seen(sensor, gesture):
+            member.last_end_s[gesture.gesture] = seen.end_s
             if gesture.gesture == member.rules.arming_gesture or seen.start_s <= member.armed_until_s:
                 member.armed_until_s = seen.end_s + member.rules.armed_s
-        state = self._sensors[sensor]
         steps = (
             state.dial.start(gesture) if state.dial and gesture.gesture == state.rules.dial_gesture else []
         )

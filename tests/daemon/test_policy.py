@@ -39,6 +39,32 @@ def test_each_accepted_gesture_extends_the_arming_and_no_other_does():
     assert reasons(rules, *gestures) == ["not_armed", None, None, None, "disabled", "not_armed"]
 
 
+def test_an_urgent_gesture_needs_no_arming_and_gives_none():
+    rules = Rules(arming_gesture="wave", urgent_gestures=frozenset({"pull"}))
+    assert reasons(rules, ("pull", 1), ("push", 2), ("wave", 3), ("pull", 4)) == [
+        None,
+        "not_armed",
+        None,
+        None,
+    ]
+
+
+def test_a_repeat_counts_from_the_last_accepted_one_of_that_gesture():
+    gestures = ("push", 1), ("pull", 2), ("push", 2.9), ("push", 3.6), ("push", 4.5)
+    assert reasons(Rules(repeat_s=2), *gestures) == [None, None, "repeat", None, "repeat"]
+
+
+def test_a_repeat_is_known_to_the_whole_group_until_a_break():
+    policy = room(repeat_s=5)
+    policy.set_origin("b", 100.0)
+    decisions = policy.judge("a", made("push", 101), 101.7) + policy.release()
+    decisions += policy.judge("b", made("push", 1), 102) + policy.judge("b", made("push", 3), 103.7)
+    decisions += policy.release()
+    policy.disarm("b")
+    decisions += policy.judge("b", made("push", 4), 104.7) + policy.release()
+    assert told(decisions) == [("a", None), ("b", "duplicate"), ("b", "repeat"), ("b", None)]
+
+
 @pytest.mark.parametrize(
     ("end_s", "emitted_s", "delay_s", "reason"),
     [

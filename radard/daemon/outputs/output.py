@@ -17,6 +17,7 @@ class SensorInfo:
     labels: tuple[str, ...] = ()
     enabled: tuple[str, ...] = ()
     arming_gesture: str | None = None
+    urgent_gestures: tuple[str, ...] = ()
     dial_gesture: str | None = None
     group: str | None = None
     # Those that the settings switch off, whatever has been changed since.

@@ -3,7 +3,7 @@
 import os
 import re
 import unicodedata
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from difflib import get_close_matches
 from pathlib import Path
@@ -12,7 +12,7 @@ from typing import Annotated, Any
 import msgspec
 import numpy as np
 
-from radard.daemon.policy import DEFAULT_ARMED_S, DEFAULT_MAX_DELAY_S
+from radard.daemon.policy import DEFAULT_ARMED_S, DEFAULT_MAX_DELAY_S, Rules
 from radard.daemon.settings.tables import convert, keys_of
 from radard.driver import Driver, DriverSettings, driver_names, find_driver
 from radard.errors import RadardError, suggestion
@@ -24,7 +24,7 @@ CLIPS_FOLDER = "clips"
 # Its groups are the clip's name and its outcome. No other file in that folder is radard's.
 CLIP_FILE = re.compile(r"(\d{8}T\d{6}\.\d{3}Z-\d+-(gesture|rejected))\.sigmf-(?:meta|data)")
 MAX_NAME_CHARACTERS = 48
-NAME_KEYS = ("name", "group", "gestures", "arming_gesture", "dial_gesture")
+NAME_KEYS = ("name", "group", "gestures", "arming_gesture", "urgent_gestures", "dial_gesture")
 
 PROFILES: dict[str, dict[str, Any]] = {
     "cw25": {"driver": "soundcard", "carrier_hz": 25e9, "receivers": 1, "model": "hand"},
@@ -52,6 +52,8 @@ class CommonSettings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_f
     gestures: tuple[str, ...] | None = None
     arming_gesture: str | None = None
     armed_s: Annotated[float, msgspec.Meta(gt=0, le=3600)] = DEFAULT_ARMED_S
+    urgent_gestures: tuple[str, ...] = ()
+    repeat_s: Annotated[float, msgspec.Meta(ge=0, le=3600)] = 0.0
     dial_gesture: str | None = None
     group: Annotated[str, msgspec.Meta(min_length=1, max_length=MAX_NAME_CHARACTERS)] | None = None
     keep_clips: bool = False
@@ -71,7 +73,8 @@ class CommonSettings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_f
             raise ValueError("the dial would take every gesture made after arming; give dial_gesture another")
 
     def enables(self, gesture: str) -> bool:
-        return self.gestures is None or gesture in (*self.gestures, self.arming_gesture, self.dial_gesture)
+        always = (self.arming_gesture, self.dial_gesture, *self.urgent_gestures)
+        return self.gestures is None or gesture in (*self.gestures, *always)
 
 
 @dataclass(frozen=True)
@@ -93,6 +96,20 @@ class SensorSettings:
     @property
     def taught_model(self) -> Path:
         return self.folder / TAUGHT_MODEL
+
+    def rules(self, gestures_off: Iterable[str], hold_s: float) -> Rules:
+        common = self.common
+        return Rules(
+            gestures_off=frozenset(gestures_off),
+            arming_gesture=common.arming_gesture,
+            armed_s=common.armed_s,
+            urgent_gestures=frozenset(common.urgent_gestures),
+            repeat_s=common.repeat_s,
+            dial_gesture=common.dial_gesture,
+            group=common.group,
+            max_delay_s=self.max_delay_s,
+            hold_s=hold_s,
+        )
 
     def create_driver(self) -> Driver[Any]:
         return find_driver(self.common.driver)(self.driver_settings)
