@@ -124,6 +124,9 @@ class StatusMessage(Message, frozen=True, kw_only=True):
     # Something amiss that does not stop gestures, such as a full disk.
     warning: str | None = None
     paused: bool = False
+    # When a timed pause ends, and when `radard room next` does. In UTC.
+    paused_until: str | None = None
+    learning_room_until: str | None = None
     # True while a client, such as `radard teach`, holds the gestures back.
     muted: bool = False
     # None where the sensor has no arming gesture.

@@ -16,7 +16,7 @@ from radard.daemon.loop import Done, Loop, Worker
 from radard.daemon.output_list import Outputs
 from radard.daemon.outputs.messages import ChangeMessage, Counters, DialMessage, State, StatusMessage, utc_now
 from radard.daemon.outputs.output import SensorInfo
-from radard.daemon.policy import Decision, Policy, Rules
+from radard.daemon.policy import Decision, Policy
 from radard.daemon.sensors.clip_keeper import ClipKeeper
 from radard.daemon.sensors.recent import RecentSamples
 from radard.daemon.sensors.ring import OVERRUN, Chunk
@@ -327,15 +327,7 @@ class Sensor:
         self._labels = tuple(label for label in self.choice.labels if label not in self._unusable)
         self._gestures_off = switches.gestures_off(common, self._labels)
         self._configured_off = Switches().gestures_off(common, self._labels)
-        rules = Rules(
-            gestures_off=frozenset(self._gestures_off),
-            arming_gesture=common.arming_gesture,
-            armed_s=common.armed_s,
-            dial_gesture=common.dial_gesture,
-            group=common.group,
-            max_delay_s=self.settings.max_delay_s,
-            hold_s=model.longest_hold_s if model else 0.0,
-        )
+        rules = self.settings.rules(self._gestures_off, model.longest_hold_s if model else 0.0)
         self._policy.set_rules(self.name, rules, self._dial)
         self._policy.set_origin(self.name, self._origin_s)
 
@@ -483,6 +475,7 @@ class Sensor:
             labels=self._labels,
             enabled=enabled,
             arming_gesture=common.arming_gesture,
+            urgent_gestures=common.urgent_gestures,
             dial_gesture=common.dial_gesture,
             group=common.group,
             configured_off=self._configured_off,

@@ -3,13 +3,14 @@
 import os
 import re
 import tomllib
+import unicodedata
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Annotated, Any
 
 import msgspec
 
-from radard.daemon.outputs.actions.settings import ActionSettings, check_actions
+from radard.daemon.outputs.actions.settings import ActionSettings, check_actions, named, same_name
 from radard.daemon.outputs.history.settings import HistorySettings
 from radard.daemon.outputs.mqtt.settings import MqttSettings
 from radard.daemon.outputs.zeromq.settings import ZmqSettings
@@ -139,7 +140,13 @@ def _interpret(content: dict[str, Any], path: Path) -> Settings:
                 raise RadardError("another sensor has this name; give each its own")
         except RadardError as error:
             raise RadardError(f"sensor {table.get('name', number)!r}: {error}") from None
-        sensors[sensor.name.casefold()] = replace(sensor, max_delay_s=file.service.max_delay_s)
+        used = tuple(
+            (name, unicodedata.normalize("NFC", action.gesture))
+            for name, action in named(file.action)
+            if action.gesture and same_name(action.sensor, sensor.name)
+        )
+        sensor = replace(sensor, max_delay_s=file.service.max_delay_s, action_gestures=used)
+        sensors[sensor.name.casefold()] = sensor
     check_actions(file.action, [sensor.name for sensor in sensors.values()])
     return Settings(
         path=path,

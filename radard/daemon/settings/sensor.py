@@ -88,6 +88,8 @@ class SensorSettings:
     model_is_explicit: bool
     # From [service].
     max_delay_s: float = DEFAULT_MAX_DELAY_S
+    # The name and the gesture of each action that this sensor can set off.
+    action_gestures: tuple[tuple[str, str], ...] = ()
 
     @property
     def name(self) -> str:
