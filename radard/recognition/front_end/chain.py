@@ -37,6 +37,9 @@ class FrontEnd:
         # From the middle of a frame to the newest sample in it.
         filter_samples = self._decimator.delay_samples + (self._stft.length - 1) * factor / 2
         self.look_ahead_s = filter_samples / stream.sample_rate_hz
+        # Most short blocks at a slow pace end no frame, and all of those get this.
+        self._no_frames: Frames | None = None
+        self._no_frames = self.feed(np.empty((0, stream.receivers), np.complex64))
 
     def _restart(self) -> None:
         self._decimator = Decimator(self.pace * self.stream.sample_rate_hz, max_doppler_hz(self.stream))
@@ -68,14 +71,19 @@ class FrontEnd:
         if not self.stream.quadrature:
             samples = samples.real.astype(np.complex64)
         spectra, muted = self._stft.feed(self._lines.feed(samples))
-        numbers = np.arange(self._frames_made, self._frames_made + len(spectra))
-        self._frames_made += len(spectra)
-        power = np.abs(spectra) ** 2
+        first, count = self._frames_made, len(spectra)
+        if not count and self._no_frames is not None:
+            return self._no_frames
+        self._frames_made += count
+        numbers = np.arange(first, first + count)
+        power = np.square(np.abs(spectra))
+        steady = first >= self._settled_from and not muted
         noise, settled = self._follow_noise(power, numbers, muted)
+        levels = picture(power, noise, np.minimum.reduce(noise, axis=2, keepdims=True), self._regrid)
         return Frames(
             spectra,
             noise,
-            picture(power, noise, noise.min(axis=2, keepdims=True), self._regrid) * settled[:, None],
+            levels if steady else levels * settled[:, None],
             settled,
             numbers * self.hop_s + (self._start_s + self._frame_s - self.look_ahead_s),
             self.velocities_mps,
@@ -87,16 +95,18 @@ class FrontEnd:
         )
 
     def _follow_noise(
-        self, power: Floats, numbers: NDArray[np.int_], muted: NDArray[np.bool_]
+        self, power: Floats, numbers: NDArray[np.int_], muted: list[int]
     ) -> tuple[Floats, NDArray[np.bool_]]:
         """A muted input says nothing about the sensor, so the signal that follows is a new one."""
-        if not muted.any():
+        if not muted:
             return self._floor.feed(power), numbers >= self._settled_from
-        noise, settled = np.ones_like(power), np.zeros_like(muted)
-        for run in np.split(np.arange(len(muted)), np.flatnonzero(np.diff(muted)) + 1):
-            if muted[run[0]]:
+        noise, settled = np.ones_like(power), np.zeros(len(power), bool)
+        is_muted = settled.copy()
+        is_muted[muted] = True
+        for run in np.split(np.arange(len(power)), np.flatnonzero(np.diff(is_muted)) + 1):
+            if is_muted[run[0]]:
                 self._floor.forget()
                 self._settled_from = int(numbers[run[-1]]) + 1 + WARM_UP_FRAMES
             else:
-                noise[run], settled[run] = self._follow_noise(power[run], numbers[run], muted[run])
+                noise[run], settled[run] = self._follow_noise(power[run], numbers[run], [])
         return noise, settled

@@ -22,10 +22,11 @@ LOUDER_QUANTILE = 0.8
 SILENCE = 1e-24
 
 
-def _noise_mean(power: Floats) -> Floats:
-    """The mean of the exponentially distributed noise along the last axis, whatever stands above it."""
+def _noise_mean(power: Floats, scale: float) -> Floats:
+    """The mean of the exponentially distributed noise along the last axis, which it sorts, times `scale`."""
     rank = int(QUANTILE * power.shape[-1])
-    return np.sort(power)[..., rank] / -math.log(1 - (rank + 1) / (power.shape[-1] + 1))
+    power.sort()
+    return power[..., rank] * (scale / -math.log(1 - (rank + 1) / (power.shape[-1] + 1)))
 
 
 class NoiseFloor:
@@ -36,43 +37,47 @@ class NoiseFloor:
 
     def __init__(self, receivers: int, bins: int) -> None:
         self.learning = True
-        self._step = np.empty((STEP_FRAMES, receivers, bins), np.float32)
-        self._memory = np.empty((receivers, bins, MEMORY_STEPS, STEP_FRAMES // STRIDE_FRAMES), np.float32)
+        self._memory = np.empty((receivers, bins, MEMORY_STEPS * STEP_FRAMES // STRIDE_FRAMES), np.float32)
         self.forget()
 
     def forget(self) -> None:
         # In double precision, or a signal in raw counts would overflow against it.
-        self._floor = np.full(self._step.shape[1:], SILENCE)
+        self._floor = np.full(self._memory.shape[:2], SILENCE)
         self._live = slice(None)
-        self._frames = 0
+        self._frames, self._learn_at = 0, STEP_FRAMES
 
     def feed(self, power: Floats) -> Floats:
         noise = np.empty_like(power)
         done = 0
         while done < len(power):
-            filled = self._frames % STEP_FRAMES
-            part = power[done : done + STEP_FRAMES - filled]
-            self._step[filled : filled + len(part)] = part
-            over_floor = np.divide(part[..., self._live], self._floor[:, self._live])
-            lift = np.maximum(_noise_mean(over_floor) / LIFT_SLACK, 1)
-            lift *= np.minimum(np.maximum(lift / 2, 1), LIFT_CAUTION)
-            np.multiply(self._floor, lift[..., None], out=noise[done : done + len(part)])
+            part = power[done : done + self._learn_at - self._frames]
+            if (first := -self._frames % STRIDE_FRAMES) < len(part):
+                kept = part[first::STRIDE_FRAMES].transpose(1, 2, 0)
+                at = (self._frames + first) // STRIDE_FRAMES % self._memory.shape[2]
+                self._memory[..., at : at + kept.shape[2]] = kept
+            lift = _noise_mean(np.divide(part[..., self._live], self._floor[:, self._live]), 1 / LIFT_SLACK)
+            # In a quiet room, most live blocks have nothing to lift.
+            if np.count_nonzero(lift > 1):
+                lift = np.maximum(lift, 1) * np.minimum(np.maximum(lift / 2, 1), LIFT_CAUTION)
+                np.multiply(self._floor, lift[..., None], out=noise[done : done + len(part)])
+            else:
+                noise[done : done + len(part)] = self._floor
             done += len(part)
             self._frames += len(part)
-            if self.learning and not self._frames % STEP_FRAMES:
-                self._learn_step()
+            if self._frames == self._learn_at:
+                self._end_step()
         return noise
 
-    def _learn_step(self) -> None:
-        steps = self._frames // STEP_FRAMES
-        self._memory[:, :, (steps - 1) % MEMORY_STEPS] = self._step[::STRIDE_FRAMES].transpose(1, 2, 0)
-        if steps > MEMORY_STEPS and steps % 2:
-            return  # a full memory changes slowly
-        seen = self._memory[:, :, :steps].reshape(*self._floor.shape, -1)
+    def _end_step(self) -> None:
+        # A full memory changes slowly.
+        self._learn_at += STEP_FRAMES * (1 if self._frames < MEMORY_STEPS * STEP_FRAMES else 2)
+        if not self.learning:
+            return
+        seen = self._memory[..., : self._frames // STRIDE_FRAMES].copy()
         # A bin that came out low by chance would turn noise into motion, so err upward.
-        floor = _noise_mean(seen) * (1 + CAUTION_FRAMES / seen.shape[-1])
+        floor = _noise_mean(seen, 1 + CAUTION_FRAMES / seen.shape[-1])
         louder = np.sort(floor[0])[int(LOUDER_QUANTILE * floor.shape[1])]
-        live = np.flatnonzero(floor[0] >= louder / DEAD_BAND)
+        [live] = (floor[0] >= louder / DEAD_BAND).nonzero()
         self._live = slice(live[0], live[-1] + 1)
         ranked = np.sort(floor[:, self._live])
         self._floor = np.maximum(floor, ranked[:, ranked.shape[1] // 2, None] + SILENCE)

@@ -54,8 +54,14 @@ def find_tones(past: Samples, part_length: int, lowest_turns: float) -> tuple[Tu
 
 def waves(turns: Turns, length: int) -> Samples:
     """(length, tones) of unit amplitude, starting at phase zero."""
-    coarse, fine = (_phasors(np.outer(at, turns)) for at in (np.arange(0, length, GRAIN), np.arange(GRAIN)))
-    return (coarse[:, None] * fine).reshape(length, len(turns))
+    phasors = _phasors(_grain_places(length) * turns)
+    return (phasors[GRAIN:, None] * phasors[:GRAIN]).reshape(length, len(turns))
+
+
+@lru_cache(maxsize=32)
+def _grain_places(length: int) -> NDArray[np.float64]:
+    """A column: each sample of one grain, and then the start of each grain."""
+    return np.concatenate((np.arange(GRAIN), np.arange(0, length, GRAIN)), dtype=float)[:, None]
 
 
 def _peaks(power: Floats, lowest_bin: float) -> NDArray[np.intp]:
@@ -87,14 +93,16 @@ def _hann(length: int) -> Floats:
 
 
 def _phasors(turns: Turns) -> Samples:
-    phasors: Samples = np.exp(2j * np.pi * turns).astype(np.complex64)
+    # Single precision is several times as quick, and enough once the whole turns are gone.
+    radians = (2 * np.pi * (turns - np.rint(turns))).astype(np.float32)
+    phasors = np.empty(turns.shape, np.complex64)
+    np.cos(radians, out=phasors.real)
+    np.sin(radians, out=phasors.imag)
     return phasors
 
 
 STEP_S = 0.55
-MEMORY_STEPS = 6
-# With no line in sight, an occasional look is enough.
-IDLE_STEPS = 3
+SEARCH_STEPS = 6
 # A drifting hand can hold a lower frequency for as long as a machine does.
 LOWEST_HZ = 18.0
 # A slice of the past that is this much louder than the calm ones holds a hand, which would drown
@@ -105,77 +113,102 @@ SLICES_PER_STEP = 8
 LAG_S = 0.004
 # Lines that drift miss their forecast by this share of their power, with no hand about.
 DRIFT_SHARE = 0.15
+# The shares of a step's error that go to a line's amplitude and to its frequency.
+AMPLITUDE_GAIN, FREQUENCY_GAIN = 0.8, 0.4
+# A line is lost when its error has this many times its own power.
+LOST_ERROR = 2.0
+# Lines that drift apart by fewer turns than this in a step are one line.
+SAME_LINE_TURNS = 0.3
 
 
 class LineCanceller:
-    """Finds the lines of the last few steps, and subtracts their continuation from the next one."""
+    """Subtracts each line's forecast, a step at a time, and corrects the line by what is left of it.
+
+    The search for new lines is the costly part. It runs every few steps, and sees only what is left.
+    """
 
     def __init__(self, rate_hz: float, receivers: int) -> None:
         self._lowest_turns = LOWEST_HZ / rate_hz
         self._lag = max(1, round(LAG_S * rate_hz))
         self._length = quick_length(STEP_S * rate_hz)
-        self._step = np.zeros((self._length, receivers), np.complex64)
-        self._last = self._step[-1]
+        # The lines. Like the past, they describe the change from sample to sample, which is free of offset.
+        self._turns: Turns = np.empty(0)
+        self._amplitudes: Samples = np.empty((0, receivers), np.complex64)
+        self._waves = waves(self._turns, self._length)
         self._forecast: Samples | None = None
-        # Rings of past steps. They hold the change from sample to sample, which is free of offset.
-        slices = (MEMORY_STEPS, SLICES_PER_STEP, self._length // SLICES_PER_STEP, receivers)
-        self._changes, self._forecast_changes = np.zeros((2, *slices), np.complex64)
-        self._loudness = np.zeros(slices[:2], np.float32)
-        self._seen = 0
+        # What is left of this step, after the last sample of the one before.
+        self._left = np.zeros((1 + self._length, receivers), np.complex64)
+        slices = (SEARCH_STEPS, SLICES_PER_STEP, self._length // SLICES_PER_STEP, receivers)
+        self._past, self._loudness = np.zeros(slices, np.complex64), np.zeros(slices[:2], np.float32)
+        self._filled = self._steps = 0
 
     def feed(self, samples: Samples) -> Samples:
-        cleaned = samples.copy()
-        done = 0
-        while done < len(samples):
-            filled = self._seen % self._length
-            part = samples[done : done + self._length - filled]
-            self._step[filled : filled + len(part)] = part
-            if self._forecast is not None:
-                cleaned[done : done + len(part)] -= self._forecast[filled : filled + len(part)]
-            done += len(part)
-            self._seen += len(part)
-            if not self._seen % self._length:
-                self._end_step(self._seen // self._length)
-        return cleaned
+        parts: list[Samples] = []
+        while not parts or len(samples):
+            start = self._filled
+            part, samples = samples[: self._length - start], samples[self._length - start :]
+            self._filled = stop = start + len(part)
+            parts.append(part if self._forecast is None else part - self._forecast[start:stop])
+            self._left[1 + start : 1 + stop] = parts[-1]
+            if stop == self._length:
+                self._end_step()
+        return parts[0] if len(parts) == 1 else np.concatenate(parts)
 
-    def _end_step(self, steps: int) -> None:
-        ended, next_one = (steps - 1) % MEMORY_STEPS, steps % MEMORY_STEPS
-        changes = self._changes[ended].reshape(self._step.shape)
-        np.subtract(self._step[1:], self._step[:-1], out=changes[1:])
-        changes[0] = self._step[0] - (self._last if steps > 1 else self._step[0])
-        self._last = self._step[-1].copy()
-        if self._forecast is not None:
-            self._step -= self._forecast
-        self._loudness[ended] = self._slice_loudness(self._step)
-        if self._forecast is None and steps > MEMORY_STEPS and steps % IDLE_STEPS:
-            self._forecast_changes[next_one] = 0
+    def _end_step(self) -> None:
+        left, newest = self._left, self._steps % SEARCH_STEPS
+        if not self._steps:
+            left[0] = left[1]
+        np.subtract(left[1:], left[:-1], out=self._past[newest].reshape(self._length, -1))
+        self._loudness[newest] = self._slice_loudness(left[1:])
+        left[0] = left[-1]
+        self._filled, self._steps = 0, self._steps + 1
+        searching = self._steps < SEARCH_STEPS or newest == SEARCH_STEPS - 1
+        if self._forecast is None and not searching:
             return
-        turns, amplitudes = find_tones(self._calm_past(steps), self._length, self._lowest_turns)
-        self._forecast, self._forecast_changes[next_one] = None, 0
-        if len(turns):
-            tones = waves(turns, self._length)
-            self._forecast_changes[next_one] = (tones @ amplitudes).reshape(self._changes.shape[1:])
-            self._forecast = tones @ (amplitudes / (1 - np.exp(-2j * np.pi * turns))[:, None]).astype(
-                np.complex64
-            )
+        steps = slice(0 if searching else newest, newest + 1)
+        calm = (self._past[steps] * self._calm_weights()[steps, :, None, None]).reshape(-1, left.shape[1])
+        if self._forecast is not None:
+            self._track(calm[-self._length :])
+        if searching:
+            self._search(calm)
+        self._forecast = None
+        if len(self._turns):
+            self._waves = waves(self._turns, self._length)
+            self._forecast = self._waves @ (self._amplitudes / (1 - _phasors(-self._turns))[:, None])
 
     def _slice_loudness(self, step: Samples) -> Floats:
-        slices = step.reshape(self._changes.shape[1:])
+        slices = step.reshape(self._past.shape[1:])
         lagged = (slices[:, self._lag :] - slices[:, : -self._lag]).reshape(SLICES_PER_STEP, -1)
         loudness: Floats = np.vecdot(lagged, lagged).real
         return loudness
 
-    def _calm_past(self, steps: int) -> Samples:
-        """Oldest first. Where a hand moved, what was forecast stands in."""
-        order = np.arange(max(0, steps - MEMORY_STEPS), steps) % MEMORY_STEPS
-        loudness = self._loudness[order]
-        calm_loudness = np.sort(loudness, axis=None)[int(CALM_QUANTILE * loudness.size)]
+    def _calm_weights(self) -> Floats:
+        """For each slice of the past: 1, or less where a hand moved."""
+        ranked = np.sort(self._loudness[: self._steps], axis=None)
+        calm = ranked[int(CALM_QUANTILE * len(ranked))]
         if self._forecast is not None:
-            calm_loudness += DRIFT_SHARE * self._slice_loudness(self._forecast).mean()
-        limit = DISTURBED * calm_loudness + 1e-30
-        past, forecast = self._changes[order], self._forecast_changes[order]
-        past -= forecast
-        past *= (limit / np.maximum(loudness, limit))[..., None, None]
-        past += forecast
-        calm: Samples = past.reshape(-1, past.shape[-1])
-        return calm
+            calm += DRIFT_SHARE * self._slice_loudness(self._forecast).sum() / SLICES_PER_STEP
+        limit = DISTURBED * calm + 1e-30
+        weights: Floats = limit / np.maximum(self._loudness, limit)
+        return weights
+
+    def _track(self, left: Samples) -> None:
+        """An alpha-beta filter, which moves each line on to the next step."""
+        errors = (left.conj().T @ self._waves).conj().T / self._length
+        measured = self._amplitudes + errors
+        slips = FREQUENCY_GAIN / (2 * np.pi) * np.angle(np.vecdot(self._amplitudes, measured))
+        amplitudes = self._amplitudes + AMPLITUDE_GAIN * errors
+        # The error was measured about the middle of the step, so the new frequency has half of it to run.
+        amplitudes *= _phasors(self._turns * self._length + slips / 2)[:, None]
+        turns = self._turns + slips / self._length
+        held = (_power(errors) < LOST_ERROR * _power(amplitudes)) & (
+            abs(turns - 0.5) < 0.5 - self._lowest_turns
+        )
+        self._turns, self._amplitudes = turns[held], amplitudes[held]
+
+    def _search(self, past: Samples) -> None:
+        turns, amplitudes = find_tones(past, self._length, self._lowest_turns)
+        if len(turns):
+            new = (np.abs(turns[:, None] - self._turns) > SAME_LINE_TURNS / self._length).all(axis=1)
+            self._turns = np.concatenate((self._turns, turns[new]))[:MAX_TONES]
+            self._amplitudes = np.concatenate((self._amplitudes, amplitudes[new]))[:MAX_TONES]

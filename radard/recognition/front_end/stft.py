@@ -15,35 +15,35 @@ KAISER_BETA = 4.8
 
 
 class Decimator:
-    """A polyphase low-pass filter. Output `n` uses the input up to sample `(n + 1) * factor - 1`."""
+    """A low-pass filter. Output `n` uses the input up to sample `(n + 1) * factor - 1`."""
 
     def __init__(self, sample_rate_hz: float, max_doppler_hz: float) -> None:
         self.factor = max(1, int(sample_rate_hz / (RATE_PER_DOPPLER * max_doppler_hz)))
         length = TAPS_PER_PHASE * self.factor
         taps = np.sinc((np.arange(length) - (length - 1) / 2) / self.factor) * np.kaiser(length, KAISER_BETA)
-        self._phases = (taps / taps.sum()).reshape(TAPS_PER_PHASE, self.factor).astype(np.complex64)
+        self._taps = (taps / taps.sum()).astype(np.complex64)
         self.delay_samples = (length - 1) / 2 if self.factor > 1 else 0.0
         self._held: Samples | None = None
 
     def feed(self, samples: Samples) -> Samples:
         if self.factor == 1 or not len(samples):
             return samples
-        overlap = TAPS_PER_PHASE - 1
         if self._held is None:
             # Starting from zeros would turn the sensor's offset into a click.
-            self._held = np.repeat(samples[:1], overlap * self.factor, axis=0)
-        joined = np.concatenate((self._held, samples))
-        rows = len(joined) // self.factor
-        count = rows - overlap
-        self._held = joined[count * self.factor :].copy()
-        out = np.empty((count, joined.shape[1]), np.complex64)
-        for receiver, channel in enumerate(joined[: rows * self.factor].T):
-            products = self._phases @ np.ascontiguousarray(channel).reshape(rows, self.factor).T
-            # Row k belongs to the output k steps earlier: a skewed view lines them up.
-            step = products.itemsize
-            skewed = np.ndarray((TAPS_PER_PHASE, count), np.complex64, products, 0, ((rows + 1) * step, step))
-            out[:, receiver] = skewed.sum(axis=0)
-        return out
+            self._held = np.repeat(samples[:1], len(self._taps) - self.factor, axis=0)
+        windows, self._held = _windows(self._held, samples, len(self._taps), self.factor)
+        filtered: Samples = np.vecdot(self._taps, windows)
+        return filtered
+
+
+def _windows(held: Samples, samples: Samples, length: int, hop: int) -> tuple[Samples, Samples]:
+    """A (windows, receivers, length) view of the two end to end, and what to hold for the next ones."""
+    joined = np.ascontiguousarray(np.concatenate((held, samples)), np.complex64)
+    total, receivers = joined.shape
+    count, (sample, receiver) = max(0, (total - length) // hop + 1), joined.strides
+    # sliding_window_view takes longer than all the arithmetic on a live block.
+    shape, strides = (count, receivers, length), (hop * sample, receiver, sample)
+    return np.ndarray(shape, np.complex64, joined, 0, strides), joined[count * hop :].copy()
 
 
 Transform = Literal["stft", "wavelet"]
@@ -84,27 +84,26 @@ class Stft:
         self.hop = round(HOP_S * rate_hz)
         bin_hz = rate_hz / self.length
         side_bins = min((self.length - 1) // 2, int(max_doppler_hz(stream) / bin_hz))
-        self._bank = filter_bank(self.length, side_bins, transform)
+        self._bank = filter_bank(self.length, side_bins, transform).view(np.float32)
         speeds_mps = np.arange(1, side_bins + 1) * bin_hz * stream.wavelength_m / 2
         self.velocities_mps: Floats = np.concatenate((-speeds_mps[::-1], speeds_mps)).astype(np.float32)
-        self._held: Floats = np.empty((2, stream.receivers, 0), np.float32)
+        self._held: Samples = np.empty((0, stream.receivers), np.complex64)
 
-    def feed(self, samples: Samples) -> tuple[Spectra, NDArray[np.bool_]]:
-        """The new frames, and which of them hold nothing but zeros."""
-        joined = np.empty((2, samples.shape[1], self._held.shape[2] + len(samples)), np.float32)
-        np.concatenate((self._held, (samples.real.T, samples.imag.T)), axis=2, out=joined)
-        count = max(0, (joined.shape[2] - self.length) // self.hop + 1)
-        self._held = joined[..., count * self.hop :].copy()
-        part, receiver, sample = joined.strides
-        shape = (2, count, joined.shape[1], self.length)
-        frames: Floats = np.ndarray(shape, np.float32, joined, 0, (part, self.hop * sample, receiver, sample))
-        # The bank ignores offsets only to rounding; a large one is better gone beforehand.
-        rows = np.subtract(frames, frames[..., :1], order="C").reshape(-1, self.length)
+    def feed(self, samples: Samples) -> tuple[Spectra, list[int]]:
+        """The new frames, and the indices of those that hold nothing but zeros."""
+        frames, self._held = _windows(self._held, samples, self.length, self.hop)
+        count, receivers, half = *frames.shape[:2], self._bank.shape[1] // 2
+        spectra = np.empty((count, receivers, 2 * half), np.complex64)
+        if not count:
+            return spectra, []
         # I and Q go through the bank apart, which gives the bins of retreat at no extra cost.
-        half = self._bank.shape[1]
-        of_i, of_q = (rows @ self._bank.view(np.float32)).view(np.complex64).reshape(*shape[:3], half)
-        of_q *= 1j
-        spectra = np.empty((*shape[1:3], 2 * half), np.complex64)
+        parts = frames[..., None].view(np.float32).transpose(3, 0, 1, 2)
+        # The bank ignores offsets only to rounding; a large one is better gone beforehand.
+        rows = np.subtract(parts, parts[..., :1], order="C").reshape(-1, self.length)
+        products = rows.dot(self._bank).view(np.complex64).reshape(2, count, receivers, half)
+        of_i, of_q = products[0], products[1] * 1j
         np.add(of_i, of_q, out=spectra[..., half:])
-        np.conjugate((of_i - of_q)[..., ::-1], out=spectra[..., :half])
-        return spectra, (frames[0, :, 0, 0] == 0) & (spectra[:, 0, 0] == 0)
+        np.conjugate(of_i - of_q, out=spectra[..., half - 1 :: -1])
+        if np.count_nonzero(spectra[:, 0, 0]) == count:
+            return spectra, []
+        return spectra, np.flatnonzero((parts[0, :, 0, 0] == 0) & (spectra[:, 0, 0] == 0)).tolist()

@@ -99,6 +99,22 @@ def test_a_steady_line_is_cancelled(frequency_hz, drift_hz_per_s):
     assert decibels(cleaned[8000:]) < decibels(hum) - 10
 
 
+@pytest.mark.parametrize("drift_hz_per_s", [-0.1, 0.1])
+def test_a_drifting_fan_is_tracked(drift_hz_per_s):
+    time_s = np.arange(40_000)[:, None] / 2000
+    fan = 0.05 * np.cos(2 * np.pi * (70 + drift_hz_per_s * time_s / 2) * time_s)
+    cleaned = LineCanceller(2000, 1).feed((fan + noise(40_000)).astype(np.complex64))
+    assert decibels(cleaned[20_000:]) < decibels(fan) - 6
+
+
+@pytest.mark.parametrize("hiss", [0, 1])
+def test_a_line_that_stops_is_forgotten(hiss):
+    samples = (0.05 * tone(70, 30_000) * (np.arange(30_000) < 20_000)[:, None]).astype(np.complex64)
+    samples += hiss * noise(30_000)
+    left = (LineCanceller(2000, 1).feed(samples) - samples)[26_000:]
+    assert np.abs(left).max() < NOISE / 2
+
+
 def test_hum_stays_cancelled_under_a_near_hand():
     clean = act(spaced(["double_tap"] * 8), strength=0.5).samples
     hum = (0.01 * tone(50, len(clean)).real * (1 + 1j)).astype(np.complex64)
