@@ -36,7 +36,7 @@ def test_taught_gestures_keep_their_meaning_when_swap_iq_is_set(tmp_path):
     with HastyBoard(tmp_path) as board, board.daemon() as daemon:
         daemon.configure([board.sensor | {"swap_iq": True}], service={"max_delay_s": 60})
         daemon.reload()
-        daemon.wait_for(lambda: (now := sensor_report(daemon)).swap_iq and now.labels, 90)
+        daemon.wait_for(lambda: (now := sensor_report(daemon)).swap_iq and not now.status.rebuilding, 90)
         board.send_through(daemon, perform(["push", "pull"], 4).samples)
         assert daemon.wait_gestures(2) == ["on", "off"]
 
@@ -66,13 +66,18 @@ def test_the_daemon_learns_the_room_by_itself_and_a_trial_publishes_nothing(tmp_
             assert "1 of 1 gesture heard" in trial.communicate("")[0]
         daemon.wait_for(lambda: not sensor_report(daemon).status.muted)
         assert "make no gesture" in run(daemon, "room", "next").stdout
+        daemon.wait_for(lambda: daemon.status()["learning_room_until"] == learning().until)
+        assert "learning the room until" in run(daemon, "status", check=False).stdout
         board.send_through(daemon, perform(["pull"] * 3, 2, rest_s=2).samples)
         assert daemon.wait_gestures(3) == ["pull"] * 3
 
         now = datetime.now(UTC).isoformat()
         write_json(daemon.state_folder / "desk/room.json", RoomLearning(60, now))
         assert "3 gave “pull” before, and 0 would now" in daemon.wait_for(lambda: learning().result, 90)
-        daemon.wait_for(lambda: sensor_report(daemon).status.taught and sensor_report(daemon).labels)
+        daemon.wait_for(lambda: sensor_report(daemon).status.taught and sensor_report(daemon).model)
         assert json.loads(run(daemon, "room", "--json").stdout)["examples"] == 3
         board.send_through(daemon, perform(["pull", "push"], 6).samples)
         assert daemon.wait_gestures(4)[3:] == ["push"]
+        assert daemon.status()["learning_room_until"] is None
+        run(daemon, "gestures", "undo")
+        assert "has since been undone" in run(daemon, "room").stdout

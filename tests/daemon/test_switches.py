@@ -1,11 +1,15 @@
 import os
 import stat
 import subprocess
+import sys
+import threading
+import time
 
 import pytest
 
 from radard.daemon.control.live import open_live
-from radard.daemon.sensors.switches import Switches, read_switches
+from radard.daemon.loop import Loop, Worker
+from radard.daemon.sensors.switches import Switches, SwitchFile, read_switches
 from radard.daemon.settings.sensor import CommonSettings
 from radard.errors import RadardError
 from radard.events import Finding
@@ -49,7 +53,7 @@ def test_changes_outlast_a_restart_and_leave_the_settings_alone(tmp_path, board)
 
 
 def test_a_later_change_of_the_settings_wins():
-    switches = Switches(sensitivity=0.9, configured_sensitivity=0.5, gestures={"push": False})
+    switches = Switches(sensitivity=0.9, configured_sensitivity=0.5).with_gesture("push", False)
     assert switches.beside(CommonSettings(name="a", driver="b")) == switches
     assert switches.beside(CommonSettings(name="a", driver="b", sensitivity=0.3, gestures=())) == Switches()
 
@@ -137,3 +141,34 @@ def test_a_sensor_that_can_be_heard_is_closed_while_paused(tmp_path, board, monk
         board.hurry(["push"])
         assert daemon.wait_gestures(1) == ["push"]
         assert daemon.status()["counters"]["reconnects"] == 0
+
+
+def test_a_pause_is_saved_however_many_changes_wait_for_a_stuck_disk(tmp_path):
+    loop, unstuck, answers = Loop(), threading.Event(), []
+    writer = Worker("writer", loop)
+    writer.run(unstuck.wait, lambda _: None, lambda _: None)
+    file = SwitchFile(tmp_path, writer)
+    for number in range(300):
+        file.save(Switches(keep_clips=bool(number % 2)), answers.append)
+    file.save(Switches(paused=True), answers.append)
+    unstuck.set()
+    while len(answers) < 301:
+        loop.turn(0.1)
+    assert read_switches(tmp_path)[0].paused
+    assert set(answers) == {None}
+
+
+@pytest.mark.realtime
+def test_a_lesson_holds_gestures_back_for_longer_than_a_silent_client_may(tmp_path, board, monkeypatch):
+    hasty = (
+        "import sys, radard.cli.main as cli, radard.daemon.sensors.viewers as viewers;"
+        "viewers.LONGEST_MUTE_S = 2.5; sys.exit(cli.main(sys.argv[-3:]))"
+    )
+    with Daemon(tmp_path, [board.sensor], prefix=[sys.executable, "-c", hasty]) as daemon:
+        for name, value in daemon.discovery.items():
+            monkeypatch.setenv(name, value)
+        with open_live(daemon.config, mute=True) as lesson:
+            until_s = time.monotonic() + 4
+            next(item for item in lesson if time.monotonic() > until_s)
+            assert daemon.control.status().sensors[0].status.muted
+            daemon.wait_for(lambda: not daemon.control.status().sensors[0].status.muted)

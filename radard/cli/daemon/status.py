@@ -65,6 +65,9 @@ def _sensor_lines(sensor: SensorReport) -> Iterator[str]:
         "waiting for its arming gesture": status.armed is False,
         "dialling": status.dialling,
         "rebuilding its taught model": status.rebuilding,
+        f"learning the room until {local_time(status.learning_room_until)}, so make no gesture": (
+            status.learning_room_until
+        ),
         "keeping clips": status.keeping_clips,
     }
     yield f"{sensor.name}: " + ", ".join([status.state.replace("_", " "), *(m for m in marks if marks[m])])
@@ -91,6 +94,15 @@ def _sensor_lines(sensor: SensorReport) -> Iterator[str]:
         "faults": ", ".join(f"{count} {what}" for what, count in losses.items() if count),
     }
     yield from (f"  {title:13}{text}" for title, text in rows.items() if text)
+
+
+def local_time(moment: str | None) -> str:
+    if not moment:
+        return ""
+    local = datetime.fromisoformat(moment).astimezone()
+    return (
+        f"{local:%H:%M}" if local.date() == datetime.now().astimezone().date() else f"{local:%a %d %b %H:%M}"
+    )
 
 
 def _describe_motion(status: StatusMessage) -> str | None:

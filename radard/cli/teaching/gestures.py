@@ -15,7 +15,7 @@ from radard.learning.teaching.words import counted, spoken
 ACTIONS: Actions = {
     "list": ("", "show the sensor's gestures"),
     "rename": ("OLD NEW", "give a gesture another name"),
-    "forget": ("NAME...", "stop recognising these; none forgets the examples of no gesture"),
+    "forget": ("NAME...", "stop recognising these; none forgets the motions to ignore"),
     "examples": ("[NAME]", "show the examples of one gesture, or of all"),
     "remove": ("ID...", "stop using these examples"),
     "undo": ("", "take back the last change"),
@@ -62,7 +62,9 @@ def _describe(known: Overview) -> str:
     rows = [(each.name, each.source + ("" if each.enabled else "; switched off")) for each in known.gestures]
     if known.no_gesture_examples:
         room = f", {known.room_examples} of them from the room" if known.room_examples else ""
-        rows.append(("(no gesture)", f"{counted(known.no_gesture_examples, 'example')} of yours{room}"))
+        rows.append(
+            ("(motions to ignore)", f"{counted(known.no_gesture_examples, 'example')} of yours{room}")
+        )
     width = max((len(name) for name, _ in rows), default=0)
     count = counted(len(known.gestures), "gesture")
     lines = [f"{known.sensor} knows {count}{':' if rows else '; `radard teach NAME` adds one.'}"]

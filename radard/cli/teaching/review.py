@@ -27,7 +27,7 @@ ACTIONS: Actions = {
     "off": ("", "have it stop"),
     "missed": ("", "you just tried and it missed: keep the last seconds, even with clips off"),
     "replay": ("ID", "run a clip through the model in use"),
-    "mark": ("ID NAME", "learn that the clip is this gesture, or none"),
+    "mark": ("ID NAME", "learn that the clip is this gesture, or none for a motion to ignore"),
 }
 
 

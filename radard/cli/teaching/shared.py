@@ -97,7 +97,7 @@ def _consent(proposal: Proposal, sensor: TaughtSensor) -> Proposal:
         print(f"To give {spoken(offer[0])} the name {spoken(offer[1])} instead, answer r.")
     answer = ask(f"Go ahead anyway? [y/N{'/r' if offer else ''}] ")
     if offer and answer in ("r", "rename"):
-        renaming = Teacher(sensor, proposal.seen).rename(*offer)
+        renaming = Teacher(sensor, proposal.seen).rename_instead(*offer)
         _show(renaming)
         return _consent(renaming, sensor) if renaming.warnings else renaming
     if answer not in YES:

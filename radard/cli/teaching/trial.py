@@ -48,7 +48,7 @@ def run_trial(args: argparse.Namespace) -> None:
     if args.json:
         print(msgspec.json.encode(report).decode())
         return
-    print("\n".join(["", *report.lines]))
+    print("\n".join(["", report.verdict, *report.lines, f"Next: {report.next_step}"]))
     if numbers := _choose_mistakes(report):
         carry_out(lambda teacher: teacher.learn_mistakes(trial, numbers), sensor, yes=False)
 
@@ -84,6 +84,8 @@ def _choose_mistakes(report: TrialReport) -> list[int]:
     for each in report.mistakes:
         print(f"  {each.number}: {each.description}{'' if each.learnable else ' (nothing to learn from)'}")
     learnable = [each.number for each in report.mistakes if each.learnable]
+    if learnable:
+        print("Learn only where you really did what was asked.")
     while learnable and (
         answer := ask("Learn from which? Give their numbers, a for all, or Enter for none: ")
     ):

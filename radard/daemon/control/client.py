@@ -54,6 +54,10 @@ class Connection:
             raise RadardError(f"the daemon did not answer within {timeout_s:g} s; it may be frozen")
         return reply
 
+    def keep_alive(self) -> None:
+        with suppress(OSError):
+            self._socket.send(b"\n")
+
     def receive(self, timeout_s: float) -> Reply | None:
         """None if nothing came in time."""
         self._socket.settimeout(timeout_s)

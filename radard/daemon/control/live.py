@@ -53,7 +53,7 @@ class LiveStream(ABC):
 class _Borrowed(LiveStream):
     def __init__(self, daemon: ControlClient, connection: Connection, request: protocol.Borrow) -> None:
         self.daemon = daemon
-        self._connection = connection
+        self._connection, self._mutes = connection, request.mute
         report = connection.ask(request, protocol.SensorReport)
         self.name, self.driver, self.format = report.name, report.driver, report.format
         self.swap_iq, self.swap_receivers = report.swap_iq, report.swap_receivers
@@ -83,6 +83,8 @@ class _Borrowed(LiveStream):
                 case protocol.DialLine(message):
                     yield message
                 case protocol.SensorReport() as report:
+                    if self._mutes:
+                        self._connection.keep_alive()
                     self.report = report
                     self.swap_iq, self.swap_receivers = report.swap_iq, report.swap_receivers
                 case _:

@@ -68,7 +68,7 @@ class GetRoomMoments(_Request, frozen=True, tag="room_moments"):
 
 class Borrow(_Request, frozen=True, tag="borrow"):
     findings: bool = False
-    # Publish none of the sensor's gestures while this client is connected.
+    # Publish none of the sensor's gestures while this client is connected, and sends a line now and then.
     mute: bool = False
     dial: bool = False
 
@@ -101,6 +101,9 @@ class SensorReport(_Reply, frozen=True, tag="sensor"):
     status: StatusMessage
     dial_gesture: str | None = None
     remarks: tuple[Remark, ...] = ()
+    urgent_gestures: tuple[str, ...] = ()
+    # The name and the gesture of each action that the sensor can set off.
+    action_gestures: tuple[tuple[str, str], ...] = ()
 
 
 class DaemonReport(_Reply, frozen=True, tag="daemon"):

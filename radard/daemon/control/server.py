@@ -27,7 +27,7 @@ class Client:
     def __init__(self, connection: socket.socket, server: "ControlServer") -> None:
         self.closed = False
         self.on_close: Callable[[Client], object] = lambda _: None
-        self.connected_s = time.monotonic()
+        self.spoke_s = time.monotonic()
         self.has_asked = False
         self._socket, self._server = connection, server
         self._received = b""
@@ -81,7 +81,9 @@ class Client:
             more = b""
         if not more:
             self.close()
-        elif not self.has_asked:
+            return
+        self.spoke_s = time.monotonic()
+        if not self.has_asked:
             self._received += more
             if b"\n" in self._received or len(self._received) > MAX_REQUEST_BYTES:
                 self.has_asked = True

@@ -60,6 +60,7 @@ class ModelWatcher:
                 self.load([sensor], partial(_log_problem, sensor))
             elif not (sensor.choice.outdated or sensor.choice.room_due):
                 watch.retry_s, sensor.warnings["rebuild"] = RETRY_LIMITS_S[0], None
+                sensor.rebuild_failed = False
             elif not self._busy and time.monotonic() >= watch.rebuild_after_s:
                 self._rebuild(watch)
 
@@ -104,22 +105,27 @@ class ModelWatcher:
             if problem:
                 sensor.log.warning("%s", sensor.warnings["rebuild"])
             if current := self._watches.get(sensor.name):
-                self.load([current.sensor], partial(_log_problem, sensor))
+                self.load([current.sensor], judge)
+
+        def judge(problem: str | None) -> None:
+            _log_problem(sensor, problem)
+            sensor.rebuild_failed = bool(sensor.choice.outdated)
 
         self._busy = sensor.rebuilding = True
         why = sensor.choice.outdated or "the time for learning the room is over"
         sensor.note_change(f"rebuilding the taught model: {why}")
         sensor.publish_status()
-        self._rebuilder.run(
-            partial(self._run_child, msgspec.json.encode(sensor.report())), lambda _: None, conclude
-        )
+        # It gives way to other programs only while every gesture still works.
+        niceness = REBUILD_NICENESS if sensor.choice.model else 0
+        report = msgspec.json.encode(sensor.report())
+        self._rebuilder.run(partial(self._run_child, report, niceness), lambda _: None, conclude)
 
-    def _run_child(self, report: bytes) -> None:
+    def _run_child(self, report: bytes, niceness: int) -> None:
         pipes = subprocess.PIPE, subprocess.DEVNULL, subprocess.PIPE
         with subprocess.Popen([*REBUILD, self._control_socket], -1, None, *pipes) as child:
             self._child = child
             with suppress(OSError):
-                os.setpriority(os.PRIO_PROCESS, child.pid, REBUILD_NICENESS)
+                os.setpriority(os.PRIO_PROCESS, child.pid, os.nice(0) + niceness)
             try:
                 complaint = child.communicate(report, REBUILD_TIMEOUT_S)[1].decode(errors="replace").strip()
             except subprocess.TimeoutExpired:

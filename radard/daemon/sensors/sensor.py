@@ -26,6 +26,7 @@ from radard.daemon.sensors.switches import Switches, SwitchFile
 from radard.daemon.sensors.viewers import Viewers
 from radard.daemon.settings import SensorSettings
 from radard.daemon.settings.models import ModelChoice
+from radard.daemon.settings.stand_in import StandIn
 from radard.events import NO_GESTURE, Finding, Gesture, Reason, Rejection, Window, reject
 from radard.recognition.dial import Dial, DialStep
 from radard.stream import Gap, Samples
@@ -56,7 +57,7 @@ class Sensor:
     def __init__(self, settings: SensorSettings, choice: ModelChoice, shared: Shared) -> None:
         self.name, self.settings, self.choice = settings.name, settings, choice
         self.log = logging.LoggerAdapter(logging.getLogger(__name__), {"sensor": self.name})
-        self.rebuilding = False
+        self.rebuilding = self.rebuild_failed = False
         # Troubles that do not stop gestures, by their subject.
         self.warnings: dict[str, str | None] = {}
         self._shared, self._policy, self._outputs = shared, shared.policy, shared.outputs
@@ -279,12 +280,16 @@ class Sensor:
         if choice.taught and choice.problem and old_choice.model and not (choice.outdated or new_signal):
             self.warnings["model"] = f"the previous model stays in use, since {choice.problem}"
             choice = old_choice
+        if choice.outdated and not choice.model and choice.meaning == old_choice.meaning and not new_signal:
+            # Only its file is lost.
+            kept = StandIn(old_choice.model) if old_choice.model else old_choice.stand_in
+            choice = replace(choice, stand_in=kept or choice.stand_in)
         self.settings, self.choice = settings, choice
         if new_signal:
             self._break_off("reload")
             self._dial = None
             self._restart_memory()
-        if new_signal or choice.model is not old_choice.model:
+        if new_signal or choice.active_model is not old_choice.active_model:
             self._restart_recogniser()
         if choice.model and choice.model is not old_choice.model:
             what = "the gestures as last taught or changed" if choice.taught else f"the model {choice.source}"
@@ -308,8 +313,8 @@ class Sensor:
 
     def _follow_settings(self) -> None:
         """Bring the recogniser, the dial, the clips and the policy into line with settings and switches."""
-        common, model = self.settings.common, self.choice.model
-        if (switches := self._switches.beside(common)) != self._switches:
+        common, model = self.settings.common, self.choice.active_model
+        if (switches := self._in_force(self._switches)) != self._switches:
             self._switches = switches
             self._switch_file.save(switches)
         if self._recogniser:
@@ -323,13 +328,17 @@ class Sensor:
             self._clips = None
         if keep_clips and not self._clips:
             self._clips = ClipKeeper(self.settings, self.now_s, self._shared.clip_writer)
-        self._unusable = model.off_at(self.settings.format) if model else ()
-        self._labels = tuple(label for label in self.choice.labels if label not in self._unusable)
+        unusable = model.off_at(self.settings.format) if model else ()
+        self._unusable = tuple(name for name in unusable if name in self.choice.gestures)
+        self._labels = tuple(label for label in self.choice.gestures if label not in self._unusable)
         self._gestures_off = switches.gestures_off(common, self._labels)
         self._configured_off = Switches().gestures_off(common, self._labels)
         rules = self.settings.rules(self._gestures_off, model.longest_hold_s if model else 0.0)
         self._policy.set_rules(self.name, rules, self._dial)
         self._policy.set_origin(self.name, self._origin_s)
+
+    def _in_force(self, switches: Switches) -> Switches:
+        return switches.following(self.choice.gesture_ids).beside(self.settings.common)
 
     def _break_off(self, reason: str) -> None:
         self._stop_dial(reason)
@@ -352,7 +361,9 @@ class Sensor:
 
     def switched(self, request: protocol.Switch) -> Switches:
         """What the switches would be after this. Raises RadardError if it cannot be done."""
-        return self._switches.after(request, self.settings.common, self._labels, self._unusable)
+        return self._in_force(
+            self._switches.after(request, self.settings.common, self._labels, self._unusable)
+        )
 
     def set_switches(self, switches: Switches, done: Done) -> None:
         """They are in force at once. `done` follows when they are on the disk."""
@@ -406,9 +417,11 @@ class Sensor:
         condition = self._source.condition()
         if condition.state == State.OK and self._failure:
             return Condition(State.FAILED, self._failure)
-        if condition.state == State.OK and self.choice.problem:
-            return Condition(State.NO_MODEL, self.choice.problem)
-        return condition
+        if condition.state != State.OK or not self.choice.problem:
+            return condition
+        if self.choice.outdated and not self.rebuild_failed:
+            return condition if self.choice.stand_in else Condition(State.STARTING)
+        return Condition(State.NO_MODEL, self.choice.problem)
 
     @property
     def _armed(self) -> bool | None:
@@ -449,7 +462,8 @@ class Sensor:
             "armed": self._armed,
             "model": choice.source if choice.model else None,
             "taught": choice.taught,
-            "rebuilding": self.rebuilding,
+            "rebuilding": self.rebuilding or bool(choice.outdated and not self.rebuild_failed),
+            "learning_room_until": choice.room_learning and choice.room_learning.until,
             "sensitivity": self._switches.sensitivity_beside(common),
             "configured_sensitivity": common.sensitivity,
             "gestures_off": self._gestures_off,
@@ -497,11 +511,13 @@ class Sensor:
             swap_receivers=common.swap_receivers,
             gestures=common.gestures,
             arming_gesture=common.arming_gesture,
-            labels=self.choice.labels,
+            labels=self.choice.gestures,
             enabled=self.info().enabled,
             status=status,
             dial_gesture=common.dial_gesture,
             remarks=self._source.remarks,
+            urgent_gestures=common.urgent_gestures,
+            action_gestures=self.settings.action_gestures,
         )
 
 

@@ -5,8 +5,8 @@ import math
 import os
 import time
 import unicodedata
-from collections.abc import Sequence
-from functools import partial
+from collections import deque
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Annotated
 
@@ -25,30 +25,66 @@ log = logging.getLogger(__name__)
 RETRY_S = 10.0
 
 
+class Override(msgspec.Struct, frozen=True):
+    """A gesture that a command has switched on or off."""
+
+    # Its name today, or None while it is forgotten.
+    name: str | None
+    on: bool
+    # See `Revision.gesture_ids`. Until it is known, the name stands for the gesture.
+    id: str | None = None
+    # The settings go by name, so what they say of a new name cannot make the override needless.
+    renamed: bool = False
+
+
 class Switches(msgspec.Struct, frozen=True):
     """It holds only what differs from the settings."""
 
-    version: int = 1
+    version: int = 2
     paused: bool = False
     keep_clips: bool | None = None
     sensitivity: Annotated[float, msgspec.Meta(ge=0, le=1)] | None = None
     # What the settings said when `sensitivity` was set.
     configured_sensitivity: float | None = None
-    gestures: dict[str, bool] = {}
+    overrides: tuple[Override, ...] = ()
+
+    @property
+    def gestures(self) -> dict[str, bool]:
+        return {each.name: each.on for each in self.overrides if each.name}
+
+    def following(self, gesture_ids: Mapping[str, str]) -> "Switches":
+        """With each override under the name that its gesture has now."""
+        names = {known: name for name, known in gesture_ids.items()}
+
+        def follow(override: Override) -> Override:
+            if not (known := override.id or gesture_ids.get(override.name or "")):
+                return override
+            name = names.get(known)
+            return Override(name, override.on, known, override.renamed or name != override.name)
+
+        return replace(self, overrides=tuple(map(follow, self.overrides))) if gesture_ids else self
+
+    def with_gesture(self, name: str, on: bool) -> "Switches":
+        others = (each for each in self.overrides if each.name != name)
+        return replace(self, overrides=(*others, Override(name, on)))
 
     def beside(self, settings: CommonSettings) -> "Switches":
         """Without what the settings now say too, or have since changed: the last change wins."""
         own = self.configured_sensitivity == settings.sensitivity != self.sensitivity
-        return Switches(
-            paused=self.paused,
+        return replace(
+            self,
             keep_clips=None if self.keep_clips == settings.keep_clips else self.keep_clips,
             sensitivity=self.sensitivity if own else None,
             configured_sensitivity=settings.sensitivity if own and self.sensitivity is not None else None,
-            gestures={
-                name: on
-                for name, on in self.gestures.items()
-                if on != settings.enables(name) and name != settings.arming_gesture
-            },
+            overrides=tuple(
+                each
+                for each in self.overrides
+                if not each.name
+                or (
+                    each.name != settings.arming_gesture
+                    and (each.renamed or each.on != settings.enables(each.name))
+                )
+            ),
         )
 
     def sensitivity_beside(self, settings: CommonSettings) -> float:
@@ -74,11 +110,11 @@ class Switches(msgspec.Struct, frozen=True):
                 changed = replace(self, sensitivity=value, configured_sensitivity=settings.sensitivity)
             case protocol.SwitchGesture(gesture=gesture, on=on):
                 gesture = unicodedata.normalize("NFC", gesture)
-                # A gesture that has been forgotten can still be reset.
+                # A gesture that the model has lost can still be reset.
                 if on is not None or gesture not in self.gestures:
                     _check_switchable(gesture, on, settings, labels, unusable)
                 wanted = settings.enables(gesture) if on is None else on
-                changed = replace(self, gestures=self.gestures | {gesture: wanted})
+                changed = self.with_gesture(gesture, wanted)
         return changed.beside(settings)
 
 
@@ -100,13 +136,24 @@ class SwitchFile:
         self.warning: str | None = None
         self._writer = writer
         self._retry_s = math.inf
+        # One job at most waits for the writer, and it writes whatever is newest when its turn comes.
+        self._newest, self._job_waits = Switches(), False
+        self._callers: deque[Done] = deque()
 
     def load(self) -> Switches:
         switches, problem = read_switches(self.folder)
         self._warn(problem and f"paused to be safe, since {problem}; run `radard resume`")
         return switches
 
-    def save(self, switches: Switches, done: Done = lambda _: None) -> None:
+    def save(self, switches: Switches, done: Done | None = None) -> None:
+        served: list[Done] = []
+
+        def write() -> None:
+            self._job_waits = False
+            while self._callers:
+                served.append(self._callers.popleft())
+            write_switches(self.folder, self._newest)
+
         def conclude(cause: str | None) -> None:
             self._retry_s = time.monotonic() + RETRY_S if cause else math.inf
             self._warn(
@@ -114,10 +161,15 @@ class SwitchFile:
                 and f"the change is in force, but a restart would undo it, as it was not saved: {cause};"
                 f" free some space, or let radard write to {self.folder}"
             )
-            done(self.warning)
+            for each in served:
+                each(self.warning)
 
-        self._retry_s = math.inf
-        self._writer.run(partial(_write, self.folder, switches), lambda _: None, conclude)
+        self._newest, self._retry_s = switches, math.inf
+        if done:
+            self._callers.append(done)
+        if not self._job_waits:
+            self._job_waits = True
+            self._writer.run(write, lambda _: None, conclude)
 
     def retry(self, switches: Switches) -> None:
         if time.monotonic() > self._retry_s:
@@ -133,7 +185,7 @@ def read_switches(folder: Path) -> tuple[Switches, str | None]:
     """With the problem, if they cannot be read. They may have held a pause, so then they give one."""
     path = folder / SWITCHES_FILE
     try:
-        switches = msgspec.json.decode(path.read_bytes(), type=Switches)
+        switches = _decode(path.read_bytes())
     except (FileNotFoundError, NotADirectoryError):
         switches = Switches()
     except (OSError, ValueError, RecursionError) as error:
@@ -142,7 +194,18 @@ def read_switches(folder: Path) -> tuple[Switches, str | None]:
     return replace(switches, paused=switches.paused or (folder / PAUSE_FILE).exists()), None
 
 
-def _write(folder: Path, switches: Switches) -> None:
+class _Version1(msgspec.Struct):
+    gestures: dict[str, bool] = {}
+
+
+def _decode(content: bytes) -> Switches:
+    switches = msgspec.json.decode(content, type=Switches)
+    for name, on in msgspec.json.decode(content, type=_Version1).gestures.items():
+        switches = switches.with_gesture(name, on)
+    return replace(switches, version=Switches().version)
+
+
+def write_switches(folder: Path, switches: Switches) -> None:
     """The pause is an empty file of its own, since a full disk still lets one be made or removed."""
     make_private_folder(folder)
     if switches.paused:

@@ -8,7 +8,7 @@ from radard.daemon.outputs.messages import DialMessage
 from radard.events import Finding, Rejection
 from radard.stream import Samples
 
-# A forgotten or suspended client must not leave the switch dead.
+# From the client's last line. A forgotten or suspended one must not leave the switch dead.
 LONGEST_MUTE_S = 600.0
 
 
@@ -24,7 +24,7 @@ class Viewers:
     @property
     def muted(self) -> bool:
         return any(
-            request.mute and not client.stalled and time.monotonic() - client.connected_s < LONGEST_MUTE_S
+            request.mute and not client.stalled and time.monotonic() - client.spoke_s < LONGEST_MUTE_S
             for client, request in self._clients.items()
         )
 

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Hashable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from pathlib import Path
 from weakref import WeakValueDictionary
@@ -12,6 +12,7 @@ import msgspec
 from radard.daemon.settings import taught
 from radard.daemon.settings.loader import SettingsError
 from radard.daemon.settings.sensor import TAUGHT_MODEL, SensorSettings
+from radard.daemon.settings.stand_in import StandIn, configured_stand_in, earlier_stand_in
 from radard.daemon.settings.taught import BuiltFrom, Origin, Revision, RoomLearning, Setup
 from radard.errors import RadardError, suggestion
 from radard.events import NO_GESTURE
@@ -40,8 +41,27 @@ class ModelChoice:
     # Why the taught model must be built again. It stays in `model` only if its gestures are still right.
     outdated: str | None = None
     warning: str | None = None
-    # The time for learning the room is over, and its moments wait to be learned.
-    room_due: bool = False
+    # What recognises in place of a withdrawn model, until that has been built again.
+    stand_in: StandIn | None = None
+    # By name, also while the model is withdrawn. It is empty where the list of what was taught is lost.
+    gesture_ids: dict[str, str] = field(default_factory=dict)
+    # Of the teaching; see `Revision.meaning`.
+    meaning: str | None = None
+    room_learning: RoomLearning | None = None
+
+    @property
+    def room_due(self) -> bool:
+        """The time for learning the room is over, and its moments wait to be learned."""
+        return _is_due(self.room_learning)
+
+    @property
+    def gestures(self) -> tuple[str, ...]:
+        """The model's or, while it is withdrawn, those that it will have."""
+        return self.labels or (tuple(self.gesture_ids) if self.outdated else ())
+
+    @property
+    def active_model(self) -> Model | None:
+        return self.stand_in.model if self.stand_in else self.model
 
     @property
     def labels(self) -> tuple[str, ...]:
@@ -49,12 +69,19 @@ class ModelChoice:
 
     def recogniser(self, settings: SensorSettings, sensitivity: float | None = None) -> Recogniser | None:
         sensitivity = settings.common.sensitivity if sensitivity is None else sensitivity
+        if self.stand_in:
+            return self.stand_in.recogniser(settings.format, sensitivity)
         return Recogniser(self.model, settings.format, sensitivity) if self.model else None
 
     def unknown_gesture(self, settings: SensorSettings) -> str | None:
         """Words about a gesture that the settings name and the model lacks."""
         common = settings.common
-        for name in (common.arming_gesture, common.dial_gesture, *(common.gestures or ())):
+        for name in (
+            common.arming_gesture,
+            common.dial_gesture,
+            *common.urgent_gestures,
+            *(common.gestures or ()),
+        ):
             if self.model and name is not None and name not in self.labels:
                 return f"the model has no gesture {name!r}; {suggestion(name, self.labels)}"
         return None
@@ -71,20 +98,42 @@ def choose_model(settings: SensorSettings) -> ModelChoice:
         choice = _open(configured, settings.format)
         if mistake := choice.unknown_gesture(settings) or (settings.model_is_explicit and choice.problem):
             raise SettingsError(f"sensor {settings.name!r}: {mistake.removeprefix(UNUSABLE)}")
-    return replace(choice, room_due=_room_is_due(settings.folder))
+        choice = replace(choice, gesture_ids={label: label for label in choice.labels})
+    return replace(choice, room_learning=_room_learning(settings.folder))
 
 
 def taught_choice(
     folder: Path, configured: str | None, setup: Setup, stream: StreamFormat
 ) -> ModelChoice | None:
     """None where the configured model is the one to use. Raises only where that one cannot be read."""
-    path = folder / TAUGHT_MODEL
-    revision, trouble = None, None
+    catalogue, trouble = taught.Catalogue(), None
     try:
         catalogue = taught.read_catalogue(folder)
-        revision = None if catalogue == taught.Catalogue() else catalogue.current
     except (RadardError, OSError) as error:
         trouble = str(error)
+    revision = None if catalogue == taught.Catalogue() else catalogue.current
+    choice = _stored_choice(folder, configured, setup, stream, revision, trouble)
+    if not (choice and revision):
+        return choice
+    base = _open(configured, stream).model
+    choice = replace(choice, gesture_ids=revision.gesture_ids(base), meaning=revision.meaning(setup, stream))
+    if choice.model or not choice.outdated:
+        return choice
+    stored = stored_model(str(folder / TAUGHT_MODEL))
+    built = built_from(stored) if stored else None
+    earlier = earlier_stand_in(stored, built, catalogue, setup, stream) if stored and built else None
+    return replace(choice, stand_in=earlier or (configured_stand_in(base, revision) if base else None))
+
+
+def _stored_choice(
+    folder: Path,
+    configured: str | None,
+    setup: Setup,
+    stream: StreamFormat,
+    revision: Revision | None,
+    trouble: str | None,
+) -> ModelChoice | None:
+    path = folder / TAUGHT_MODEL
     if not file_stamp(path):
         if not trouble and not (revision and _needs_model(revision, configured, stream)):
             return None
@@ -111,7 +160,7 @@ def teaching_stamp(settings: SensorSettings) -> Hashable:
     folder = settings.folder
     names = (TAUGHT_MODEL, taught.CATALOGUE_FILE, taught.EXAMPLES_FOLDER)
     paths = [*(f"{folder}/{name}" for name in names), settings.common.model or ""]
-    return *map(file_stamp, paths), _room_is_due(folder)
+    return *map(file_stamp, paths), _room_learning(folder)
 
 
 def setup_tags(source: Origin, stream: StreamFormat) -> dict[str, str]:
@@ -196,12 +245,15 @@ def _why_old(built: BuiltFrom, base: str | None, folder: Path) -> str | None:
     return None
 
 
-def _room_is_due(folder: Path) -> bool:
-    stamp = file_stamp(folder / taught.ROOM_FILE)
-    room = _room_learning(folder, stamp) if stamp else None
+def _is_due(room: RoomLearning | None) -> bool:
     return bool(room and room.overdue_s is not None and room.overdue_s >= 0)
 
 
+def _room_learning(folder: Path) -> RoomLearning | None:
+    stamp = file_stamp(folder / taught.ROOM_FILE)
+    return _read_room_learning(folder, stamp) if stamp else None
+
+
 @lru_cache(maxsize=32)
-def _room_learning(folder: Path, _stamp: FileStamp) -> RoomLearning | None:
+def _read_room_learning(folder: Path, _stamp: FileStamp) -> RoomLearning | None:
     return taught.read_room_learning(folder)

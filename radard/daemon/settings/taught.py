@@ -96,6 +96,8 @@ class Revision(msgspec.Struct, frozen=True):
     examples: tuple[CatalogueEntry, ...] = ()
     # New names for gestures of the configured model; None where one is forgotten.
     renamed: dict[str, str | None] = {}
+    # A taught gesture's id is its first example. This maps a later example to it, once the first is removed.
+    inherited_ids: dict[str, str] = {}
 
     @property
     def is_blank(self) -> bool:
@@ -108,6 +110,25 @@ class Revision(msgspec.Struct, frozen=True):
     def gestures(self, base: Model | None) -> list[str]:
         taught = {entry.label for entry in self.examples} - {NO_GESTURE}
         return sorted(taught.union(self.base_names(base).values()))
+
+    def gesture_ids(self, base: Model | None) -> dict[str, str]:
+        """By name. An id stays with its gesture through renaming, undo and reset, and no other gets it."""
+        in_model = {name: label for label, name in self.base_names(base).items()}
+        ids = self._taught_ids() | in_model
+        return {name: ids[name] for name in self.gestures(base)}
+
+    def inheriting_ids(self, before: "Revision") -> "Revision":
+        ids = before._taught_ids()
+        by_example = {entry.recording: ids[entry.label] for entry in before.examples}
+        firsts = self._first_examples().values()
+        inherited = {each: by_example[each] for each in firsts if by_example.get(each, each) != each}
+        return structs.replace(self, inherited_ids=inherited)
+
+    def _taught_ids(self) -> dict[str, str]:
+        return {name: self.inherited_ids.get(first, first) for name, first in self._first_examples().items()}
+
+    def _first_examples(self) -> dict[str, str]:
+        return {entry.label: entry.recording for entry in reversed(self.examples)}
 
     def relabelled(self, names: Mapping[str, str | None], base: Model | None) -> "Revision":
         """A gesture whose new name is None is forgotten."""
@@ -142,7 +163,7 @@ class Catalogue(msgspec.Struct, frozen=True):
 
     def advanced(self, revision: Revision) -> "Catalogue":
         earlier = (*self.earlier, self.current)[-UNDO_STEPS:]
-        return structs.replace(self, current=revision, earlier=earlier, later=())
+        return structs.replace(self, current=revision.inheriting_ids(self.current), earlier=earlier, later=())
 
     def undone(self) -> "Catalogue":
         if not self.earlier:
@@ -180,6 +201,8 @@ class RoomLearning(msgspec.Struct, frozen=True):
     # UTC, ISO 8601; None once it is over.
     until: str | None = None
     result: str | None = None
+    # One of the examples that it saved.
+    example: str | None = None
 
     @property
     def overdue_s(self) -> float | None:

@@ -122,7 +122,7 @@ def assess_ignored(
     fired = [given for each in excerpts if (given := each.gestures(before, sensitivity))]
     still = sum(bool(each.gestures(draft.model, sensitivity)) for each in excerpts)
     checked, names = len(entries), listed(sorted({name for given in fired for name in given}))
-    report = [f"None of the {counted(checked, what)} gave a gesture before, and {still or 'none'} would now."]
+    report = [f"Of the {counted(checked, what)}, 0 gave a gesture before, and {still} would now."]
     if fired:
         report = [
             f"Of the {counted(checked, what)}, {len(fired)} gave {names} before, and {still} would now.",

@@ -171,7 +171,7 @@ class LiveLesson:
         if not self._listener.settled:
             return f"Keep still for a moment.{trouble}"
         name, count = self.lesson.name, f"{len(self.lesson.kept) + 1} of {self.lesson.wanted}"
-        what = "Make a motion that should be ignored" if name == NO_GESTURE else f"Do {spoken(name)}"
+        what = "Make a motion to ignore" if name == NO_GESTURE else f"Do {spoken(name)}"
         return f"{what}, then keep still ({count}).{trouble}"
 
     def feed(self, item: Samples | Gap) -> list[Repetition]:

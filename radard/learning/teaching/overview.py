@@ -9,6 +9,7 @@ from radard.daemon.settings.taught import (
     Catalogue,
     CatalogueEntry,
     LostCatalogueError,
+    Revision,
     RoomLearning,
     read_catalogue,
     read_room_learning,
@@ -104,7 +105,7 @@ def overview(sensor: TaughtSensor) -> Overview:
         gestures=gestures,
         no_gesture_examples=counts[NO_GESTURE],
         room_examples=sum(entry.from_room for entry in revision.examples),
-        room=read_room_learning(sensor.folder),
+        room=_room_learning(sensor, revision),
         usual_repetitions=sensor.usual_repetitions,
         last_change=revision.change if catalogue.earlier else None,
         next_change=catalogue.later[-1].change if catalogue.later else None,
@@ -131,9 +132,19 @@ def settings_conflicts(sensor: TaughtSensor, gestures: Collection[str]) -> Itera
         )
     if sensor.dial_gesture and sensor.dial_gesture not in gestures:
         yield f"the settings' dial_gesture is {spoken(sensor.dial_gesture)}, which the dial needs"
+    for name in sensor.urgent_gestures:
+        if name not in gestures:
+            yield f"the settings' urgent_gestures has {spoken(name)}, which the sensor lacks"
     for name in sensor.enabled or ():
         if name not in gestures:
             yield f"the settings enable {spoken(name)}, which the sensor lacks; take it out there too"
+
+
+def _room_learning(sensor: TaughtSensor, revision: Revision) -> RoomLearning | None:
+    room = read_room_learning(sensor.folder)
+    if room and room.example and all(entry.recording != room.example for entry in revision.examples):
+        return RoomLearning(room.minutes, result="What it learned has since been undone or forgotten.")
+    return room
 
 
 def _source(name: str, count: int, in_model: str | None, model: str | None) -> str:

@@ -11,7 +11,7 @@ from radard.learning.teaching.draft import Draft
 from radard.learning.teaching.folder import changing
 from radard.learning.teaching.overview import LOST
 from radard.learning.teaching.sensor import TaughtSensor
-from radard.learning.teaching.words import ChangedError, listed, plain_words
+from radard.learning.teaching.words import ChangedError, listed, plain_words, spoken
 
 CHANGED = "the gestures have been changed elsewhere since this was shown, so nothing was done; look again"
 
@@ -43,6 +43,9 @@ class Proposal:
     works: bool = True
     # The gesture that these motions already are, and the name that the user wants for it.
     rename_offer: tuple[str, str] | None = None
+    # The gesture of a lesson, and one that is to be switched on when this is saved.
+    taught: str | None = None
+    switch_on: str | None = None
     # The first raises ChangedError if anything else that was shown has changed.
     before_saving: Callable[[], None] = lambda: None
     after_saving: Callable[[], None] = lambda: None
@@ -58,6 +61,7 @@ class Proposal:
             if now != self.seen:
                 raise ChangedError(CHANGED)
             self.before_saving()
+            sensor.identify_switches()
             self.draft.save()
         in_use = _put_to_use(sensor)
         self.after_saving()
@@ -68,11 +72,25 @@ class Proposal:
         ]
         if gone := [name for name in before if name not in after]:
             lines.append(f"It no longer announces {listed(gone)}, so check anything that listens for that.")
-        if disabled := [name for name in after if name not in before and not sensor.enables(name)]:
+        sensor = sensor.with_switches_now()
+        if self.switch_on and not sensor.enables(self.switch_on):
+            lines.append(_switch_on(sensor, self.switch_on))
+        touched = [
+            name for name in after if (name not in before or name == self.taught) and name != self.switch_on
+        ]
+        if disabled := [name for name in touched if not sensor.enables(name)]:
             lines.append(
                 f"To enable {listed(disabled)}, switch it on, or add it to the gestures in the settings."
             )
         return Outcome(lines, self.warnings, self.works)
+
+
+def _switch_on(sensor: TaughtSensor, name: str) -> str:
+    try:
+        sensor.switch_on(name)
+    except (RadardError, OSError) as error:
+        return f"{spoken(name)} is off, and switching it on failed: {plain_words(error)}."
+    return f"{spoken(name)} was off, and has been switched on."
 
 
 def _refuse_other_settings(sensor: TaughtSensor) -> None:

@@ -54,6 +54,7 @@ def finish_room_learning(sensor: TaughtSensor) -> None:
         if read_room_learning(sensor.folder) != request:
             raise ChangedError("it was cancelled")
 
+    example = None
     try:
         if request.overdue_s > ROOM_LATE_S:
             raise RadardError("the daemon was not running when the time was up")
@@ -64,9 +65,10 @@ def finish_room_learning(sensor: TaughtSensor) -> None:
         proposal.draft = replace(proposal.draft, sensor=replace(sensor, daemon=None))
         proposal.before_saving = refuse_cancelled
         result = " ".join([proposal.commit().lines[0], *proposal.report])
+        example = next(iter(proposal.draft.fresh))
     except (RadardError, OSError) as error:
         result = f"The room was not learned: {plain_words(error)}."
-    record_result(sensor, request, result)
+    record_result(sensor, request, result, example)
 
 
 def main() -> int:

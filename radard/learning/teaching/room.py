@@ -84,8 +84,8 @@ def cancel_room_learning(sensor: TaughtSensor) -> str:
     return f"{sensor.name} has stopped learning the room, and has learned nothing from it."
 
 
-def record_result(sensor: TaughtSensor, request: RoomLearning, result: str) -> None:
+def record_result(sensor: TaughtSensor, request: RoomLearning, result: str, example: str | None) -> None:
     with changing(sensor.folder):
         # A newer request stays.
         if read_room_learning(sensor.folder) == request:
-            write_json(sensor.folder / ROOM_FILE, RoomLearning(request.minutes, None, result))
+            write_json(sensor.folder / ROOM_FILE, RoomLearning(request.minutes, None, result, example))

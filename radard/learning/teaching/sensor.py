@@ -7,16 +7,17 @@ from functools import cached_property
 from pathlib import Path
 from typing import Self
 
-import numpy as np
 from msgspec import structs
 
 from radard.daemon.control.client import ControlClient, NotRunningError, find_daemon
 from radard.daemon.control.protocol import SensorReport
+from radard.daemon.sensors.switches import Switches, read_switches, write_switches
 from radard.daemon.settings import SensorSettings, load_settings
 from radard.daemon.settings.loader import choose_sensor
 from radard.daemon.settings.models import ModelChoice, file_stamp, model_digest, taught_choice
 from radard.daemon.settings.sensor import CLIPS_FOLDER, TAUGHT_MODEL
-from radard.daemon.settings.taught import CATALOGUE_FILE, ROOM_FILE, Catalogue, Setup
+from radard.daemon.settings.stand_in import swapped
+from radard.daemon.settings.taught import CATALOGUE_FILE, ROOM_FILE, Catalogue, Setup, read_catalogue
 from radard.errors import RadardError
 from radard.recognition.model import Model, load_model
 from radard.recordings.recording import Recording, SampleStore
@@ -47,7 +48,10 @@ class TaughtSensor:
     enabled: tuple[str, ...] | None = None
     arming_gesture: str | None = None
     dial_gesture: str | None = None
-    # Whether each gesture of the daemon's model counts now, which a switch may decide too.
+    urgent_gestures: tuple[str, ...] = ()
+    # The name and the gesture of each action that it can set off.
+    action_gestures: tuple[tuple[str, str], ...] = ()
+    # Whether these gestures count, as the daemon said or as its switches were stored.
     switches: tuple[tuple[str, bool], ...] = ()
     daemon: ControlClient | None = None
 
@@ -55,15 +59,46 @@ class TaughtSensor:
     def from_report(cls, report: SensorReport, daemon: ControlClient | None) -> Self:
         facts = (report.name, report.format, Setup.of(report, report.format), Path(report.folder))
         named = (report.gestures, report.arming_gesture, report.dial_gesture)
+        used = (report.urgent_gestures, report.action_gestures)
         switches = tuple((label, label in report.enabled) for label in report.labels)
-        return cls(*facts, report.configured_model, report.sensitivity, *named, switches, daemon)
+        return cls(*facts, report.configured_model, report.sensitivity, *named, *used, switches, daemon)
 
     @classmethod
     def from_settings(cls, settings: SensorSettings) -> Self:
         common = settings.common
         facts = (settings.name, settings.format, Setup.of(common, settings.format), settings.folder)
         named = (common.gestures, common.arming_gesture, common.dial_gesture)
-        return cls(*facts, common.model, common.sensitivity, *named)
+        used = (common.urgent_gestures, settings.action_gestures)
+        sensitivity = read_switches(settings.folder)[0].beside(common).sensitivity_beside(common)
+        return cls(*facts, common.model, sensitivity, *named, *used).with_switches_now()
+
+    def with_switches_now(self) -> Self:
+        with suppress(RadardError):
+            [report] = self.running_daemon().status(self.name).sensors
+            return replace(self, switches=self.from_report(report, None).switches)
+        return replace(self, switches=tuple(self._stored_switches().gestures.items()))
+
+    def switch_on(self, gesture: str) -> None:
+        try:
+            self.running_daemon().switch_gesture(gesture, True, self.name)
+        except NotRunningError:
+            switches = self._stored_switches().with_gesture(gesture, True)
+            write_switches(self.folder, switches.following(self._gesture_ids()))
+
+    def identify_switches(self) -> None:
+        """Call before names change. An earlier release stored a switch under its gesture's name alone."""
+        switches, _ = read_switches(self.folder)
+        if any(each.id is None for each in switches.overrides):
+            write_switches(self.folder, switches.following(self._gesture_ids()))
+
+    def _stored_switches(self) -> Switches:
+        switches, _ = read_switches(self.folder)
+        return switches.following(self._gesture_ids()) if switches.overrides else switches
+
+    def _gesture_ids(self) -> dict[str, str]:
+        with suppress(RadardError, OSError):
+            return read_catalogue(self.folder).current.gesture_ids(self.base)
+        return {}
 
     @property
     def taught_model(self) -> Path:
@@ -106,8 +141,13 @@ class TaughtSensor:
         return self.daemon
 
     def enables(self, gesture: str) -> bool:
-        listed = self.enabled is None or gesture in (*self.enabled, self.arming_gesture, self.dial_gesture)
-        return dict(self.switches).get(gesture, listed)
+        listed = self.enabled is None or gesture in (
+            *self.enabled,
+            self.arming_gesture,
+            self.dial_gesture,
+            *self.urgent_gestures,
+        )
+        return gesture == self.arming_gesture or dict(self.switches).get(gesture, listed)
 
     def stamp(self) -> str:
         """Changes whenever its gestures or examples do, whoever changed them."""
@@ -176,10 +216,7 @@ class _Swapped:
         return len(self.store)
 
     def __getitem__(self, span: slice, /) -> Samples:
-        samples = self.store[span]
-        if self.iq:
-            samples = np.complex64(1j) * samples.conj()
-        return samples[:, ::-1].copy() if self.receivers else samples
+        return swapped(self.store[span], self.iq, self.receivers)
 
 
 def _as_far_as_it_fits(setup: Setup, stream: StreamFormat) -> Setup:

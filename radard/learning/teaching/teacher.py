@@ -87,7 +87,7 @@ class Teacher:
         proposal = self._add(
             catalogue, before, change, entries, excerpts, [*hold_out, *chain(*theirs.values())]
         )
-        draft = proposal.draft
+        draft, proposal.taught = proposal.draft, name
         if name == NO_GESTURE:
             _take_in(proposal, checks.assess_ignored(checked, draft, before, "motion"))
         else:
@@ -191,6 +191,10 @@ class Teacher:
             raise RadardError(f"there is already a gesture {new!r}; choose another name, or forget that")
         revision = catalogue.current.relabelled({old: new}, self.sensor.base)
         return self._advance(catalogue, revision, f"rename {spoken(old)} to {spoken(new)}")
+
+    def rename_instead(self, old: str, new: str) -> Proposal:
+        """In place of a lesson, so the user wants the gesture to work."""
+        return replace(self.rename(old, new), switch_on=new)
 
     def forget(self, typed: Sequence[str]) -> Proposal:
         catalogue, known = self._read()
@@ -327,7 +331,7 @@ class Teacher:
             proposal.report.append(f"{subject} now gives: {now}.")
             if excerpt.gestures(draft.model, sensitivity) != checks.expected(name):
                 proposal.works = False
-                proposal.warnings.append(f"{subject.lower()} would still not give {spoken(name)}")
+                proposal.warnings.append(f"{subject.lower()} would still not count as {spoken(name)}")
             others = checks.taken_over(name, [excerpt], before, sensitivity).keys() - {
                 e.label for e in replaced
             }
@@ -365,11 +369,7 @@ class Teacher:
 
     def _move(self, before: Catalogue, after: Catalogue, change: str) -> Proposal:
         if renaming := _renaming(before.current, after.current, self.sensor.base):
-            proposal = self._propose(before, Draft.renamed(self.sensor, before, after, *renaming), change)
-            old, new = renaming
-            if self.sensor.daemon and not self.sensor.enables(old):
-                proposal.after_saving = partial(_keep_off, self.sensor, new)
-            return proposal
+            return self._propose(before, Draft.renamed(self.sensor, before, after, *renaming), change)
         return self._propose(before, Draft.build(self.sensor, after), change)
 
     def _propose(self, before: Catalogue, draft: Draft, change: str) -> Proposal:
@@ -377,6 +377,12 @@ class Teacher:
         known_conflicts = set(settings_conflicts(self.sensor, gestures))
         conflicts = [
             each for each in settings_conflicts(self.sensor, draft.gestures) if each not in known_conflicts
+        ]
+        conflicts += [
+            f"action {action} waits for {spoken(name)}, so this sensor would no longer set it off;"
+            " change it in the settings too"
+            for action, name in self.sensor.action_gestures
+            if name in gestures and name not in draft.gestures
         ]
         warnings = [*describe_left_out(draft.left_out), *conflicts]
         return Proposal(draft, before.token, gestures, change, warnings=warnings)
@@ -404,12 +410,6 @@ def _renaming(before: Revision, after: Revision, base: Model | None) -> tuple[st
     renamed = before.relabelled(dict([names]), base)
     same = (renamed.examples, renamed.base_names(base)) == (after.examples, after.base_names(base))
     return names if same else None
-
-
-def _keep_off(sensor: TaughtSensor, name: str) -> None:
-    """A gesture that was switched off must not come back on by getting another name."""
-    with suppress(RadardError):
-        sensor.running_daemon().switch_gesture(name, False, sensor.name)
 
 
 def _refuse_too_few(name: str, count: int, known: Sequence[str]) -> None:

@@ -9,11 +9,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from radard.errors import RadardError
-from radard.events import FLAWS, NO_GESTURE, Finding, Gesture, Rejection
+from radard.events import FLAWS, NO_GESTURE, Finding, Gesture, Rejection, describe_reason
 from radard.learning.teaching.excerpts import LEAD_IN_S, TAIL_S, Excerpt
 from radard.learning.teaching.lesson import unusable
 from radard.learning.teaching.listener import measure, motion_spans_s
-from radard.learning.teaching.review import NOTHING_MOVED, describe_findings, whole_motion
+from radard.learning.teaching.review import NOTHING_MOVED, whole_motion
 from radard.learning.teaching.sensor import TaughtSensor
 from radard.learning.teaching.words import counted, known_name, lasting, listed, spoken
 from radard.recognition.recogniser import Recogniser
@@ -26,9 +26,11 @@ SETTLING_S = 2.0
 ANSWER_S = 10.0
 # After a gesture, a second one for the same motion would come within this.
 AFTER_S = TAIL_S
-# The daemon holds a sensor's gestures back for ten minutes at most.
+# The sensor publishes no gestures meanwhile.
 LONGEST_S = 570.0
 MAX_FALSE_EVENTS_KEPT = 20
+# A trial is passed with this share of its gestures heard, and no wrong, double or false event.
+PASSING_SHARE = 0.9
 
 
 @dataclass(frozen=True)
@@ -51,6 +53,10 @@ class TrialReport:
     # During `quiet_s` of ordinary activity.
     false_events: int
     quiet_s: float
+    # None where nothing was tried.
+    passed: bool | None
+    verdict: str
+    next_step: str
     lines: list[str]
     mistakes: list[Mistake]
 
@@ -91,7 +97,9 @@ class Trial:
         self._step = _Step(None, 0, SETTLING_S)
         self._outcomes: list[tuple[str, str]] = []
         self._false_events: Counter[str] = Counter()
-        self._quiet_done_s = 0.0
+        self._quiet_done_s, self._completed = 0.0, False
+        # Misses in which nothing moved.
+        self._unseen = 0
         # False events that wait for their tail.
         self._waiting: deque[Gesture] = deque()
         self._mistakes: list[tuple[Mistake, Excerpt | None]] = []
@@ -158,7 +166,38 @@ class Trial:
             activity = f"{lasting(self._quiet_done_s)} of ordinary activity"
             lines.append(f"{counted(false_events, 'false event')} in {activity}{which}.")
         counts = (kinds["hit"], kinds["miss"], kinds["wrong"], kinds["twice"], false_events)
-        return TrialReport(asked, *counts, self._quiet_done_s, lines, [each for each, _ in self._mistakes])
+        mistakes = [each for each, _ in self._mistakes]
+        return TrialReport(asked, *counts, self._quiet_done_s, *self._verdict(kinds), lines, mistakes)
+
+    def _verdict(self, kinds: Counter[str]) -> tuple[bool | None, str, str]:
+        """Whether it is passed, that in words, and what to do next. The worst kind of mistake decides."""
+        asked = len(self._outcomes)
+
+        def failed(*among: str) -> str:
+            return listed(sorted({name for name, kind in self._outcomes if kind in among}))
+
+        if self._false_events:
+            verdict = f"Not dependable yet: ordinary activity set off {listed(self._false_events)}."
+            step = "Learn from the false events, or let the sensor learn the room."
+        elif kinds["wrong"] or kinds["twice"]:
+            verdict = f"Not dependable yet: {failed('wrong', 'twice')} gave a wrong or a second event."
+            step = "Teach it as you make it, or switch off the gesture that it is taken for."
+        elif not asked:
+            return None, "No gesture was tried, so there is no verdict.", "Run the trial to its end."
+        elif kinds["hit"] < PASSING_SHARE * asked:
+            verdict = f"Not dependable yet: {failed('miss')} was missed too often."
+            step = "Teach it as you make it, or raise the sensitivity."
+            if 2 * self._unseen > kinds["miss"]:
+                step = "The sensor saw no motion, so move it closer and point it at your hand."
+        elif not self._completed or not self._quiet_s:
+            return (
+                None,
+                "Good so far, but not everything was tried.",
+                "Run a whole trial, with ordinary activity.",
+            )
+        else:
+            return True, "The gestures work.", "Use them, and run a trial again if you move the sensor."
+        return False, verdict, f"{step} Then run the trial again."
 
     def examples(self, numbers: Iterable[int]) -> Iterator[tuple[str, Excerpt]]:
         """What these mistakes should have been, and their motions."""
@@ -191,7 +230,7 @@ class Trial:
 
     def _advance(self) -> None:
         self._close_step()
-        self.over = self.step == self.steps
+        self.over = self._completed = self.step == self.steps
         if not self.over:
             wanted = self._plan[self.step]
             self._step = _Step(
@@ -226,11 +265,12 @@ class Trial:
         flaw = None if answer else next(filter(None, flaws), None)
         if answer:
             words = f"{spoken(wanted)} gave {', then '.join(spoken(each.gesture) for each in answer)}"
+        elif nearest := max(self._step.findings, key=lambda each: each.confidence, default=None):
+            assert isinstance(nearest, Rejection)
+            words = f"{spoken(wanted)} was missed: {flaw or describe_reason(nearest.reason)}"
         else:
-            cause = (
-                describe_findings(self._step.findings) if excerpt or self._step.findings else NOTHING_MOVED
-            )
-            words = f"{spoken(wanted)} was missed: {cause}"
+            self._unseen += not excerpt
+            words = f"{spoken(wanted)} was missed: {'the motion gave no event' if excerpt else NOTHING_MOVED}"
         self._note(wanted, words, None if flaw else excerpt)
         return words
 

@@ -7,6 +7,9 @@ from collections.abc import Collection, Iterable
 from radard.errors import RadardError, suggestion
 from radard.events import NO_GESTURE
 
+# What users read for NO_GESTURE.
+TO_IGNORE = "motion to ignore"
+
 
 class ChangedError(RadardError):
     """What the user was shown is no longer so, and nothing has been saved."""
@@ -42,7 +45,7 @@ def known_name(typed: str, known: Collection[str]) -> str:
 
 
 def spoken(name: str) -> str:
-    return f"“{'no gesture' if name == NO_GESTURE else name}”"
+    return f"“{TO_IGNORE if name == NO_GESTURE else name}”"
 
 
 def listed(names: Iterable[str]) -> str:

@@ -152,7 +152,7 @@ class TeachingSession:
         if not pending.proposal.rename_offer:
             raise RadardError("this change offered no new name")
         teacher = Teacher(sensor, pending.proposal.seen)
-        return self.offer(teacher.rename(*pending.proposal.rename_offer), pending.then)
+        return self.offer(teacher.rename_instead(*pending.proposal.rename_offer), pending.then)
 
     def _find(self, key: str) -> _Pending:
         if not (pending := self._pending.get(key)):

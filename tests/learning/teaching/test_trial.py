@@ -29,6 +29,21 @@ def test_every_gesture_is_asked_for_in_a_random_order(shipped):
     report = trial.report()
     assert (report.asked, report.hits, report.false_events, report.mistakes) == (6, 6, 0, [])
     assert report.lines[-1] == "0 false events in 5 s of ordinary activity."
+    assert (report.passed, report.verdict) == (True, "The gestures work.")
+
+
+@pytest.mark.parametrize(
+    ("motions", "advice"),
+    [([], "move it closer"), (["wave"] * 4, "raise the sensitivity"), (["pull"], "taken for")],
+)
+def test_a_failed_trial_says_what_to_do_and_each_mistake_is_one_short_line(shipped, motions, advice):
+    trial = Trial(shipped.sensor, rounds=1, gestures=["push"], quiet_s=0)
+    take_part(trial, lambda _: motions)
+    report = trial.report()
+    assert report.passed is False
+    assert "“push”" in report.verdict
+    assert advice in report.next_step
+    assert len(report.mistakes[0].description) < 100
 
 
 def test_each_kind_of_mistake_is_counted(shipped):
@@ -68,12 +83,13 @@ def test_a_trial_that_is_stopped_counts_only_what_was_answered(shipped):
     assert trial.asked
     trial.stop()
     assert (trial.over, trial.report().asked, trial.report().quiet_s) == (True, 0, 0)
+    assert trial.report().passed is None
 
 
 @pytest.mark.parametrize(
     "options", [{"rounds": 0}, {"rounds": 30}, {"quiet_s": 600}, {"quiet_s": float("nan")}]
 )
-def test_a_trial_fits_in_the_time_for_which_the_daemon_holds_gestures_back(shipped, options):
+def test_a_trial_holds_gestures_back_for_under_ten_minutes(shipped, options):
     with pytest.raises(RadardError, match=r"\d to \d"):
         Trial(shipped.sensor, **options)
 

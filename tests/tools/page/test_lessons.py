@@ -80,7 +80,7 @@ def test_discard_acts_on_the_lesson_that_it_showed(site, page):
     button(page, "Discard").click()
     expect(dialog(page)).to_contain_text("nothing was changed")
     button(page, "Keep it").click()
-    expect(page.locator("#lesson-prompt")).to_contain_text("should be ignored")
+    expect(page.locator("#lesson-prompt")).to_contain_text("motion to ignore")
 
 
 def test_rename_undo_and_redo_by_keyboard_with_a_name_that_is_markup(site, page):

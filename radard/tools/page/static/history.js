@@ -151,7 +151,7 @@ const tally = ({ gesture = 0, rejected = 0 } = {}) => `${gesture.toLocaleString(
 const dayRow = ({ day, counts }) => make("li", { className: "day" }, make("strong", {}, dayName(day)), counts && make("small", {}, tally(counts)));
 
 function entryRow({ kind, time, title, detail, tone, recognised, clip, marked }) {
-  const note = marked && `marked as ${marked === NO_GESTURE ? "no gesture" : quoted(marked)}`;
+  const note = marked && `marked as ${marked === NO_GESTURE ? "a motion to ignore" : quoted(marked)}`;
   const when = make("time", { dateTime: time }, clock(time));
   const more = [detail, note].filter(Boolean).map((text) => ` · ${text}`);
   const heading = make(recognised ? "strong" : "span");

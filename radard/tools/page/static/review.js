@@ -25,7 +25,7 @@ function question({ id, time, missed, description, marked, choices, no_choice: n
   }
   const options = choices.map((value) => {
     const radio = make("input", { type: "radio", name: "meant", value, required: true, checked: value === marked });
-    return make("label", {}, radio, value === NO_GESTURE ? "No gesture" : value);
+    return make("label", {}, radio, value === NO_GESTURE ? "A motion to ignore" : value);
   });
   const meant = make("fieldset", { className: "choices" }, make("legend", {}, "What was meant?"), options);
   const answers = [changing("Learn from it", "mark-clip", () => ({ id, name: meant.querySelector(":checked").value }))];
