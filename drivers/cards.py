@@ -1,13 +1,18 @@
-"""Names for sound cards that go on meaning the same card. The capture process imports this, so it is light.
+"""Names for sound cards that go on meaning the same card.
 
 PortAudio calls a card "CARD: STREAM (hw:N,M)", and leaves out one that is in use. N changes between boots.
 """
 
 import re
 from collections import Counter
+from pathlib import Path
 from typing import Any
 
-KERNEL_CARDS = "/proc/asound/cards"
+from radard.errors import DeviceError
+
+KERNEL_CARDS = Path("/proc/asound/cards")
+# A card's number, its make, and its USB socket if it has one.
+KERNEL_ENTRY = re.compile(r"^ *(\d+) \[.*?\]: .*? - (.*)\n(?:.* at (usb-[^,\s]+))?", re.MULTILINE)
 # What ends a name: ALSA's number, or the USB socket.
 PLACE = re.compile(r"\s*\(((?:plug)?hw:(\d+),\d+|usb-\S+)\)$")
 # The stream of every USB card has this name, so it picks none of them.
@@ -16,15 +21,10 @@ USB_STREAM = ": usb audio"
 Card = dict[str, Any]
 
 
-class CaptureError(Exception):
-    """Its message goes to the user."""
-
-
 def locate(cards: list[Card]) -> list[Card]:
     """Adds `socket`, and `twins`, which counts the other cards of the same make, in use or not."""
     try:
-        with open(KERNEL_CARDS, errors="replace") as file:  # noqa: PTH123
-            entries = re.findall(r"^ *(\d+) \[.*?\]: .*? - (.*)\n(?:.* at (usb-[^,\s]+))?", file.read(), re.M)
+        entries = KERNEL_ENTRY.findall(KERNEL_CARDS.read_text(errors="replace"))
     except OSError:
         entries = []
     makes = Counter(make for _, make, _ in entries)
@@ -55,13 +55,13 @@ def choose_card(wanted: str, cards: list[Card], key: str = "device") -> Card:
     ]
     if not matches:
         moved = ", as its number may have changed" if place and place[2] else ""
-        raise CaptureError(
+        raise DeviceError(
             f"the sound card {wanted!r} is absent or in use; plug it in, or see `radard devices`{moved}"
         )
     if len(matches) > 1 or (matches[0].get("twins") and not place):
         choices = " or ".join(repr(lasting_name(card, cards)) for card in matches)
         busy = ", or to the name of its twin, which is in use" if len(matches) == 1 else ""
-        raise CaptureError(f"several sound cards match {wanted!r}; set {key} to {choices}{busy}")
+        raise DeviceError(f"several sound cards match {wanted!r}; set {key} to {choices}{busy}")
     return matches[0]
 
 

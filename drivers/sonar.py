@@ -1,7 +1,7 @@
 """A computer's own speaker and microphone as a Doppler sensor. Only the band around the tone leaves it."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from statistics import median
 from typing import Annotated
 
@@ -12,30 +12,48 @@ from radard.driver import Device, DriverSettings, Remark
 from radard.errors import DeviceError, RadardError
 from radard.stream import Floats, Gap, Samples
 from radard.stream.tone import Demodulator, tone_format
-from radard.stream.tone.demodulator import HALF_BAND_HZ, MOST_CLOCK_ERROR
-from radard.stream.tone.spectrum import LINE_DB, Spectrum
+from radard.stream.tone.demodulator import HALF_BAND_HZ, MAX_CLOCK_ERROR
+from radard.stream.tone.spectrum import LINE_DB, Spectrum, clearest_channel
 
-from .capture import FADE_OUT_S, OVERFLOWED
-from .capture_process import CaptureDriver, list_cards
-from .cards import lasting_name
-from .sonar_faults import FADED, UNHEARD, heard_fault, routing_fault
+from .capture import OVERFLOWED
+from .capture_process import USUAL_RATES_HZ, CaptureDriver, CaptureProcess, StreamRefusedError, list_cards
+from .cards import Card, lasting_name
+from .sonar_faults import FADED, FILTERED, UNHEARD, heard_fault
+from .sonar_route import Route
+from .sound_server import ask_server
 
 # In the order of trying: the lower ones are heard by more people.
 TONES_HZ = (20000, 21000, 19000, 18000)
-# Of full scale. Every tone is tried at the least, so one that nobody measures is never loud.
-LEAST_LEVEL, MOST_LEVEL = 0.01, 0.3
+# Of full scale. Every tone is tried at the minimum, so one that nobody measures is never loud.
+MIN_LEVEL = 0.01
+MAX_LEVEL = 0.3
 # The tone over the noise in its band. Real recordings with clear gestures have 42 to 52 dB.
-WANTED_DB, FAINT_DB, USABLE_DB, LOST_DB = 50.0, 40.0, 30.0, 15.0
+TARGET_SNR_DB = 50.0
+FAINT_SNR_DB = 40.0
+USABLE_SNR_DB = 30.0
+LOST_SNR_DB = 15.0
 MEASURE_S = 0.2
-# The card's queue, a fade, and a slow path such as Bluetooth, or a sound server that is just waking.
+# Another sonar's tone within this distance would be taken for an echo.
+NEIGHBOUR_HZ = 200.0
+# The card's buffer, a fade, and a slow path such as Bluetooth, or a sound server that is just waking.
 ARRIVAL_S = 3.0
-# After the queue ran dry, until the tone is surely back at the microphone.
+# After an underflow or a change of level, until the microphone surely hears the result.
 RECOVERY_S = 0.4
+SETTLING_S = 1.0
 LOST_S = 1.5
 # A filter learns a steady tone within this time.
 FADING_S = 10.0
-# A hand changes the tone's strength too, so its level follows only a lasting change of over 6 dB.
+# A hand changes the tone's strength too, so the level follows the median over this time, with a dead band.
 LEVELLING_S = 8.0
+DEAD_BAND_DB = 6.0
+# More than a hand can add. The level falls at once when the tone is this far over its target.
+TOO_LOUD_DB = 9.0
+# After such a fall, the level is measured again this soon.
+RELEVELLING_S = 2.0
+# A drop of this much may mean that the sound goes elsewhere now. Asking starts a process, so it is rationed.
+REROUTED_DB = 6.0
+MIN_ROUTE_AGE_S = 0.3
+MAX_ROUTE_AGE_S = 60.0
 
 Name = Annotated[str, msgspec.Meta(min_length=1)]
 
@@ -44,6 +62,7 @@ class SonarSettings(DriverSettings, frozen=True, kw_only=True):
     device: Name | None = None
     output_device: Name | None = None
     tone_hz: Annotated[float, msgspec.Meta(ge=17000, le=22000)] | None = None
+    allow_headphones: bool = False
 
 
 @dataclass(frozen=True)
@@ -51,17 +70,14 @@ class Tone:
     played_hz: int
     # By the microphone's clock.
     heard_hz: float
+    channel: int
     level: float
     snr_db: float
 
-    def at_level(self, level: float) -> "Tone":
-        return Tone(self.played_hz, self.heard_hz, level, self.snr_db + 20 * math.log10(level / self.level))
-
-    def levelled(self) -> "Tone":
+    def levelled(self, max_level: float) -> "Tone":
         """At the lowest level that is enough, or else at the highest."""
-        return self.at_level(
-            min(max(self.level * 10 ** ((WANTED_DB - self.snr_db) / 20), LEAST_LEVEL), MOST_LEVEL)
-        )
+        level = min(max(self.level * 10 ** ((TARGET_SNR_DB - self.snr_db) / 20), MIN_LEVEL), max_level)
+        return replace(self, level=level, snr_db=self.snr_db + 20 * math.log10(level / self.level))
 
 
 class SonarDriver(CaptureDriver[SonarSettings]):
@@ -69,7 +85,6 @@ class SonarDriver(CaptureDriver[SonarSettings]):
     closed_while_paused = True
     analogue = False
     default_model = "taps"
-    _grace_s = FADE_OUT_S
 
     def __init__(self, settings: SonarSettings) -> None:
         super().__init__(settings)
@@ -82,144 +97,180 @@ class SonarDriver(CaptureDriver[SonarSettings]):
         # Models and teaching need the format before any tone is measured. Another is at most 10% off.
         self.format = tone_format(self._tones_hz[0])
         self._tone: Tone | None = None
-        self._routing_fault: str | None = None
+        self._route = Route(settings.device, settings.output_device, settings.allow_headphones)
 
     def open(self) -> None:
-        self._process = self._start(
-            self.settings.device,
-            output_device=self.settings.output_device,
-            rate_hz=2 * (max(self._tones_hz) + HALF_BAND_HZ),
-        )
-        try:
-            self._process.send(delay_s=0)
+        self._route.check_before_opening()
+        with self._opening() as self._process:
+            self._open_cards(self._process)
             tone = self._choose_tone()
-        except BaseException:
-            self.close()
-            raise
-        self._process.send(delay_s=self._delay_s)
-        self._play(tone)
         self._demodulator = Demodulator(self._card_rate_hz, tone.heard_hz)
-        self._now_s = self._tone_heard_s = self._levelled_s = 0.0
+        self._now_s = self._tone_heard_s = self._route_checked_s = 0.0
         self._deaf_until_s = -math.inf
-        self._snrs_db: list[float] = []
+        self._peak_snr_db = -math.inf
+        self._play(tone, TARGET_SNR_DB, LEVELLING_S)
 
     def read(self) -> Samples | Gap:
         assert self._tone, "the driver is not open"
         frames, flags = self._receive()
         self._now_s += len(frames) / self._card_rate_hz
         if flags:
-            self._deaf_until_s = self._now_s + RECOVERY_S
-            self._deafness = "the sound card overflowed" if flags & OVERFLOWED else "the tone was interrupted"
+            self._deafen("the sound card overflowed" if flags & OVERFLOWED else "the tone was interrupted")
         # The demodulator runs on, to keep its time and what it knows of the clocks and the noise.
-        samples = self._demodulator.feed(frames[:, 0])
+        samples = self._demodulator.feed(frames[:, self._tone.channel])
         if len(samples):
-            self._follow_tone(self._tone)
+            self._follow_tone(self._tone, frames)
             if self._now_s - len(samples) / self.format.sample_rate_hz < self._deaf_until_s:
                 return Gap(self._deafness, len(samples))
         return samples
 
     def remarks(self) -> tuple[Remark, ...]:
-        if not (self._capture and (tone := self._tone)):
+        if not (self._streaming and (tone := self._tone)):
             return ()
         finding = (
             f"the tone of {tone.played_hz / 1000:g} kHz is played at {20 * math.log10(tone.level):.0f} dB of"
             f" full scale, and is heard {min(tone.snr_db, 99):.0f} dB above the noise"
         )
         faint_cure = "that is faint, so raise the volume, or bring the microphone nearer the speaker"
-        remarks = [Remark("tone", finding, faint_cure if tone.snr_db < FAINT_DB else None)]
+        remarks = [Remark("tone", finding, faint_cure if tone.snr_db < FAINT_SNR_DB else None)]
         if tone.played_hz != self._tones_hz[0]:
-            finding = f"speeds are reckoned for {self._tones_hz[0] / 1000:g} kHz, and so are a little off"
+            finding = f"speeds are calculated for {self._tones_hz[0] / 1000:g} kHz, and so are a little off"
             remarks.append(Remark("tone_hz", finding, f"set tone_hz = {tone.played_hz}"))
-        if self._routing_fault:
-            remarks.append(Remark("routing", *self._routing_fault.split("; ", 1)))
+        if self._route.filtered:
+            remarks.append(Remark("routing", *FILTERED.split("; ", 1)))
+        elif not self._route.known:
+            remarks.append(Remark("routing", "no sound server says where the tone goes, so it stays quiet"))
         return tuple(remarks)
 
     @classmethod
     def devices(cls) -> list[Device]:
-        cards = list_cards()
-        inputs, outputs = cards["inputs"], cards["outputs"]
+        inputs, outputs = list_cards()
         if not outputs:
             return []
-        speakers = ", ".join(repr(lasting_name(card, outputs)) for card in outputs)
-        return [
-            Device(lasting_name(card, inputs), f"the usual microphone; speakers: {speakers}", obvious=False)
-            for card in inputs
-            if card["index"] == cards["default_input"]
-        ]
+        nodes = ask_server().nodes
+        speakers = [lasting_name(card, outputs) for card in outputs] + [node.name for node in nodes["sink"]]
+        others = [node.name for node in nodes["source"] if not node.name.endswith(".monitor")]
+        description = f"the usual microphone; speakers: {', '.join(map(repr, dict.fromkeys(speakers)))}"
+        description += f"; microphones: {', '.join(map(repr, others))}" if others else ""
+        usual = (card for card in inputs if card["default_input"])
+        return [Device(lasting_name(card, inputs), description, obvious=False) for card in usual]
+
+    @property
+    def _max_level(self) -> float:
+        return MAX_LEVEL if self._route.known and not self._route.filtered else MIN_LEVEL
+
+    def _open_cards(self, process: CaptureProcess) -> None:
+        (microphone, source), (speaker, sink) = self._route.choose_cards(*process.cards())
+        min_rate_hz = 2 * (max(self._tones_hz) + HALF_BAND_HZ)
+        rates_hz = [hz for hz in USUAL_RATES_HZ if hz >= min_rate_hz]
+        card: Card = speaker
+        try:
+            process.open_stream(card, min(2, card["max_output_channels"]), rates_hz, output=True, node=sink)
+            card = microphone
+            self._open_input(card, min(2, card["max_input_channels"]), rates_hz, source)
+        except StreamRefusedError:
+            if card["default_rate_hz"] >= min_rate_hz:
+                raise
+            raise DeviceError(
+                f"the sound card {card['name']!r} stops at {card['default_rate_hz'] / 2000:g} kHz,"
+                " below the tone; use one that runs at 48 kHz, such as a laptop's own"
+            ) from None
 
     def _choose_tone(self) -> Tone:
         """The first that works well, or else the best."""
-        before = Spectrum(self._listen(), self._card_rate_hz)
+        before = [Spectrum(audio, self._card_rate_hz) for audio in self._listen().T]
         last_hz = self._tone.played_hz if self._tone else None
         self._tone = None
-        # Keep to the last one, and leave a neighbour's alone.
-        order = sorted(self._tones_hz, key=lambda hz: (hz != last_hz, _snr_db(before, hz, 200) > LOST_DB))
+
+        def is_taken(tone_hz: int) -> bool:
+            return any(spectrum.snr_db(tone_hz, NEIGHBOUR_HZ) > LOST_SNR_DB for spectrum in before)
+
+        self._route.check(self._process.pid)
         tones = []
-        for tone_hz in order:
+        for tone_hz in sorted(self._tones_hz, key=lambda hz: (hz != last_hz, is_taken(hz))):
             tone, audio = self._try_tone(tone_hz, before)
-            self._routing_fault = routing_fault(self._process.pid)
+            self._route.check(self._process.pid)
             if tone:
-                # Never louder into headphones.
-                tones.append(tone := tone if self._routing_fault else tone.levelled())
-            if self._routing_fault or (tone and tone.level < MOST_LEVEL):
+                tones.append(tone := tone.levelled(self._max_level))
+            if self._route.filtered or (tone and tone.snr_db > TARGET_SNR_DB - DEAD_BAND_DB):
                 break
         best = max(tones, key=lambda tone: tone.snr_db, default=None)
-        if not best or best.snr_db < USABLE_DB:
-            raise DeviceError(self._routing_fault or heard_fault(audio, self._card_rate_hz))
+        if not best or best.snr_db < USABLE_SNR_DB:
+            raise self._route.back_off(heard_fault(audio, self._card_rate_hz))
         return best
 
-    def _try_tone(self, tone_hz: int, before: Spectrum) -> tuple[Tone | None, Floats]:
-        self._process.send(tone_hz=tone_hz, level=LEAST_LEVEL)
+    def _try_tone(self, tone_hz: int, before: list[Spectrum]) -> tuple[Tone | None, Floats]:
+        self._process.send(tone_hz=tone_hz, level=MIN_LEVEL)
         # Half, so that the demodulator still finds the tone if a moving hand misleads this measurement.
-        reach_hz = MOST_CLOCK_ERROR * tone_hz / 2
+        reach_hz = MAX_CLOCK_ERROR * tone_hz / 2
         near = tone_hz, reach_hz
         # A faint line that was there before is the computer's own whine.
-        least_power = 0.0 if _snr_db(before, *near) > USABLE_DB else 4 * before.peak(*near)[1]
+        min_powers = [
+            0.0 if each.snr_db(*near) > USABLE_SNR_DB else 4 * each.peak(*near)[1] for each in before
+        ]
         heard = 0
         for _ in range(round(ARRIVAL_S / MEASURE_S)):
-            spectrum = Spectrum(audio := self._listen(), self._card_rate_hz)
-            if spectrum.prominence_db(*near) > LINE_DB and spectrum.peak(*near)[1] > least_power:
-                heard += 1
-                # The first holds the fade.
-                if heard > 1:
-                    heard_hz = min(max(spectrum.peak(*near)[0], tone_hz - reach_hz), tone_hz + reach_hz)
-                    return Tone(tone_hz, heard_hz, LEAST_LEVEL, _snr_db(spectrum, *near)), audio
-        return None, audio
+            channel = clearest_channel(frames := self._listen(), self._card_rate_hz, tone_hz)
+            spectrum = Spectrum(frames[:, channel], self._card_rate_hz)
+            peak_hz, power = spectrum.peak(*near)
+            heard += spectrum.prominence_db(*near) > LINE_DB and power > min_powers[channel]
+            # The first holds the fade.
+            if heard > 1:
+                heard_hz = min(max(peak_hz, tone_hz - reach_hz), tone_hz + reach_hz)
+                return Tone(tone_hz, heard_hz, channel, MIN_LEVEL, spectrum.snr_db(*near)), frames[:, channel]
+        return None, frames[:, frames.std(axis=0).argmax()]
 
     def _listen(self) -> Floats:
-        audio: Floats = np.empty(0, np.float32)
-        while len(audio) < (count := round(MEASURE_S * self._card_rate_hz)):
-            audio = np.concatenate((audio, self._receive()[0][:, 0]))
-        return audio[-count:]
+        frames: Floats = np.empty((0, self._channels), np.float32)
+        while len(frames) < (count := round(MEASURE_S * self._card_rate_hz)):
+            frames = np.concatenate((frames, self._receive()[0]))
+        return frames[-count:]
 
-    def _play(self, tone: Tone) -> None:
-        self._tone = tone
-        self._process.send(tone_hz=tone.played_hz, level=tone.level)
+    def _play(self, tone: Tone, heard_snr_db: float, level_in_s: float) -> None:
+        """`heard_snr_db` is what the microphone may go on hearing until the new level arrives."""
+        self._tone, self._unsettled_snr_db = tone, heard_snr_db
+        self._settled_at_s, self._level_at_s = self._now_s + SETTLING_S, self._now_s + level_in_s
+        self._snrs_db: list[float] = []
+        self._process.send(tone_hz=tone.played_hz, level=float(tone.level))
 
-    def _follow_tone(self, tone: Tone) -> None:
-        """Notice that it is gone, or that the volume has been changed."""
-        snr_db = _decibels(self._demodulator.tone_power / self._demodulator.noise_power)
-        if snr_db > LOST_DB:
+    def _deafen(self, reason: str) -> None:
+        self._deaf_until_s, self._deafness = self._now_s + RECOVERY_S, reason
+
+    def _follow_tone(self, tone: Tone, frames: Floats) -> None:
+        """Notices that it is too loud, goes elsewhere, is gone, or has been too faint for a while."""
+        snr_db = 10 * math.log10(max(self._demodulator.tone_power / self._demodulator.noise_power, 1e-10))
+        settled = self._now_s > self._settled_at_s
+        excess_db = snr_db - max(TARGET_SNR_DB, -math.inf if settled else self._unsettled_snr_db)
+        if excess_db > TOO_LOUD_DB and tone.level > MIN_LEVEL:
+            lowered = replace(tone, snr_db=TARGET_SNR_DB + excess_db).levelled(tone.level)
+            return self._play(lowered, snr_db, RELEVELLING_S)
+        self._peak_snr_db = max(self._peak_snr_db, snr_db)
+        dropped = snr_db < self._peak_snr_db - REROUTED_DB
+        if self._now_s - self._route_checked_s > (MIN_ROUTE_AGE_S if dropped else MAX_ROUTE_AGE_S):
+            self._peak_snr_db, self._route_checked_s = snr_db, self._now_s
+            self._route.check(self._process.pid)
+            if tone.level > self._max_level:
+                return self._play(tone.levelled(self._max_level), snr_db, RELEVELLING_S)
+        if snr_db > LOST_SNR_DB:
             self._tone_heard_s = self._now_s
         elif self._now_s - self._tone_heard_s > LOST_S:
-            raise DeviceError(
-                routing_fault(self._process.pid) or (FADED if self._now_s < FADING_S else UNHEARD)
-            )
-        self._snrs_db.append(snr_db)
-        if self._now_s - self._levelled_s < LEVELLING_S:
-            return
-        self._tone = tone = Tone(tone.played_hz, tone.heard_hz, tone.level, median(self._snrs_db))
-        self._levelled_s, self._snrs_db = self._now_s, []
-        wanted = tone.levelled()
-        if wanted.level > 2 * tone.level:
-            self._routing_fault = routing_fault(self._process.pid)
-        if wanted.level < tone.level / 2 or (wanted.level > 2 * tone.level and not self._routing_fault):
-            self._play(wanted)
+            self._route.check(self._process.pid)
+            raise self._route.back_off(FADED if self._now_s < FADING_S else UNHEARD, worked_s=self._now_s)
+        if settled:
+            self._snrs_db.append(snr_db)
+            if self._now_s >= self._level_at_s:
+                self._level(replace(tone, snr_db=median(self._snrs_db)), frames)
+        return None
 
-
-def _snr_db(spectrum: Spectrum, centre_hz: float, half_width_hz: float) -> float:
-    return _decibels(spectrum.peak(centre_hz, half_width_hz)[1] / spectrum.noise(centre_hz))
-
-
-def _decibels(ratio: float) -> float:
-    return 10 * math.log10(max(ratio, 1e-10))
+    def _level(self, tone: Tone, frames: Floats) -> None:
+        channel = clearest_channel(frames, self._card_rate_hz, tone.heard_hz, tone.channel)
+        self._tone = replace(tone, channel=channel)
+        self._level_at_s, self._snrs_db = self._now_s + LEVELLING_S, []
+        if channel != tone.channel:
+            return self._deafen("the sonar changed to its other microphone")
+        if tone.levelled(MAX_LEVEL).snr_db > tone.snr_db + DEAD_BAND_DB:
+            self._route.check(self._process.pid)
+        wanted = tone.levelled(self._max_level)
+        if abs(wanted.snr_db - tone.snr_db) > DEAD_BAND_DB:
+            self._play(wanted, tone.snr_db, LEVELLING_S)
+        return None

@@ -1,17 +1,13 @@
 """Why a sonar's tone does not reach its microphone."""
 
-import json
-import re
-import subprocess
-from typing import Any
-
 import numpy as np
 
 from radard.stream import Floats
 from radard.stream.tone.spectrum import Spectrum
 
-PACTL_TIMEOUT_S = 2.0
-LEAST_RATE_HZ = 44100
+from .sound_server import Node
+
+MIN_RATE_HZ = 44100
 # A room's own noise falls off more gently than this within 2 kHz.
 CLIFF_DB = 20.0
 
@@ -25,35 +21,31 @@ SILENT = (
     "the microphone gives only silence; unmute it and the speaker, unplug any headphones,"
     " and turn off any echo canceller or noise filter"
 )
+FILTERED = f"an echo canceller or noise filter is in the tone's way; {FILTER_CURE}"
 FADED = (
     f"the tone was heard and then faded, as it does behind an echo canceller or noise filter; {FILTER_CURE}"
 )
 
 
-def routing_fault(pid: int) -> str | None:
-    """What PulseAudio or PipeWire knows: to a microphone, a muted speaker and headphones are alike."""
-    try:
-        listing = subprocess.run(
-            ["pactl", "--format=json", "list"], capture_output=True, timeout=PACTL_TIMEOUT_S
+def route_fault(speaker: Node | None, microphone: Node | None, allow_headphones: bool) -> str | None:
+    """Why no tone may be played at all. None stands for a device that the sound server does not know."""
+    if speaker and speaker.headphones and not allow_headphones:
+        return (
+            "the sound goes to headphones, so no tone is played; unplug them, or set output_device to the"
+            " speaker, or set allow_headphones = true if that socket feeds a speaker"
         )
-        server = json.loads(listing.stdout)
-        playing, speaker = _route(server["sink_inputs"], server["sinks"], "sink", pid)
-        recording, microphone = _route(server["source_outputs"], server["sources"], "source", pid)
-    except (OSError, subprocess.TimeoutExpired, ValueError, LookupError):
-        return None
-    if _is_muted(playing) or _is_muted(speaker):
+    if microphone and microphone.bluetooth:
+        # Recording from it would also drop the headset's sound to call quality.
+        return (
+            "the microphone is a Bluetooth one, which cannot hear the tone; set device to the computer's own"
+        )
+    if speaker and speaker.muted:
         return "the speaker is muted; unmute it, and raise its volume"
-    if _is_muted(recording) or _is_muted(microphone):
+    if microphone and microphone.muted:
         return "the microphone is muted; unmute it"
-    for what, device in (("speaker", speaker), ("microphone", microphone)):
-        rate = re.search(r"(\d+)Hz", device.get("sample_specification", ""))
-        if rate and int(rate[1]) < LEAST_RATE_HZ and not _is_filter(device):
-            return f"the {what}'s card stops at {int(rate[1]) / 2000:g} kHz, below the tone; {RATE_CURE}"
-    form = speaker.get("properties", {}).get("device.form_factor")
-    if re.search("headphone|headset", f"{speaker.get('active_port')} {form}", re.I):
-        return "the tone goes to headphones; unplug them, or set output_device to the speaker"
-    if _is_filter(speaker) or _is_filter(microphone):
-        return f"an echo canceller or noise filter is in the tone's way; {FILTER_CURE}"
+    for what, node in (("speaker", speaker), ("microphone", microphone)):
+        if node and node.rate_hz and node.rate_hz < MIN_RATE_HZ and not node.filtered:
+            return f"the {what}'s card stops at {node.rate_hz / 2000:g} kHz, below the tone; {RATE_CURE}"
     return None
 
 
@@ -68,21 +60,3 @@ def heard_fault(audio: Floats, rate_hz: float) -> str:
             cure = f"turn off any echo canceller, or {RATE_CURE}"
             return f"the microphone's sound stops at about {khz} kHz, below the tone; {cure}"
     return UNHEARD
-
-
-def _route(streams: list[Any], devices: list[Any], key: str, pid: int) -> tuple[Any, Any]:
-    for stream in streams:
-        if stream["properties"].get("application.process.id") == str(pid):
-            return stream, {device["index"]: device for device in devices}[stream[key]]
-    return {}, {}
-
-
-def _is_filter(device: dict[str, Any]) -> bool:
-    return bool(
-        re.search("echo.?cancel|noise|easyeffects", f"{device.get('name')} {device.get('driver')}", re.I)
-    )
-
-
-def _is_muted(part: dict[str, Any]) -> bool:
-    volumes = [channel["value"] for channel in part.get("volume", {}).values()]
-    return bool(part.get("mute") or (volumes and not any(volumes)))

@@ -3,20 +3,17 @@
 from typing import Annotated
 
 import msgspec
-import numpy as np
-import soxr
 
 from radard.driver import Device, DriverSettings
-from radard.errors import RadardError
+from radard.errors import DeviceError, RadardError
 from radard.stream import Gap, Samples, StreamFormat, channel_names, join_channels
 
-from .capture_process import CaptureDriver, list_cards
-from .cards import lasting_name
+from .capture_process import USUAL_RATES_HZ, CaptureDriver, list_cards
+from .cards import choose_card, lasting_name
+from .resampler import Resampler
 
-# soxr works in blocks of output samples: at this rate and quality it holds back 11 ms on average,
-# but 43 ms at its next quality, and 180 ms at 1 kHz. Only the lowest few kilohertz matter to us.
+# Its flat band holds a hand at 7 m/s, even at 77 GHz.
 LOWEST_RATE_HZ = 12800.0
-RESAMPLER_QUALITY = "LQ"
 # Resampling makes a clipped signal ripple; cutting just below full scale keeps the clipping plain to see.
 CLIP_LEVEL = 0.999
 
@@ -43,26 +40,33 @@ class SoundcardDriver(CaptureDriver[SoundcardSettings]):
             raise RadardError(f"channels must give a different input for each of {', '.join(names)}")
 
     def open(self) -> None:
-        rate_hz = self.format.sample_rate_hz
-        self._start(self.settings.device, inputs=max(self._inputs) + 1, rate_hz=rate_hz)
-        self._resampler = soxr.ResampleStream(
-            self._card_rate_hz, rate_hz, self._channels, quality=RESAMPLER_QUALITY
-        )
+        rate_hz, needed = self.format.sample_rate_hz, max(self._inputs) + 1
+        with self._opening() as process:
+            card = choose_card(self.settings.device, process.cards()[0])
+            if (present := card["max_input_channels"]) < needed:
+                raise DeviceError(
+                    f"the sound card {card['name']!r} has {present} of the {needed} inputs needed;"
+                    " use a stereo line input, or for a one-channel sensor set quadrature = false"
+                )
+            rates_hz = sorted(
+                [*USUAL_RATES_HZ, rate_hz, card["default_rate_hz"]], key=lambda hz: hz < rate_hz
+            )
+            # Asked for one channel, a stereo card may mix its two.
+            self._open_input(card, max(needed, min(2, present)), rates_hz)
+        self._resampler = Resampler(self._card_rate_hz, rate_hz, len(self._inputs))
 
     def read(self) -> Samples | Gap:
         frames, overflowed = self._receive()
-        if not len(frames):
-            return np.empty((0, self.format.receivers), np.complex64)
-        resampled = self._resampler.resample_chunk(frames)
+        if self._inputs != list(range(self._channels)):
+            frames = frames.take(self._inputs, axis=1)
+        resampled = self._resampler.feed(frames)
         if overflowed:
             return Gap("the sound card overflowed", len(resampled))
-        if self._inputs != list(range(self._channels)):
-            resampled = resampled.take(self._inputs, axis=1)
         return join_channels(resampled.clip(-CLIP_LEVEL, CLIP_LEVEL), self.format.quadrature)
 
     @classmethod
     def devices(cls) -> list[Device]:
-        cards = list_cards()["inputs"]
+        cards = list_cards()[0]
         return [
             Device(
                 lasting_name(card, cards),

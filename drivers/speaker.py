@@ -3,16 +3,17 @@
 import math
 import time
 from array import array
-from typing import Any
+
+from .portaudio import Stream
 
 FADE_S = 0.08
 
 
 class Speaker:
-    def __init__(self, stream: Any, channels: int, queue_s: float) -> None:
-        self._stream, self._channels, self.queue_s = stream, channels, queue_s
-        self._rate_hz = round(stream.samplerate)
-        self._frame_bytes = 4 * channels
+    def __init__(self, stream: Stream) -> None:
+        self._stream, self._channels, self.buffer_s = stream, stream.channels, stream.buffer_s
+        self._rate_hz = round(stream.rate_hz)
+        self._frame_bytes = 4 * stream.channels
         self._tone_hz, self._level = 0, 0.0
         # Fades that are still to be written. The steady tone follows them, from this frame of its period.
         self._fades = bytearray()
@@ -27,20 +28,20 @@ class Speaker:
         self._period = self._render(0, [level] * (self._rate_hz // math.gcd(self._rate_hz, tone_hz)))
 
     def top_up(self) -> bool:
-        """Fills the card's queue. True if that had run dry."""
-        size = self._stream.write_available * self._frame_bytes
+        """Fills the card's buffer. True after an underflow."""
+        size = self._stream.writable_frames() * self._frame_bytes
         data, self._fades = self._fades[:size], self._fades[size:]
         start, rest = self._position * self._frame_bytes % len(self._period), size - len(data)
         data += memoryview(self._period * ((start + rest) // len(self._period) + 1))[start : start + rest]
         self._position += rest // self._frame_bytes
-        return bool(size and self._stream.write(data))
+        return bool(size and self._stream.write(bytes(data)))
 
     def stop(self) -> None:
         """Returns when what was queued, and then a fade, has been played."""
         if self._level:
             self._fade_to(0.0)
-            self._stream.write(self._fades)
-            time.sleep(self.queue_s + FADE_S)
+            self._stream.write(bytes(self._fades))
+            time.sleep(self.buffer_s + FADE_S)
 
     def _fade_to(self, level: float) -> None:
         if level == self._level:

@@ -11,7 +11,14 @@ from numpy.typing import NDArray
 from radard.errors import RadardError
 from radard.recordings.options import ReadOptions, settle_carrier_hz, settle_rate_hz
 from radard.recordings.recording import BLOCK_SAMPLES, Recording
-from radard.stream import CARRIER_LIMITS_HZ, SAMPLE_RATE_LIMITS_HZ, Floats, Samples, StreamFormat
+from radard.stream import (
+    CARRIER_LIMITS_HZ,
+    MAX_RECEIVERS,
+    SAMPLE_RATE_LIMITS_HZ,
+    Floats,
+    Samples,
+    StreamFormat,
+)
 
 COLUMN_COUNTS = (1, 2, 4)
 COLUMNS_HELP = "one channel, I,Q or I1,Q1,I2,Q2"
@@ -126,7 +133,7 @@ def assemble(
         raise RadardError("it is empty: it holds no samples")
     if options.tone_hz and not is_complex:
         # Audio has no carrier until the reader has demodulated it.
-        columns, carrier_hz = columns[:1], CARRIER_LIMITS_HZ[0]
+        columns, carrier_hz, paired = columns[:MAX_RECEIVERS], CARRIER_LIMITS_HZ[0], False
     rate_hz, carrier_hz = settle_rate_hz(rate_hz, options), settle_carrier_hz(carrier_hz, options)
     store = ChannelStore(name, read_rows, length, columns, quadrature=paired and len(columns) > 1)
     if store.quadrature:

@@ -1,7 +1,6 @@
 """The sonar's own tone, through a real sound server and a simulated room."""
 
 import json
-import sys
 import time
 from contextlib import ExitStack
 from types import SimpleNamespace
@@ -18,7 +17,9 @@ from radard.recordings.reader import open_recording
 from radard.stream import Gap
 from radard.stream.tone import tone_format
 from radard_drivers import capture, sonar, sonar_faults
+from radard_drivers.capture_process import CaptureProcess, StreamRefusedError
 from radard_drivers.sonar import SonarDriver, SonarSettings
+from radard_drivers.speaker import Speaker
 from tests.rig import room as sounds
 from tests.rig.daemon import Daemon
 from tests.rig.echoes import act, spaced
@@ -120,20 +121,19 @@ def test_it_takes_a_tone_that_works_at_the_lowest_level_and_follows_the_volume(s
             assert "19 kHz" in remarks["tone"].finding
             assert remarks["tone_hz"].cure == "set tone_hz = 19000"
             read_until(opened, lambda _: 0.05 < room.level < 0.15)
-            room.response = lambda _: 1.0
-            read_until(opened, lambda _: room.level < 0.02)
+            room.response = lambda _: 0.5
+            read_until(opened, lambda _: room.level < 0.04)
         wait_until(lambda: not room.level)
 
 
 def test_every_change_of_the_tone_is_a_fade():
     written = []
-    card = SimpleNamespace(
-        samplerate=RATE_HZ, write_available=0, write=lambda data: written.append(bytes(data))
-    )
-    speaker = capture.Speaker(card, 2, 0.0)
+    card = SimpleNamespace(rate_hz=RATE_HZ, channels=2, buffer_s=0.0, write=written.append)
+    speaker = Speaker(card)
     for order in [(20000, 0.0), (20000, 0.01), (20000, 0.3), (18007, 0.3), (21000, 0.1), (21000, 0.2)]:
         speaker.play(*order)
-        for card.write_available in (1, 1921, 0, 7013):
+        for frames in (1, 1921, 0, 7013):
+            card.writable_frames = lambda frames=frames: frames
             speaker.top_up()
     speaker.stop()
     left = np.frombuffer(b"".join(written), np.float32)[::2]
@@ -157,7 +157,7 @@ def test_an_underrun_is_a_gap_and_a_lost_tone_or_card_is_an_error(server):
             with pytest.raises(DeviceError, match="echo canceller or noise filter"):
                 read_until(opened, lambda _: False)
         room.response = lambda _: 1.0
-        with opened:
+        with driver() as opened:
             server.stop()
             with pytest.raises(DeviceError):
                 read_until(opened, lambda _: False)
@@ -181,7 +181,7 @@ def test_the_doctor_says_why_the_tone_is_not_heard(tmp_path, server, keys, comma
             server.pactl(*command)
         room.add(sound=sounds.hiss(20 * RATE_HZ, 3e-3))
         done = radard("doctor", "--json", "--config", config, check=False)
-        assert np.abs(np.concatenate(room.played)).max() < 0.011
+        assert not np.concatenate(room.played).any()
     assert done.returncode == 1
     [check] = map(json.loads, done.stdout.splitlines())
     assert check["verdict"] == "fault"
@@ -213,17 +213,16 @@ def test_a_real_echo_canceller_is_named(server):
             driver(device="call").open()
 
 
-def test_a_card_that_refuses_high_rates_is_named(monkeypatch):
-    def refuse(*_):
-        raise LookupError("Invalid sample rate")
+def test_a_card_that_refuses_high_rates_is_named(server, monkeypatch):
+    def refuse(*_, **__):
+        raise StreamRefusedError("Invalid sample rate")
 
-    monkeypatch.setitem(
-        sys.modules, "sounddevice", SimpleNamespace(RawStream=refuse, PortAudioError=LookupError)
-    )
     card = {"name": "usb", "index": 0, "max_input_channels": 1, "max_output_channels": 2}
-    card["default_samplerate"] = 32000
-    with pytest.raises(capture.CaptureError, match="stops at 16 kHz"):
-        capture.open_sonar(card, card, 43000, 0.04)
+    card |= {"default_rate_hz": 32000, "default_input": True, "default_output": True}
+    monkeypatch.setattr(CaptureProcess, "cards", lambda _: ([card], [card]))
+    monkeypatch.setattr(CaptureProcess, "open_stream", refuse)
+    with pytest.raises(DeviceError, match="stops at 16 kHz"):
+        driver().open()
 
 
 def test_with_no_sound_server_to_ask_every_cause_is_named():

@@ -1,12 +1,15 @@
-import sys
 import tomllib
-from types import SimpleNamespace
 
 import numpy as np
+import psutil
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from radard.errors import DeviceError, RadardError
-from radard_drivers import capture, cards
+from radard_drivers import cards
+from radard_drivers.capture_process import CaptureProcess
+from radard_drivers.resampler import Resampler
 from radard_drivers.soundcard import SoundcardDriver, SoundcardSettings
 from tests.rig.needs import ROOT
 from tests.rig.sound_server import SoundServer
@@ -34,20 +37,20 @@ def server(tmp_path, monkeypatch):
     [("usb audio", 0), ("USB Audio Device: -", 0), ("Twin: - (hw:4,0)", 2), ("RADAR", 3)],
 )
 def test_a_card_is_chosen_by_name_whatever_its_number(wanted, index):
-    assert capture.choose_card(wanted, CARDS) is CARDS[index]
+    assert cards.choose_card(wanted, CARDS) is CARDS[index]
 
 
 @pytest.mark.parametrize(
     ("wanted", "words"), [("twin", r"several .*hw:3,0.*hw:4,0"), ("hdmi", "radard devices")]
 )
 def test_an_unclear_name_is_refused(wanted, words):
-    with pytest.raises(capture.CaptureError, match=words):
-        capture.choose_card(wanted, CARDS)
+    with pytest.raises(DeviceError, match=words):
+        cards.choose_card(wanted, CARDS)
 
 
 def test_a_card_that_is_absent_or_busy_is_not_replaced_by_its_twin():
-    with pytest.raises(capture.CaptureError, match="absent or in use"):
-        capture.choose_card("Twin: - (hw:1,0)", [{"name": "Twin: - (hw:2,0)"}])
+    with pytest.raises(DeviceError, match="absent or in use"):
+        cards.choose_card("Twin: - (hw:1,0)", [{"name": "Twin: - (hw:2,0)"}])
 
 
 def test_twins_are_named_by_their_usb_sockets_even_while_one_is_busy(tmp_path, monkeypatch):
@@ -65,11 +68,11 @@ def test_twins_are_named_by_their_usb_sockets_even_while_one_is_busy(tmp_path, m
     listed = plugged(["1.2", "1.3"], free=[2])
     name = cards.lasting_name(listed[0], listed)
     assert name == "USB Audio Device: - (usb-0000:01:00.0-1.3)"
-    with pytest.raises(capture.CaptureError, match="twin, which is in use"):
-        capture.choose_card("USB Audio Device", listed)
-    assert "hw:1,0" in capture.choose_card(name, plugged(["1.3", "1.2"], free=[1, 2]))["name"]
-    with pytest.raises(capture.CaptureError, match="absent"):
-        capture.choose_card(name, alone := plugged(["1.2"], free=[1]))
+    with pytest.raises(DeviceError, match="twin, which is in use"):
+        cards.choose_card("USB Audio Device", listed)
+    assert "hw:1,0" in cards.choose_card(name, plugged(["1.3", "1.2"], free=[1, 2]))["name"]
+    with pytest.raises(DeviceError, match="absent"):
+        cards.choose_card(name, alone := plugged(["1.2"], free=[1]))
     assert cards.lasting_name(alone[0], alone) == "USB Audio Device: -"
 
 
@@ -80,10 +83,10 @@ def test_neither_the_example_nor_usb_audio_picks_a_webcam():
     ]
     example = tomllib.loads((ROOT / "systemd/cw25.toml").read_text())["sensor"][0]["device"]
     for wanted in (example, "USB Audio"):
-        with pytest.raises(capture.CaptureError, match="radard devices"):
-            capture.choose_card(wanted, listed)
+        with pytest.raises(DeviceError, match="radard devices"):
+            cards.choose_card(wanted, listed)
     for card in listed:
-        assert capture.choose_card(cards.lasting_name(card, listed), listed) is card
+        assert cards.choose_card(cards.lasting_name(card, listed), listed) is card
 
 
 @pytest.mark.parametrize(
@@ -95,23 +98,50 @@ def test_neither_the_example_nor_usb_audio_picks_a_webcam():
         ({48000, 96000}, 96000, 96000),
     ],
 )
-def test_it_captures_at_a_rate_that_the_card_offers(monkeypatch, offered_hz, wanted_hz, chosen_hz):
-    # A sound server takes any rate, so only a stand-in can refuse one.
-    def open_card(rate_hz, *_, **__):
-        if rate_hz not in offered_hz:
-            raise LookupError("Invalid sample rate")
-        return rate_hz
+def test_it_captures_at_a_rate_that_the_card_offers(server, monkeypatch, offered_hz, wanted_hz, chosen_hz):
+    send, listed = CaptureProcess.send, CaptureProcess.cards
 
-    monkeypatch.setitem(
-        sys.modules, "sounddevice", SimpleNamespace(RawInputStream=open_card, PortAudioError=LookupError)
+    # A sound server takes any rate, so the others are spoilt on their way to PortAudio.
+    def send_spoilt(process, **order):
+        refused = "rate_hz" in order and order["rate_hz"] not in offered_hz
+        send(process, **order | ({"rate_hz": 1} if refused else {}))
+
+    monkeypatch.setattr(CaptureProcess, "send", send_spoilt)
+    monkeypatch.setattr(
+        CaptureProcess, "cards", lambda p: ([listed(p)[0][0] | {"default_rate_hz": 16000}], [])
     )
-    card = {"name": "usb", "index": 0, "max_input_channels": 2, "default_samplerate": 16000}
-    assert capture.open_stream(card, 2, wanted_hz, 0.04) == chosen_hz
+    with driver(sample_rate=wanted_hz):
+        assert f"float32le 2ch {chosen_hz}Hz" in server.pactl("list", "short", "source-outputs")
 
 
-def test_a_mono_card_is_refused_for_i_and_q():
-    with pytest.raises(capture.CaptureError, match="quadrature = false"):
-        capture.open_stream({"name": "dongle", "max_input_channels": 1}, 2, 12800, 0.04)
+def test_a_mono_card_is_refused_for_i_and_q(server, monkeypatch):
+    monkeypatch.setattr(CaptureProcess, "cards", lambda _: ([{"name": "radar", "max_input_channels": 1}], []))
+    with pytest.raises(DeviceError, match="quadrature = false"):
+        driver().open()
+
+
+def test_the_capture_process_loads_no_package(server):
+    with driver():
+        [child] = [each for each in psutil.Process().children() if "radard_drivers.capture" in each.cmdline()]
+        assert not [each.path for each in child.memory_maps() if "site-packages" in each.path]
+
+
+@given(
+    rates_hz=st.sampled_from([(48000, 12800), (44100, 12800), (8000, 12800), (96000, 96000), (48000, 22050)]),
+    cuts=st.lists(st.integers(0, 9000), max_size=9),
+)
+def test_resampling_keeps_the_doppler_band_and_folds_nothing_into_it_however_it_is_cut(rates_hz, cuts):
+    from_hz, to_hz = rates_hz
+    turns = np.arange(9000) / from_hz
+    wave = np.exp(2j * np.pi * 2000 * turns) + (to_hz < from_hz) * np.exp(2j * np.pi * (to_hz - 1000) * turns)
+    resampler = Resampler(from_hz, to_hz, 2)
+    blocks = np.split(wave.astype(np.complex64)[:, None].view(np.float32), sorted(cuts))
+    tone = np.concatenate([resampler.feed(block) for block in blocks]) @ [1, 1j]
+    np.testing.assert_allclose(
+        tone / tone[0], np.exp(2j * np.pi * 2000 * np.arange(len(tone)) / to_hz), atol=5e-4
+    )
+    assert abs(tone[0]) == pytest.approx(1, abs=1e-3)
+    assert 9000 / from_hz - len(tone) / to_hz < (0.002 if rates_hz == (48000, 12800) else 0.011)
 
 
 @pytest.mark.parametrize(

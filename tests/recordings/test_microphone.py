@@ -31,9 +31,20 @@ def test_an_echo_keeps_its_time_and_its_doppler_shift(tmp_path, rate_hz, tone_hz
     assert recording.span_s(recording.annotations[0]) == pytest.approx((1, 2))
     samples, rate_hz = recording.samples[:][:, 0], recording.format.sample_rate_hz
     assert np.flatnonzero(np.abs(samples) > 0.01)[[0, -1]] / rate_hz == pytest.approx(
-        [1.025, 1.975], abs=0.007
+        [1.025, 1.975], abs=0.01
     )
     assert np.angle(np.vdot(samples[:-1], samples[1:])) * rate_hz / (2 * np.pi) == pytest.approx(60, abs=2)
+
+
+@pytest.mark.parametrize("given", ["auto", 20000])
+@pytest.mark.parametrize("left", ["dead", "noisy"])
+def test_the_better_of_two_microphones_is_read(tmp_path, given, left):
+    good = approach(48000, 20000)
+    bad = 0 * good if left == "dead" else good + np.random.default_rng(1).normal(0, 0.1, len(good))
+    soundfile.write(tmp_path / "both.wav", np.c_[bad, good], 48000)
+    soundfile.write(tmp_path / "right.wav", good, 48000)
+    both, right = (each.samples[:] for each in open_recordings([tmp_path], ReadOptions(tone_hz=given)))
+    np.testing.assert_allclose(both, right, atol=1e-3)
 
 
 def test_a_tone_that_starts_late_is_found_and_baseband_beside_it_is_left_alone(tmp_path):

@@ -73,17 +73,18 @@ def echo_of(samples, rate_hz, strength=0.03):
 class Room:
     """Gives a sound server a speaker and a microphone, and carries the sound from one to the other.
 
-    ALSA lists them as `speaker` and `microphone`, and as one card, `default`. `response` is the gain
-    for each tone, and `played` keeps what the speaker was given.
+    `response` is the gain for each tone, `microphones` makes the two channels of what arrives, and `played`
+    keeps what the speaker was given.
     """
 
     BLOCK = RATE_HZ // 25
 
     def __init__(self, server, clock_error=0.0, response=None, speaker_options=(), microphone_hz=RATE_HZ):
         self.response = response or (lambda _: 1.0)
+        self.microphones = lambda heard: (heard, heard)
         self.played = []
         self._server = server
-        self._resampler = soxr.ResampleStream(RATE_HZ, RATE_HZ * (1 + clock_error), 1, quality="VHQ")
+        self._resampler = soxr.ResampleStream(RATE_HZ, RATE_HZ * (1 + clock_error), 2, quality="VHQ")
         self._echo, self._sound = np.empty(0, complex), np.empty(0)
         self._lock = threading.Lock()
         server.add_sink("speaker", options=speaker_options)
@@ -95,21 +96,25 @@ class Room:
             "source_name=mic",
             f"rate={microphone_hz}",
         )
-        server.add_entry('pcm.to_speaker { type pulse; device "speaker" }')
-        for name, ends in [
-            ("speaker", 'playback.pcm "to_speaker"'),
-            ("microphone", 'capture.pcm { type pulse; device "mic" }'),
-            ("default", 'playback.pcm "to_speaker"; capture.pcm { type pulse; device "mic" }'),
-        ]:
-            server.add_entry(f"pcm.{name} {{ type asym; {ends} }}")
+        server.set_default("sink", "speaker")
+        server.set_default("source", "mic")
+        server.add_speaker_and_microphone()
 
     def __enter__(self):
         def pacat(*args, **pipes):
-            stream = ["--raw", f"--rate={RATE_HZ}", "--channels=1", "--format=float32le"]
+            stream = [
+                "--raw",
+                f"--rate={RATE_HZ}",
+                "--format=float32le",
+                "--property=node.dont-reconnect=true",
+            ]
             return subprocess.Popen([program("pacat"), *stream, *args], env=self._server.env, **pipes)
 
-        self._ear = pacat("--record", "--device=speaker.monitor", "--latency-msec=40", stdout=subprocess.PIPE)
-        self._mouth = pacat("--device=air", "--latency-msec=300", stdin=subprocess.PIPE, bufsize=0)
+        ear = ["--record", "--device=speaker.monitor", "--channels=1", "--latency-msec=40"]
+        self._ear = pacat(*ear, stdout=subprocess.PIPE)
+        self._mouth = pacat(
+            "--device=air", "--channels=2", "--latency-msec=300", stdin=subprocess.PIPE, bufsize=0
+        )
         self._thread = threading.Thread(target=self._carry)
         self._thread.start()
         return self
@@ -150,8 +155,9 @@ class Room:
             last = block[-1]
             heard = self.response(tone_hz) * ((block + 1j * quadrature) * (1 + echo)).real
             heard += sound + random.normal(0, 1e-4, self.BLOCK)
+            frames = np.column_stack(self.microphones(heard)).astype(np.float32)
             try:
-                self._mouth.stdin.write(self._resampler.resample_chunk(heard.astype(np.float32)).tobytes())
+                self._mouth.stdin.write(self._resampler.resample_chunk(frames).tobytes())
             except BrokenPipeError:
                 return
 

@@ -1,6 +1,8 @@
-"""A private PulseAudio server whose null sinks stand in for sound cards, seen through real PortAudio."""
+"""Private PulseAudio and PipeWire servers whose null sinks stand in for sound cards."""
 
 import os
+import re
+import shutil
 import signal
 import subprocess
 import tempfile
@@ -10,7 +12,8 @@ from pathlib import Path
 import numpy as np
 import soxr
 
-from tests.rig.needs import program
+from tests.rig.needs import lacking, program
+from tests.rig.waiting import wait_until
 
 RATE_HZ = 48000
 
@@ -38,6 +41,7 @@ class SoundServer:
         self.variables = {
             "PULSE_SERVER": f"unix:{self._sockets.name}/native",
             "PULSE_COOKIE": str(self._folder / "cookie"),
+            "PIPEWIRE_RUNTIME_DIR": self._sockets.name,
             "ALSA_CONFIG_PATH": str(self._folder / "asound.conf"),
         }
         self.env = os.environ | self.variables
@@ -74,6 +78,9 @@ class SoundServer:
                 stdout=log,
                 stderr=log,
             )
+        self._await_start()
+
+    def _await_start(self):
         deadline_s = time.monotonic() + 30
         while self.pactl("info", check=False) is None:
             assert time.monotonic() < deadline_s, (self._folder / "log").read_text()
@@ -86,6 +93,14 @@ class SoundServer:
             process.kill()
             process.wait()
         self._players.clear()
+
+    def set_default(self, side, name):
+        wait_until(
+            lambda: (
+                self.pactl(f"set-default-{side}", name, check=False) is not None
+                and self.pactl(f"get-default-{side}") == name
+            )
+        )
 
     def list_cards(self, names):
         """Set which cards ALSA lists, and so the numbers that PortAudio gives them."""
@@ -101,6 +116,13 @@ class SoundServer:
         """One more line of ALSA's configuration."""
         self._entries.append(line)
         self.list_cards(self._listed)
+
+    def add_speaker_and_microphone(self):
+        """ALSA lists the sink `speaker` and the source `mic` as one card, `default`, and each by itself."""
+        self.add_entry('pcm.to_speaker { type pulse; device "speaker" }')
+        self.add_entry('pcm.speaker { type asym; playback.pcm "to_speaker" }')
+        self.add_entry('pcm.microphone { type asym; capture.pcm { type pulse; device "mic" } }')
+        self.add_entry("pcm.default { type pulse }")
 
     def add_sink(self, name, channels=2, options=()):
         sink = [f"sink_name={name}", f"rate={RATE_HZ}", f"channels={channels}", "format=s16le", "norewinds=1"]
@@ -142,3 +164,48 @@ class SoundServer:
         )
         assert not check or done.returncode == 0, done.stderr
         return None if done.returncode else done.stdout.strip()
+
+
+class PipeWireServer(SoundServer):
+    """A desktop's server. ALSA's `default` reaches it through PipeWire's own plugin, and names no sinks."""
+
+    def __init__(self, folder):
+        super().__init__(folder, {})
+        self.variables["PULSE_SERVER"] = f"unix:{self._sockets.name}/pulse/native"
+        self.env = os.environ | self.variables
+
+    def start(self):
+        programs = [program(name) for name in ("pipewire", "wireplumber", "pipewire-pulse")]
+        # With no monitors, it finds none of this machine's own devices.
+        settings = shutil.copytree("/usr/share/wireplumber", self._folder / "wireplumber")
+        for name, unwanted in [
+            ("main.lua.d/90-enable-all.lua", "_monitor.enable|default_access.enable"),
+            ("wireplumber.conf", "name = bluetooth.lua"),
+        ]:
+            (settings / name).write_text(re.sub(f".*({unwanted}).*", "", (settings / name).read_text()))
+        env = self.env | {
+            "HOME": self._folder,
+            "XDG_RUNTIME_DIR": self._sockets.name,
+            "WIREPLUMBER_CONFIG_DIR": settings,
+            "DISABLE_RTKIT": "1",
+            **dict.fromkeys(
+                ["DBUS_SESSION_BUS_ADDRESS", "DBUS_SYSTEM_BUS_ADDRESS"], f"unix:path={settings}/no"
+            ),
+        }
+        with (self._folder / "log").open("a") as log:
+            self.process = subprocess.Popen(programs[0], env=env, stdout=log, stderr=log)
+            wait_until(Path(self._sockets.name, "pipewire-0").exists)
+            self._players += [
+                subprocess.Popen(each, env=env, stdout=log, stderr=log) for each in programs[1:]
+            ]
+        self._await_start()
+
+    def add_speaker_and_microphone(self):
+        roots = (Path("/usr/lib"), Path("/opt/pipewire-alsa/usr/lib"))
+        plugins = [
+            each for root in roots for each in root.glob("*/alsa-lib/libasound_module_pcm_pipewire.so")
+        ]
+        if not plugins:
+            lacking("PipeWire's ALSA plugin is neither installed, nor unpacked as .ci/run does it")
+        self.add_entry(f'pcm_type.pipewire {{ lib "{plugins[0]}" }}')
+        self.add_entry('pcm.default { type pipewire; playback_node "-1"; capture_node "-1" }')

@@ -12,6 +12,7 @@ import numpy as np
 
 from radard.errors import RadardError
 from radard.stream import SPEED_OF_LIGHT_MPS, Floats, Samples, StreamFormat
+from radard.stream.tone.gain_steps import GainStepFilter
 from radard.stream.tone.interference import HOP, HOP_S, InterferenceFilter, Signal, overlapping_frames
 
 SPEED_OF_SOUND_MPS = 343.0
@@ -23,7 +24,7 @@ EDGE_WIDTH_HZ = 60.0
 # What stands still is the mean of this many samples, the newest weighing most: a corner of 4 Hz, or 3 cm/s.
 STILL_SAMPLES = 160
 # Two sound cards' clocks differ by up to 100 ppm.
-MOST_CLOCK_ERROR = 300e-6
+MAX_CLOCK_ERROR = 300e-6
 CLOCK_HOPS = 12
 CLOCK_ESTIMATES = 41
 # A near hand's echo is as strong as the direct tone, so only a pure tone says anything about the clock.
@@ -39,7 +40,7 @@ def tone_format(tone_hz: float) -> StreamFormat:
 
 
 class Demodulator:
-    """It holds back the last 30 to 50 ms of the audio, and its first sample is from 10 ms into it."""
+    """It holds back the last 40 to 60 ms of the audio, and its first sample is from the start of it."""
 
     def __init__(self, audio_rate_hz: float, tone_hz: float) -> None:
         if not 2 * HALF_BAND_HZ <= tone_hz <= audio_rate_hz / 2 - HALF_BAND_HZ:
@@ -49,7 +50,8 @@ class Demodulator:
             )
         self._mixer = _Mixer(audio_rate_hz, tone_hz)
         self.format = StreamFormat(self._mixer.rate_hz, tone_format(tone_hz).carrier_hz)
-        self._clock = _ClockFollower(MOST_CLOCK_ERROR * tone_hz)
+        self._clock = _ClockFollower(MAX_CLOCK_ERROR * tone_hz)
+        self._gain_steps = GainStepFilter(EDGE_HZ * HOP_S / HOP, EDGE_WIDTH_HZ * HOP_S / HOP)
         weights = np.linspace(1, 0, STILL_SAMPLES, endpoint=False) ** 2
         high_pass = np.eye(1, STILL_SAMPLES)[0] - weights / weights.sum()
         # Twice, so that a direct tone that drifts is removed as well as one that stands.
@@ -64,7 +66,7 @@ class Demodulator:
     @property
     def tone_power(self) -> float:
         """The square of the tone's amplitude at the microphone, in the last quarter of a second."""
-        return self._clock.tone_power
+        return sum(self._clock.powers) / CLOCK_HOPS
 
     @property
     def noise_power(self) -> float:
@@ -75,7 +77,7 @@ class Demodulator:
         hops = self._mixer.feed(audio)
         if not len(hops):
             return np.empty((0, 1), np.complex64)
-        signal = self._clock.feed(hops)
+        signal = self._gain_steps.feed(self._clock.feed(hops))
         if self._past is None:
             self._past = np.full(len(self._high_pass) - 1, signal[:HOP].mean())
         signal = np.concatenate((self._past, signal))
@@ -121,13 +123,13 @@ class _Mixer:
 class _ClockFollower:
     """Brings the direct tone to 0 Hz, where the speaker's clock is not the microphone's."""
 
-    def __init__(self, most_offset_hz: float) -> None:
-        self._most_step = 2 * np.pi * most_offset_hz * HOP_S
+    def __init__(self, max_offset_hz: float) -> None:
+        self._max_step = 2 * np.pi * max_offset_hz * HOP_S
         # In radians for each hop. The stated frequency has two votes, so one slow hand cannot outvote it.
         self._estimates = deque([0.0, 0.0], CLOCK_ESTIMATES)
         self._step = self._phase = 0.0
         self._means: list[complex] = []
-        self.tone_power = 0.0
+        self.powers = deque([0.0], CLOCK_HOPS)
 
     def feed(self, hops: Signal) -> Signal:
         phases, steps = [], []
@@ -136,6 +138,7 @@ class _ClockFollower:
             steps.append(self._step)
             self._phase = (self._phase + self._step) % math.tau
             self._means.append(mean)
+            self.powers.append(abs(mean) ** 2)
             if len(self._means) == CLOCK_HOPS:
                 self._estimate(np.array(self._means))
                 self._means.clear()
@@ -145,8 +148,7 @@ class _ClockFollower:
 
     def _estimate(self, means: Signal) -> None:
         step = float(np.angle(np.vdot(means[:-1], means[1:])))
-        self.tone_power = float(np.vdot(means, means).real) / CLOCK_HOPS
         line = np.vdot(np.exp(1j * step * np.arange(CLOCK_HOPS)), means) / CLOCK_HOPS
-        if abs(step) < self._most_step and abs(line) ** 2 > PURE_SHARE * self.tone_power:
+        if abs(step) < self._max_step and abs(line) ** 2 > PURE_SHARE * sum(self.powers) / CLOCK_HOPS:
             self._estimates.append(step)
             self._step = median(self._estimates)

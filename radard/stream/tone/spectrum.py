@@ -3,23 +3,25 @@
 import numpy as np
 
 from radard.stream import Floats
-from radard.stream.tone.demodulator import HALF_BAND_HZ
+from radard.stream.tone.demodulator import HALF_BAND_HZ, MAX_CLOCK_ERROR
 
 LOWEST_TONE_HZ = 15e3
 # Noise alone peaks about 13 dB over its median.
 LINE_DB = 20.0
 # Under any converter's noise, so that digital silence still gives finite ratios.
-LEAST_POWER = 1e-20
+MIN_POWER = 1e-20
 # A near hand's echo can outweigh the tone, and pull the peak this far from the round frequency played.
 PULL_HZ = 12.0
 ROUND_HZ = 50.0
+# Another microphone must hear the tone this much better, as a hand can shade one for a moment.
+CLEARER_DB = 10.0
 
 
 class Spectrum:
     def __init__(self, audio: Floats, rate_hz: float) -> None:
         window = np.blackman(len(audio))
         # A sine's peak is the square of its amplitude.
-        self._power: Floats = np.abs(np.fft.rfft(audio * window) * (2 / window.sum())) ** 2 + LEAST_POWER
+        self._power: Floats = np.abs(np.fft.rfft(audio * window) * (2 / window.sum())) ** 2 + MIN_POWER
         self.bin_hz = rate_hz / len(audio)
         self._noise_width_hz = rate_hz * float(window @ window / window.sum() ** 2)
 
@@ -39,6 +41,10 @@ class Spectrum:
         line_hz, power = self.peak(centre_hz, half_width_hz)
         return float(10 * np.log10(power / np.median(self.band(line_hz, HALF_BAND_HZ))))
 
+    def snr_db(self, centre_hz: float, half_width_hz: float) -> float:
+        """The strongest line over the noise in a demodulator's band."""
+        return float(10 * np.log10(self.peak(centre_hz, half_width_hz)[1] / self.noise(centre_hz)))
+
     def noise(self, centre_hz: float) -> float:
         """The power in the band that a demodulator would keep, without its lines."""
         bin_power = np.median(self.band(centre_hz, HALF_BAND_HZ)) / np.log(2)
@@ -47,6 +53,14 @@ class Spectrum:
     def _bins(self, centre_hz: float, half_width_hz: float) -> slice:
         low, high = (round((centre_hz + sign * half_width_hz) / self.bin_hz) for sign in (-1, 1))
         return slice(max(0, low), high + 1)
+
+
+def clearest_channel(frames: Floats, rate_hz: float, tone_hz: float, current: int = 0) -> int:
+    """The column to listen to. One of a laptop's microphones may be dead or noisy."""
+    if frames.shape[1] == 1:
+        return 0
+    snrs_db = [Spectrum(audio, rate_hz).snr_db(tone_hz, MAX_CLOCK_ERROR * tone_hz) for audio in frames.T]
+    return int(np.argmax(snrs_db)) if max(snrs_db) > snrs_db[current] + CLEARER_DB else current
 
 
 def find_tone(audio: Floats, rate_hz: float) -> float | None:

@@ -55,7 +55,8 @@ def test_an_echo_comes_out_at_its_shift_and_size_and_the_direct_tone_does_not(ra
 
 @given(cuts=st.lists(st.integers(0, RATE_HZ), max_size=12), seed=st.integers(0, 9))
 def test_it_does_not_matter_how_the_audio_is_cut(cuts, seed):
-    audio = heard(sound=room.hiss(RATE_HZ, 1e-3, seed) * room.sine(2, 1) ** 8, offset_hz=2, seconds=1)
+    gain = 1 + 0.3 * np.floor(room.times_s(1) / (0.19 + seed / 1000))
+    audio = heard(gain, sound=room.hiss(RATE_HZ, 1e-3, seed) * room.sine(2, 1) ** 8, offset_hz=2, seconds=1)
     demodulator = Demodulator(RATE_HZ, TONE_HZ)
     parts = [demodulator.feed(block) for block in np.split(audio.astype(np.float32), sorted(cuts))]
     np.testing.assert_allclose(np.concatenate(parts), demodulated(audio), atol=1e-7)
@@ -106,6 +107,16 @@ def test_a_hands_echo_keeps_its_shape_under_speech():
     quiet = demodulated(heard(1 + echo, seconds=seconds))[:, 0]
     noisy = demodulated(heard(1 + echo, 0.1 * room.speech(seconds), seconds=seconds))[:, 0]
     assert abs(np.vdot(quiet, noisy)) > 0.9 * np.linalg.norm(quiet) * np.linalg.norm(noisy)
+
+
+@pytest.mark.parametrize(("step_db", "every_s"), [(2, 0.507), (6, 1.113)])
+def test_taps_are_found_while_the_microphones_gain_steps(step_db, every_s):
+    names = ["tap_in", "tap_out", "double_tap"] * 3
+    echo = room.echo_of(act(spaced(names, 1.5), SONAR, strength=3).samples, 1000, 0.03)
+    seconds = len(echo) / RATE_HZ
+    steps = np.array([0, 1, 2, 1, 0, -1])[(room.times_s(seconds) / every_s).astype(int) % 6]
+    audio = heard(1 + echo, seconds=seconds) * 10 ** (step_db * steps / 20)
+    assert gestures(load_model("taps"), demodulated(audio), SONAR) == names
 
 
 def test_the_noise_hardly_rises_when_speech_and_music_begin():
