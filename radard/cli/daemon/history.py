@@ -66,6 +66,11 @@ def run_history(args: argparse.Namespace) -> None:
         shown = _print_entries(history, wanted, count, args.json)
         if shown == count and not args.count:
             print(f"These are the newest {count}; --since shows more.", file=sys.stderr)
+    if history.damaged:
+        print(
+            f"{history.path} is damaged, so some entries may be missing. The daemon mends it.",
+            file=sys.stderr,
+        )
     if not enabled:
         print("The history is off: the settings have [history] enabled = false.", file=sys.stderr)
     elif not shown:

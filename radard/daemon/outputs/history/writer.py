@@ -7,32 +7,45 @@ readers see it and kill -9 cannot lose it. The disk itself is written once for a
 import logging
 import math
 import os
+import shutil
 import sqlite3
 import threading
 import time
 from collections import deque
-from contextlib import suppress
-from datetime import UTC, datetime, timedelta
+from contextlib import closing, suppress
+from datetime import UTC, datetime
 from pathlib import Path
 
 import msgspec
 
+from radard.daemon.outputs.history.expiry import expire, start_clock
+from radard.daemon.outputs.history.salvage import PAGE_BYTES
 from radard.daemon.outputs.history.settings import HistorySettings
-from radard.daemon.outputs.history.store import FORMAT_VERSION, SCHEMA, Entry, History, Kind, id_at
+from radard.daemon.outputs.history.store import (
+    DamageError,
+    Entry,
+    History,
+    Kind,
+    decode_row,
+    id_at,
+    is_damage,
+    open_database,
+    set_up,
+)
 from radard.errors import RadardError
 
 log = logging.getLogger(__name__)
 
 SYNC_S = 8.0
-EXPIRE_EVERY_S = 3600.0
+UPKEEP_EVERY_S = 3600.0
 MAX_WAITING = 2000
 CLOSE_S = 0.4
-PAGE_BYTES = 1024
 LOG_PAGES = 128
 # The log, its index, and the entries that arrive between two looks at the size.
 RESERVE_BYTES = 400_000
 BATCH_ENTRIES = 100
-DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+# The status mentions a repair for this long.
+MENTION_REPAIR_S = 86_400.0
 
 
 class HistoryWriter:
@@ -47,9 +60,14 @@ class HistoryWriter:
         self._database: sqlite3.Connection | None = None
         self._inode = 0
         self._sync_at_s = math.inf
-        self._expire_at_s = 0.0
+        self._upkeep_at_s, self._expired_s = 0.0, time.monotonic()
+        self._repair, self._repaired_s = "", -math.inf
         self._thread = threading.Thread(target=self._run, name="history", daemon=True)
         self._thread.start()
+
+    @property
+    def recent_repair(self) -> str | None:
+        return self._repair if time.monotonic() - self._repaired_s < MENTION_REPAIR_S else None
 
     def add(self, kind: Kind, sensor: str, details: dict[str, object]) -> None:
         """From any thread. While the disk refuses them, entries wait in memory."""
@@ -66,19 +84,19 @@ class HistoryWriter:
         self._thread.join(CLOSE_S)
 
     def _run(self) -> None:
-        closing = False
-        while not closing:
-            due_s = min(self._sync_at_s, self._expire_at_s) - time.monotonic()
+        last = False
+        while not last:
+            due_s = min(self._sync_at_s, self._upkeep_at_s) - time.monotonic()
             self._news.wait(SYNC_S if self.problem else max(0.0, due_s))
             self._news.clear()
-            closing = self._closing
+            last = self._closing
             try:
                 try:
                     self._work()
-                except sqlite3.DatabaseError as error:
-                    if error.sqlite_errorcode & 0xFF not in DAMAGE:
+                except (sqlite3.Error, UnicodeDecodeError) as error:
+                    if isinstance(error, sqlite3.Error) and not is_damage(error):
                         raise
-                    self._set_damaged_file_aside()
+                    self._rebuild()
                     self._work()
                 self.problem = None
             except (OSError, sqlite3.Error, RadardError) as error:
@@ -90,6 +108,8 @@ class HistoryWriter:
 
     def _work(self) -> None:
         database = self._connect()
+        if upkeep := time.monotonic() >= self._upkeep_at_s:
+            self._check()
         while batch := [self._waiting[n] for n in range(min(len(self._waiting), BATCH_ENTRIES))]:
             with database:
                 database.execute("BEGIN IMMEDIATE")
@@ -99,10 +119,13 @@ class HistoryWriter:
                 self._waiting.popleft()
             self._sync_at_s = min(self._sync_at_s, time.monotonic() + SYNC_S)
             self._limit_size(database)
-        if time.monotonic() >= self._expire_at_s:
-            oldest = id_at(datetime.now(UTC) - timedelta(days=self._settings.keep_days))
-            database.execute("DELETE FROM entries WHERE id < ?", [oldest])
-            self._expire_at_s = time.monotonic() + EXPIRE_EVERY_S
+        if upkeep or self._closing:
+            now_s = time.monotonic()
+            oldest = expire(database, self._settings.keep_days, now_s - self._expired_s)
+            self._expired_s, self._upkeep_at_s = now_s, now_s + UPKEEP_EVERY_S
+            with suppress(FileNotFoundError):
+                if self._damaged_path.stat().st_mtime * 1e6 < oldest:
+                    self._damaged_path.unlink()
         if time.monotonic() >= self._sync_at_s:
             # SQLite locks its other two files, and not this one, so closing it here releases no lock.
             with suppress(FileNotFoundError), Path(f"{self.history.path}-wal").open("rb") as file:
@@ -118,7 +141,7 @@ class HistoryWriter:
             if not (found := database.execute(commonest).fetchone()):
                 break
             kind, count = found
-            database.execute(f"DELETE FROM entries WHERE id IN ({oldest})", [kind, count // 20 + 1])
+            database.execute(f"DELETE FROM entries WHERE id IN ({oldest})", [kind.decode(), count // 20 + 1])
 
     def _connect(self) -> sqlite3.Connection:
         path = self.history.path
@@ -133,10 +156,8 @@ class HistoryWriter:
         database = self.history.connect()
         try:
             if not self.history.is_set_up(database):
-                database.executescript(
-                    f"PRAGMA page_size = {PAGE_BYTES}; PRAGMA auto_vacuum = FULL; PRAGMA journal_mode = WAL;"
-                    f"BEGIN; {SCHEMA}; PRAGMA user_version = {FORMAT_VERSION}; COMMIT"
-                )
+                set_up(database)
+            start_clock(database)
             database.executescript(
                 f"PRAGMA synchronous = NORMAL; PRAGMA wal_autocheckpoint = {LOG_PAGES};"
                 f"PRAGMA journal_size_limit = {LOG_PAGES * PAGE_BYTES}; PRAGMA cache_size = {LOG_PAGES}"
@@ -152,12 +173,41 @@ class HistoryWriter:
             self._database.close()
         self._database = None
 
-    def _set_damaged_file_aside(self) -> None:
+    @property
+    def _damaged_path(self) -> Path:
+        return Path(f"{self.history.path}.damaged")
+
+    def _check(self) -> None:
+        """A write touches only the last pages, so damage elsewhere has to be looked for."""
+        with closing(self.history.connect()) as database:
+            database.execute(f"PRAGMA cache_size = {LOG_PAGES}")
+            clock = database.execute("SELECT typeof(believed), typeof(doubted_s) FROM clock").fetchall()
+            if database.execute("PRAGMA quick_check(1)").fetchall() != [(b"ok",)] or clock != [
+                (b"integer", b"real")
+            ]:
+                raise DamageError
+            for row in database.execute("SELECT * FROM entries"):
+                decode_row(row)
+
+    def _rebuild(self) -> None:
         self._disconnect()
-        kept = self.history.path.replace(f"{self.history.path}.damaged")
-        what = f"the history was damaged, so it starts again; the old file is {kept}"
-        log.warning("%s", what)
-        self.add(Kind.CHANGE, "", {"what": what})
+        path = self.history.path
+        mended = path.with_name(f".{path.name}.mended")
+        mended.unlink(missing_ok=True)
+        mended.touch(0o660)
+        with closing(open_database(mended)) as database:
+            count = self.history.salvage_into(database)
+        shutil.copy(path, self._damaged_path)
+        for suffix in ("-wal", "-shm"):
+            Path(f"{path}{suffix}").unlink(missing_ok=True)
+        mended.replace(path)
+        self._repaired_s = time.monotonic()
+        self._repair = (
+            f"the history was damaged, and its {count} readable entries were kept;"
+            f" the old file is {self._damaged_path}"
+        )
+        log.warning("%s", self._repair)
+        self.add(Kind.CHANGE, "", {"what": self._repair})
 
 
 def _insert(database: sqlite3.Connection, entry: Entry) -> None:

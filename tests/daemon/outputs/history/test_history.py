@@ -5,13 +5,14 @@ import sys
 import time
 from contextlib import ExitStack, closing
 from datetime import UTC, datetime, timedelta, timezone
+from random import Random
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from radard.cli.daemon.history import parse_time
-from radard.daemon.outputs.history import store, writer
+from radard.daemon.outputs.history import expiry, store, writer
 from radard.daemon.outputs.history.recorder import HistoryRecorder
 from radard.daemon.outputs.history.settings import HistorySettings
 from radard.daemon.outputs.history.store import Filter, History, id_at
@@ -215,13 +216,84 @@ def test_clearing_under_a_running_daemon_leaves_no_trace(record, tmp_path):
     assert not any(b"private" in path.read_bytes() for path in tmp_path.iterdir())
 
 
-def test_a_damaged_file_is_named_then_set_aside(record, tmp_path):
-    History(tmp_path).path.write_bytes(b"not a database " * 100)
-    with pytest.raises(RadardError, match=r"damaged; `radard history --clear`"):
-        list(History(tmp_path).entries())
+def filled(record, count=200):
     recorder = record()
-    wait_until((tmp_path / "history.db.damaged").exists)
-    wait_until(lambda: "was damaged" in " ".join(recorder.words()))
+    for number in range(count):
+        recorder.gesture("x" * 3000 if number == 7 else str(number))
+    recorder.words()
+    return recorder
+
+
+def test_salvage_reads_all_that_sqlite_does_and_nothing_deleted(record):
+    recorder = filled(record)
+    for number in range(100):
+        recorder.gesture(str(number), "door")
+    recorder.words()
+    with closing(recorder.history.connect()) as database, closing(store.open_database(":memory:")) as copy:
+        database.execute("DELETE FROM entries WHERE sensor = 'door'")
+        recorder.history.salvage_into(copy)
+        assert (
+            copy.execute("SELECT * FROM entries").fetchall()
+            == database.execute("SELECT * FROM entries").fetchall()
+        )
+
+
+def test_a_bad_byte_or_page_anywhere_costs_only_the_entries_near_it(record, tmp_path):
+    filled(record).output.close()
+    path, random = History(tmp_path).path, Random(1)
+    wait_until(lambda: not list(tmp_path.glob("*-wal")))
+    whole = path.read_bytes()
+    bad_bytes = [
+        (at, bytes([whole[at] ^ 0xFF])) for at in (*range(0, 110, 3), *random.sample(range(len(whole)), 100))
+    ]
+    for at, bad in (*bad_bytes, *((at, random.randbytes(1024)) for at in range(0, len(whole), 3072))):
+        path.write_bytes(whole[:at] + bad + whole[at + len(bad) :])
+        since = Filter(since=datetime.now(UTC) - timedelta(days=1))
+        assert len([entry.words for entry in History(tmp_path).entries(since)]) > 190, at
+        assert sum(sum(day.counts.values()) for day in History(tmp_path).days()) > 190, at
+        assert len(list(History(tmp_path).entries(Filter(gesture="5")))) <= 1
+
+
+@pytest.mark.parametrize(("at", "bad"), [(0, b"not a database"), (20_480, bytes(1024)), (21_480, b"\xff")])
+def test_the_daemon_mends_a_damaged_file_and_says_so(record, tmp_path, at, bad):
+    filled(record).output.close()
+    wait_until(lambda: not list(tmp_path.glob("*-wal")))
+    with History(tmp_path).path.open("r+b") as file:
+        file.seek(at)
+        file.write(bad)
+    recorder = record()
+    assert "was damaged" in wait_until(lambda: recorder.output.status().problem)
+    assert len(recorder.words(kinds=("gesture",))) > 190
+    assert not recorder.history.damaged
+    assert (tmp_path / "history.db.damaged").exists()
+
+
+def test_a_clock_that_leaps_forward_is_believed_only_after_a_day(record, monkeypatch):
+    class Fast(datetime):
+        @classmethod
+        def now(cls, zone):
+            return datetime.now(zone) + timedelta(days=40)
+
+    filled(record, 1).output.close()
+    monkeypatch.setattr(writer, "datetime", Fast)
+    monkeypatch.setattr(expiry, "datetime", Fast)
+    for _ in range(3):
+        recorder = record()
+        recorder.words()
+        recorder.output.close()
+        assert list(recorder.history.entries(Filter(gesture="0")))
+    with closing(recorder.history.connect()) as database:
+        for hours, left in ((23, 1), (2, 0)):
+            expiry.expire(database, 30, hours * 3600)
+            assert len(list(recorder.history.entries(Filter(gesture="0")))) == left
+
+
+def test_a_sensor_that_starts_paused_leaves_no_pause_and_no_motion(record):
+    recorder = record()
+    recorder.send(StatusMessage, state="ok", paused=True)
+    recorder.send(WithheldMessage, gesture="tap_in", reason="paused", **TIMES)
+    recorder.send(StatusMessage, state="ok")
+    assert recorder.words() == ["radard started", "working", "resumed"]
 
 
 def test_a_newer_releases_file_is_left_alone(record, tmp_path):
