@@ -13,7 +13,7 @@ import os
 import select
 import time
 
-from .portaudio import PortAudio, PortAudioError, Stream
+from .portaudio import CardStream, PortAudio, PortAudioError
 from .speaker import Speaker
 
 SOCKET = 0
@@ -46,7 +46,7 @@ def serve(speakers: list[Speaker]) -> None:
         # The sound servers' ALSA plugins read their device from the environment, when a stream starts.
         os.environ.update(environment := request.pop("environment"))
         try:
-            stream = Stream(portaudio, **request)
+            stream = CardStream(portaudio, **request)
         except PortAudioError as error:
             reply(refusal=str(error))
             continue
@@ -59,7 +59,7 @@ def serve(speakers: list[Speaker]) -> None:
     return None
 
 
-def send_blocks(stream: Stream, speaker: Speaker | None) -> None:
+def send_blocks(stream: CardStream, speaker: Speaker | None) -> None:
     period_s, frame_bytes = stream.period_frames / stream.rate_hz, 4 * stream.channels
     max_frames = MAX_BLOCK_BYTES // frame_bytes
     batch_limits_s = [INPUT_BUFFER_SHARE * stream.buffer_s, max_frames / stream.rate_hz]

@@ -72,7 +72,7 @@ class PortAudio:
         ]
 
 
-class Stream:
+class CardStream:
     """A started, blocking stream of interleaved float32 frames, in one direction."""
 
     def __init__(

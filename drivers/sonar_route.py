@@ -7,7 +7,7 @@ from radard.errors import DeviceError
 
 from .cards import Card, choose_card
 from .sonar_faults import FILTERED, route_fault
-from .sound_server import Node, Server, Side, ask_server
+from .sound_server import Node, ServerState, Side, ask_server
 
 # ALSA's devices that lead to a sound server, best first.
 SERVER_CARDS = ("pipewire", "pulse", "default")
@@ -30,7 +30,7 @@ class Route:
     def __init__(self, device: str | None, output_device: str | None, allow_headphones: bool) -> None:
         self._names: dict[Side, str | None] = {"source": device, "sink": output_device}
         self._allow_headphones = allow_headphones
-        self._server = Server()
+        self._server = ServerState()
         self._fault = ""
         self._wait_s = FIRST_WAIT_S
         self._ask_at_s = self._retry_at_s = -math.inf

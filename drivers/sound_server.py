@@ -39,7 +39,7 @@ class Node:
 
 
 @dataclass
-class Server:
+class ServerState:
     """Empty where no server answers."""
 
     nodes: dict[Side, list[Node]] = field(default_factory=lambda: {side: [] for side in SIDES})
@@ -56,14 +56,14 @@ class Server:
         return self.find(side, self.defaults.get(side))
 
 
-def ask_server(pid: int | None = None) -> Server:
+def ask_server(pid: int | None = None) -> ServerState:
     """Each server's own tool: `pactl` is often absent beside PipeWire."""
     for ask in (_ask_pipewire, _ask_pulseaudio):
         with suppress(OSError, subprocess.SubprocessError, ValueError, LookupError, TypeError):
             # PipeWire also runs for video alone, beside PulseAudio.
             if (server := ask(pid)).nodes["sink"]:
                 return server
-    return Server()
+    return ServerState()
 
 
 def _json_from(*command: str) -> Any:
@@ -86,13 +86,13 @@ def _node(
     return Node(name, description or name, muted, volume, rate_hz, headphones, bluetooth, filtered)
 
 
-def _ask_pipewire(pid: int | None) -> Server:
+def _ask_pipewire(pid: int | None) -> ServerState:
     dump = _json_from("pw-dump", "--no-colors")
     infos = {each["id"]: each["info"] for each in dump if each.get("info")}
     props = {number: info.get("props") or {} for number, info in infos.items()}
     links = [(i["output-node-id"], i["input-node-id"]) for i in infos.values() if "output-node-id" in i]
     metadata = {entry["key"]: entry["value"] for each in dump for entry in each.get("metadata") or ()}
-    server = Server()
+    server = ServerState()
     for side in SIDES:
         steps = links if side == "sink" else [(end, start) for start, end in links]
         # The two halves of a filter or a loopback are joined by a group, and not by a link.
@@ -141,9 +141,9 @@ def _reach(start: Any, steps: list[tuple[Any, Any]]) -> set[Any]:
     return reached
 
 
-def _ask_pulseaudio(pid: int | None) -> Server:
+def _ask_pulseaudio(pid: int | None) -> ServerState:
     listing, info = (_json_from("pactl", "--format=json", command) for command in ("list", "info"))
-    server = Server()
+    server = ServerState()
     for side, streams in zip(SIDES, (listing["sink_inputs"], listing["source_outputs"]), strict=True):
         devices = listing[f"{side}s"]
         own = {each["name"]: _pulseaudio_node(side, each) for each in devices}

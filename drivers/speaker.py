@@ -4,13 +4,13 @@ import math
 import time
 from array import array
 
-from .portaudio import Stream
+from .portaudio import CardStream
 
 FADE_S = 0.08
 
 
 class Speaker:
-    def __init__(self, stream: Stream) -> None:
+    def __init__(self, stream: CardStream) -> None:
         self._stream, self._channels, self.buffer_s = stream, stream.channels, stream.buffer_s
         self._rate_hz = round(stream.rate_hz)
         self._frame_bytes = 4 * stream.channels
