@@ -7,7 +7,8 @@ from functools import partial
 from typing import TYPE_CHECKING, cast
 
 from radard.daemon.loop import Done
-from radard.daemon.outputs.messages import Message, Stamper
+from radard.daemon.outputs.feedback import Feedback
+from radard.daemon.outputs.messages import FeedbackMessage, GestureMessage, Message, Stamper
 from radard.daemon.outputs.output import Controls, Output, OutputStatus, SensorInfo
 from radard.daemon.outputs.zeromq.publisher import ZmqPublisher
 from radard.daemon.settings import Settings, SettingsError
@@ -34,8 +35,11 @@ class Outputs:
         self.stamper = Stamper()
         self._selector, self._controls, self._on_subscribe = selector, controls, on_subscribe
         self._sensors: Sequence[SensorInfo] = ()
-        # Beside ZeroMQ, by name, each with the settings that it was made from.
+        # Beside ZeroMQ and the actions, by name, each with the settings that it was made from.
         self._others: dict[str, tuple[object, Output]] = {}
+        patient = patient or bool(plan.settings.zmq.secret_key_file and not plan.access)
+        self._actions: ActionRunner | None = None
+        self._feedback = Feedback()
         self._replace(
             plan.settings, lambda: self._use_zmq(ZmqPublisher(plan.settings.zmq, plan.access, patient))
         )
@@ -46,11 +50,6 @@ class Outputs:
             from radard.daemon.outputs.mqtt.publisher import MqttPublisher
 
             yield "mqtt", settings.mqtt, partial(MqttPublisher, settings.mqtt, self._controls)
-        if settings.actions:
-            from radard.daemon.outputs.actions.runner import ActionRunner
-
-            create = partial(ActionRunner, settings.actions, settings.path.parent, self._note_failure)
-            yield "actions", settings.actions, create
         if settings.history.enabled:
             from radard.daemon.outputs.history.recorder import HistoryRecorder
 
@@ -59,10 +58,18 @@ class Outputs:
 
     def __iter__(self) -> Iterator[Output]:
         yield self._zmq
+        # Before the history, which notes their last failures when they are closed.
+        if self._actions:
+            yield self._actions
         yield from (output for _, output in self._others.values())
 
     def reconfigure(self, plan: Plan) -> None:
         """All or nothing. An output whose settings are the same goes on undisturbed."""
+        if (mqtt := plan.settings.mqtt) and mqtt != self._others.get("mqtt", (None,))[0]:
+            from radard.daemon.outputs.mqtt.credentials import read_credentials
+
+            # A mistyped path must not end a connection that works.
+            read_credentials(mqtt)
         self._replace(plan.settings, partial(self._reconfigure_zmq, plan))
         self._sensors = ()
 
@@ -78,10 +85,17 @@ class Outputs:
             for name, entry in new.items():
                 if entry is not self._others.get(name):
                     entry[1].close()
+        if settings.actions and not self._actions:
+            from radard.daemon.outputs.actions.runner import ActionRunner
+
+            self._actions = ActionRunner(settings.path.parent, settings.state_folder, self._note_failure)
+        if self._actions:
+            self._actions.configure(settings.actions, settings.keyboard)
 
     def announce(self, sensors: Sequence[SensorInfo]) -> None:
         if sensors != self._sensors:
             self._sensors = sensors
+            self._feedback.announce(sensors)
             for output in self:
                 output.announce(sensors)
 
@@ -92,6 +106,9 @@ class Outputs:
                 output.publish(message)
             except Exception:
                 log.exception("the output %s failed; the others go on", type(output).__name__)
+        if cue := self._feedback.read(message):
+            gesture = message.gesture if isinstance(message, GestureMessage) else None
+            self.publish(self.stamper.stamp(FeedbackMessage, message.sensor, cue=cue, gesture=gesture))
 
     def statuses(self) -> list[OutputStatus]:
         return [output.status() for output in self]
@@ -102,9 +119,9 @@ class Outputs:
 
     def try_action(self, name: str, sensor: str | None, done: Done) -> None:
         """`done` may be called from another thread."""
-        if "actions" not in self._others:
+        if not self._actions:
             raise RadardError("the daemon has no action; add an [[action]] table, and run `radard reload`")
-        cast("ActionRunner", self._others["actions"][1]).try_action(name, done, sensor)
+        self._actions.try_action(name, done, sensor)
 
     def _note_failure(self, action: str, problem: str) -> None:
         if entry := self._others.get("history"):
@@ -135,7 +152,7 @@ class Outputs:
     def _reconfigure_zmq(self, plan: Plan) -> None:
         old, settings = self._zmq, plan.settings.zmq
         if settings.bind == old.settings.bind:
-            if not old.access and not plan.access:
+            if not old.settings.secret_key_file and not plan.access:
                 return
             # Taking a key off the list must also end its holder's connection, which needs a new socket.
             if old.access and plan.access and old.access.widen_to(plan.access):

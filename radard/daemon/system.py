@@ -15,6 +15,9 @@ M_ARENA_MAX = -8
 _LIBC = ctypes.CDLL(None)
 _IS_GLIBC = hasattr(_LIBC, "malloc_trim")
 
+# Read before the daemon narrows its own for its private files. Setting it is the only way to read it.
+os.umask(INHERITED_UMASK := os.umask(0o077))
+
 
 def share_one_heap() -> None:
     """Each new thread would get a heap of its own, and keep what its busiest moment needed."""

@@ -1,4 +1,7 @@
-"""A real web server on loopback. The path says how it answers: /status/500, /hang, /trickle or anything."""
+"""A real web server on loopback. The path says how it answers: /status/500, /hang, /trickle or anything.
+
+While `outage` is set, it answers 503.
+"""
 
 import ssl
 import threading
@@ -17,7 +20,10 @@ class Handler(BaseHTTPRequestHandler):
                 self.wfile.write(b"HTTP/1.1 200 OK\r\nSlow: ")
                 while not self.server.closing.wait(0.05):
                     self.wfile.write(b"x")
+            elif self.server.outage:
+                self.send_error(503)
             else:
+                self.server.served.append(self.path)
                 self.send_response(int(self.path[8:11]) if self.path.startswith("/status/") else 200)
                 self.send_header("Location", "/elsewhere")
                 self.end_headers()
@@ -31,7 +37,7 @@ class Handler(BaseHTTPRequestHandler):
 class WebServer(ThreadingHTTPServer):
     def __init__(self, certificate=None):
         super().__init__(("127.0.0.1", 0), Handler)
-        self.requests, self.closing = [], threading.Event()
+        self.requests, self.served, self.outage, self.closing = [], [], False, threading.Event()
         self.url = f"http{'s' * bool(certificate)}://127.0.0.1:{self.server_port}"
         if certificate:
             context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)

@@ -30,7 +30,9 @@ def test_systemd_understands_every_line_of_the_units(tmp_path, folder):
 
 @pytest.mark.parametrize("name", ["cw25.toml", "dual58.toml"])
 @pytest.mark.parametrize("uncommented", [False, True])
-def test_example_settings_are_valid(tmp_path, name, uncommented):
+def test_example_settings_are_valid(tmp_path, monkeypatch, name, uncommented):
     text = (ROOT / "systemd" / name).read_text()
     (tmp_path / name).write_text(re.sub(r"^#(?=\S)", "", text, flags=re.M) if uncommented else text)
+    (tmp_path / "radard.mqtt-password").write_text("secret")
+    monkeypatch.setenv("CREDENTIALS_DIRECTORY", str(tmp_path))
     assert radard("check", "--config", tmp_path / name).returncode == 0

@@ -24,7 +24,7 @@ def run_run(args: argparse.Namespace) -> int:
     share_one_heap()
     start_logging(args.verbose)
     try:
-        daemon = Daemon(load_plan(args.config))
+        daemon = Daemon(load_plan(args.config, starting=True))
     except SettingsError as error:
         print(f"radard: {error}", file=sys.stderr)
         # The unit does not restart on this status.

@@ -43,8 +43,9 @@ def run_trigger(args: argparse.Namespace) -> None:
 
 def _try_here(settings: Settings, name: str) -> None:
     outcome: queue.SimpleQueue[str | None] = queue.SimpleQueue()
-    runner = ActionRunner(settings.actions, settings.path.parent)
+    runner = ActionRunner(settings.path.parent, settings.state_folder)
     try:
+        runner.configure(settings.actions, settings.keyboard)
         runner.try_action(name, outcome.put, settings.sensors[0].name)
         if problem := outcome.get():
             raise RadardError(f"action {name} failed: {problem}")

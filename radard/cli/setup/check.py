@@ -1,15 +1,20 @@
 """radard check and radard keygen"""
 
 import argparse
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 
 from radard.cli.daemon.status import CHANGED, describe_signal
 from radard.cli.shared import add_config_option
-from radard.daemon.outputs.actions.settings import check_programs, named, unknown_gestures
+from radard.daemon.outputs.actions.performers import Performers
+from radard.daemon.outputs.actions.settings import named, unknown_gestures
+from radard.daemon.outputs.mqtt.credentials import read_credentials
+from radard.daemon.outputs.secrets import MissingCredentialError, check_service_credential
 from radard.daemon.outputs.zeromq.keys import write_key_pair
 from radard.daemon.sensors.switches import read_switches
-from radard.daemon.settings import SensorSettings, SettingsError
+from radard.daemon.settings import SensorSettings, Settings, SettingsError
+from radard.daemon.settings.loader import SYSTEM_SETTINGS
 from radard.daemon.settings.models import ModelChoice
 from radard.daemon.settings.plan import load_plan
 from radard.daemon.settings.state import describe_unused, unused_folders
@@ -23,15 +28,13 @@ def add_check_arguments(parser: argparse.ArgumentParser) -> None:
 def run_check(args: argparse.Namespace) -> None:
     plan = load_plan(args.config)
     settings = plan.settings
-    if settings.mqtt:
-        from radard.daemon.outputs.mqtt.credentials import check_files
-
-        check_files(settings.mqtt)
     try:
-        check_programs(settings.actions, settings.path.parent)
+        unseen = list(_check_outputs(settings))
     except RadardError as error:
         raise SettingsError(f"{settings.path}: {error}") from None
     print(f"{settings.path} is valid")
+    for words in dict.fromkeys(filter(None, unseen)):
+        print(f"  warning: {words}")
     groups = [sensor.common.group for sensor in settings.sensors]
     for sensor in settings.sensors:
         print(f"{sensor.name}: {describe_signal(sensor.common.driver, sensor.format)}")
@@ -42,7 +45,7 @@ def run_check(args: argparse.Namespace) -> None:
     for name, action in named(settings.actions):
         print(f"action {name}: {action.summary}")
     if remark := unknown_gestures(
-        settings.actions, {name: each.labels for name, each in plan.models.items()}
+        settings.actions, {name: each.gestures for name, each in plan.models.items()}
     ):
         print(f"  warning: {remark}")
     print(
@@ -53,10 +56,33 @@ def run_check(args: argparse.Namespace) -> None:
         print(f"  warning: {describe_unused(folder)}")
 
 
+def _check_outputs(settings: Settings) -> Iterator[str | None]:
+    """Raises for a program, device or secret that is missing. Yields words for what cannot be seen."""
+    for_service = settings.path.parent == SYSTEM_SETTINGS.parent
+    performers = Performers(settings.path.parent)
+    performers.use_keyboard(settings.keyboard, settings.actions)
+    checks: dict[str, Callable[[], object]] = {
+        f"action {name}: ": partial(performers.check, action, for_service)
+        for name, action in named(settings.actions)
+    }
+    if settings.mqtt:
+        checks[""] = partial(read_credentials, settings.mqtt)
+    for subject, check in checks.items():
+        try:
+            try:
+                check()
+            except MissingCredentialError as missing:
+                if not for_service:
+                    raise
+                yield check_service_credential(missing)
+        except RadardError as error:
+            raise RadardError(f"{subject}{error}") from None
+
+
 def _sensor_lines(sensor: SensorSettings, choice: ModelChoice) -> Iterator[str]:
     common = sensor.common
     stored, unreadable = read_switches(sensor.folder)
-    switches = stored.beside(common)
+    switches = stored.following(choice.gesture_ids).beside(common)
     if choice.model:
         unusable = choice.model.off_at(sensor.format)
         off = (*switches.gestures_off(common, choice.labels), *unusable)

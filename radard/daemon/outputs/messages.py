@@ -104,6 +104,23 @@ class ChangeMessage(Message, frozen=True, kw_only=True):
     words: str
 
 
+class Cue(StrEnum):
+    HEARD = "heard"
+    ARMED = "armed"
+    NEARLY = "nearly"
+    NOT_NOW = "not_now"
+
+
+class FeedbackMessage(Message, frozen=True, kw_only=True):
+    """How a motion was taken. ZeroMQ has the gesture or the rejection itself."""
+
+    kind = "feedback"
+    public = False
+    cue: Cue
+    # Only where it counted.
+    gesture: str | None = None
+
+
 class Counters(msgspec.Struct, kw_only=True):
     """Totals since the daemon started."""
 

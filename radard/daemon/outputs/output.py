@@ -58,4 +58,4 @@ class Output(ABC):
 
     @abstractmethod
     def close(self) -> None:
-        """Return within half a second."""
+        """Return within half a second, unless the daemon is stopping."""

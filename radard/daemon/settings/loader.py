@@ -10,7 +10,14 @@ from typing import Annotated, Any
 
 import msgspec
 
-from radard.daemon.outputs.actions.settings import ActionSettings, check_actions, named, same_name
+from radard.daemon.outputs.actions.settings import (
+    ActionSettings,
+    FeedbackSettings,
+    KeyboardSettings,
+    check_actions,
+    named,
+    same_name,
+)
 from radard.daemon.outputs.history.settings import HistorySettings
 from radard.daemon.outputs.mqtt.settings import MqttSettings
 from radard.daemon.outputs.zeromq.settings import ZmqSettings
@@ -48,6 +55,8 @@ class _File(msgspec.Struct, kw_only=True, forbid_unknown_fields=True):
     mqtt: MqttSettings | None = None
     history: HistorySettings = HistorySettings()
     action: tuple[ActionSettings, ...] = ()
+    keyboard: KeyboardSettings = KeyboardSettings()
+    feedback: FeedbackSettings = FeedbackSettings()
 
 
 @dataclass(frozen=True)
@@ -60,7 +69,9 @@ class Settings:
     zmq: ZmqSettings
     mqtt: MqttSettings | None
     history: HistorySettings
+    # With the one that [feedback] adds.
     actions: tuple[ActionSettings, ...]
+    keyboard: KeyboardSettings
 
     def sensor(self, name: str | None) -> SensorSettings:
         names = [each.name for each in self.sensors]
@@ -147,7 +158,8 @@ def _interpret(content: dict[str, Any], path: Path) -> Settings:
         )
         sensor = replace(sensor, max_delay_s=file.service.max_delay_s, action_gestures=used)
         sensors[sensor.name.casefold()] = sensor
-    check_actions(file.action, [sensor.name for sensor in sensors.values()])
+    actions = (*file.action, *file.feedback.actions())
+    check_actions(actions, [sensor.name for sensor in sensors.values()], file.keyboard)
     return Settings(
         path=path,
         sensors=follow_renames(path, state_folder, tuple(sensors.values())),
@@ -156,7 +168,8 @@ def _interpret(content: dict[str, Any], path: Path) -> Settings:
         zmq=file.zmq,
         mqtt=file.mqtt,
         history=file.history,
-        actions=file.action,
+        actions=actions,
+        keyboard=file.keyboard,
     )
 
 

@@ -1,1 +1,1 @@
-"""[[action]]: a command that is run, or a URL that is called, on a gesture or another event."""
+"""[[action]]: a command that is run, a URL that is called or a key that is pressed, on some event."""

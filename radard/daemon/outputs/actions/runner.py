@@ -1,190 +1,156 @@
 """The output that performs actions. Each has a queue and a thread, so a slow one holds up nothing else."""
 
 import logging
-import math
-import queue
 import threading
-import time
 from collections.abc import Callable, Sequence
-from contextlib import suppress
-from functools import partial
 from pathlib import Path
-from typing import NamedTuple, Protocol
 
-from radard.daemon.outputs.actions.command import Command
-from radard.daemon.outputs.actions.events import Facts, StatusEvents, Trigger, example_facts
+from radard.daemon.outputs.actions.action import Action, Done
+from radard.daemon.outputs.actions.alerts import OpenAlerts
+from radard.daemon.outputs.actions.events import Facts, Trigger, example_facts
+from radard.daemon.outputs.actions.performers import Performers
 from radard.daemon.outputs.actions.settings import (
+    OPPOSITES,
     ActionSettings,
-    check_files,
+    Event,
+    KeyboardSettings,
     find_action,
     named,
+    same_name,
     unknown_gestures,
 )
-from radard.daemon.outputs.messages import Message, StatusMessage
+from radard.daemon.outputs.messages import Message, utc_now
 from radard.daemon.outputs.output import Output, OutputStatus, SensorInfo
 from radard.errors import RadardError
 
 log = logging.getLogger(__name__)
 
-MAX_WAITING = 64
-CLOSE_S = 0.3
-
-# Given the problem, or None after a success.
-Done = Callable[[str | None], None]
+# When the daemon stops, this lets a relay's pulse end by itself.
+FINISH_S = 2.0
 
 
-class Performer(Protocol):
-    def perform(self, facts: Facts, start_by_s: float) -> None: ...
-
-    def interrupt(self) -> None: ...
+def _purpose(action: ActionSettings) -> tuple[object, ...]:
+    return action.event, action.gesture, action.sensor, bool(action.retry_s)
 
 
-class Job(NamedTuple):
-    facts: Facts
-    start_by_s: float
-    done: Done | None = None
-
-
-class Action:
-    def __init__(self, settings: ActionSettings, folder: Path, on_failure: Callable[[str], None]) -> None:
-        self.settings = settings
-        self.trigger = Trigger(settings)
-        # The last failure, until the next success.
-        self.problem: str | None = None
-        self.dropped = 0
-        self._on_failure = on_failure
-        self._performer = _performer(settings, folder)
-        self._ready_at_s = -math.inf
-        self._jobs: queue.Queue[Job | None] = queue.Queue(MAX_WAITING)
-        self._closed = False
-        self._thread = threading.Thread(target=self._work, name="action", daemon=True)
-        try:
-            check_files(settings, folder)
-        except RadardError as error:
-            self.problem = str(error)
-
-    def offer(self, facts: Facts) -> None:
-        now_s = time.monotonic()
-        if now_s >= self._ready_at_s:
-            self._ready_at_s = now_s + self.settings.cooldown_s
-            self.submit(facts)
-
-    def submit(self, facts: Facts, done: Done | None = None) -> None:
-        if self._thread.ident is None:
-            self._thread.start()
-        job = Job(facts, time.monotonic() + self.settings.longest_wait_s, done)
-        try:
-            self._jobs.put_nowait(job)
-        except queue.Full:
-            self._drop(job)
-
-    def finish(self) -> None:
-        with suppress(queue.Full):
-            self._jobs.put_nowait(None)
-
-    def close(self, by_s: float) -> None:
-        """After `finish`. Nothing is left running, since nobody would enforce its time limit."""
-        if self._thread.is_alive():
-            self._thread.join(max(0.0, by_s - time.monotonic()))
-        self._closed = True
-        self._performer.interrupt()
-
-    def _work(self) -> None:
-        while job := self._jobs.get():
-            if self._closed or time.monotonic() > job.start_by_s:
-                self._drop(job)
-            else:
-                self.problem = self._perform(job)
-                if job.done:
-                    job.done(self.problem)
-                elif self.problem and not self._closed:
-                    self._on_failure(self.problem)
-            if self._closed and self._jobs.empty():
-                return
-
-    def _perform(self, job: Job) -> str | None:
-        began_s = time.monotonic()
-        limit = threading.Timer(self.settings.timeout_s, self._performer.interrupt)
-        limit.daemon = True
-        try:
-            limit.start()
-            self._performer.perform(job.facts, job.start_by_s)
-            problem = None
-        except RadardError as error:
-            problem = str(error)
-        except Exception as error:  # noqa: BLE001  The thread must live on, and the text may hold a secret.
-            problem = f"it failed with {type(error).__name__}"
-        limit.cancel()
-        if time.monotonic() - began_s >= self.settings.timeout_s:
-            return f"it did not finish within {self.settings.timeout_s:g} s, and was stopped; see timeout_s"
-        return problem
-
-    def _drop(self, job: Job) -> None:
-        self.dropped += 1
-        if job.done:
-            job.done("it is still busy with earlier events")
+# How an action is known again after a reload, surest first. An unnamed one's number may have changed.
+IDENTITIES: tuple[Callable[[ActionSettings], object], ...] = (
+    lambda action: action,
+    lambda action: (action.name, *_purpose(action)),
+    _purpose,
+)
 
 
 class ActionRunner(Output):
+    """It lasts as long as the daemon, so that a reload disturbs no action."""
+
     def __init__(
         self,
-        actions: Sequence[ActionSettings],
         settings_folder: Path,
+        state_folder: Path,
         on_failure: Callable[[str, str], None] = lambda _name, _problem: None,
     ) -> None:
-        """`on_failure` is given an action's name and its problem, on that action's thread."""
-        self.settings = tuple(actions)
+        """`on_failure` is given an action's name and its problem, from any thread."""
+        self.changed = threading.Condition()
+        self._performers, self._alerts = Performers(settings_folder), OpenAlerts(state_folder)
         self._on_failure = on_failure
-        self._actions = {
-            name: Action(each, settings_folder, partial(self._failed, name)) for name, each in named(actions)
-        }
-        self._status_events = StatusEvents()
-        self._first_sensor = "test"
-        self._unknown_gesture: str | None = None
+        self._actions: list[Action] = []
+        # Those that a reload has removed, until they have finished.
+        self._removed: list[Action] = []
+        self._sensors: Sequence[SensorInfo] = ()
+
+    def configure(self, actions: Sequence[ActionSettings], keyboard: KeyboardSettings) -> None:
+        self._performers.use_keyboard(keyboard, actions)
+        with self.changed:
+            wanted, unmatched, kept = dict(named(actions)), self._actions.copy(), dict[str, Action]()
+            for identity in IDENTITIES:
+                for name, settings in wanted.items():
+                    matches = (old for old in unmatched if identity(old.settings) == identity(settings))
+                    if name not in kept and (action := next(matches, None)):
+                        unmatched.remove(action)
+                        kept[name] = action
+                        action.update(name, settings, self._performers.create(settings))
+            self._actions = [kept.get(name) or self._create(name, each) for name, each in wanted.items()]
+            for action in self._actions:
+                action.opposites = self._actions_on(OPPOSITES.get(action.settings.event))
+            for action in unmatched:
+                action.stop_waiting("a reload removed the action")
+            self._removed = [action for action in (*self._removed, *unmatched) if not action.idle]
+            self.announce(self._sensors)
 
     def announce(self, sensors: Sequence[SensorInfo]) -> None:
-        self._first_sensor = sensors[0].name if sensors else self._first_sensor
-        self._unknown_gesture = unknown_gestures(self.settings, {each.name: each.labels for each in sensors})
+        self._sensors = sensors
+        for action in self._actions:
+            action.trigger.announce([sensor.name for sensor in sensors])
 
     def publish(self, message: Message) -> None:
-        changes = list(self._status_events.read(message)) if isinstance(message, StatusMessage) else []
-        for action in self._actions.values():
-            for facts in action.trigger.read(message, changes):
-                action.offer(facts)
+        with self.changed:
+            for action in self._actions:
+                action.read(message)
 
     def try_action(self, name: str, done: Done, sensor: str | None = None) -> None:
         """Perform it once, whatever its cooldown. `done` may be called from another thread."""
         try:
-            action = self._actions[find_action(self.settings, name)]
+            name = find_action(self._settings, name)
         except RadardError as error:
             return done(str(error))
-        return action.submit(example_facts(action.settings, sensor or self._first_sensor), done)
+        action = next(each for each in self._actions if each.name == name)
+        sensor = sensor or (self._sensors[0].name if self._sensors else "test")
+        with self.changed:
+            return action.try_once(example_facts(action.settings, sensor), done)
 
     def status(self) -> OutputStatus:
-        problems = [f"action {name}: {each.problem}" for name, each in self._actions.items() if each.problem]
+        problems = [f"action {each.name}: {each.problem}" for each in self._actions if each.problem]
+        gestures = {sensor.name: sensor.labels for sensor in self._sensors}
         return OutputStatus(
             name="actions",
             address=f"({len(self._actions)})",
-            problem="; ".join(problems) or self._unknown_gesture,
-            dropped=sum(action.dropped for action in self._actions.values()),
+            problem="; ".join(problems) or (unknown_gestures(self._settings, gestures) if gestures else None),
+            dropped=sum(action.dropped for action in self._actions),
         )
 
     def close(self) -> None:
-        by_s = time.monotonic() + CLOSE_S
-        for action in self._actions.values():
-            action.finish()
-        for action in self._actions.values():
-            action.close(by_s)
+        """It takes a few seconds if a command is still running."""
+        actions, why = (*self._actions, *self._removed), "the daemon stopped"
+        with self.changed:
+            for action in actions:
+                action.stop_waiting(why)
+            self.changed.wait_for(lambda: all(action.idle for action in actions), FINISH_S)
+            self._actions = []
+            for action in actions:
+                action.abandon(why)
+        self._performers.close()
 
-    def _failed(self, name: str, problem: str) -> None:
+    @property
+    def _settings(self) -> list[ActionSettings]:
+        return [action.settings for action in self._actions]
+
+    def _actions_on(self, event: Event | None) -> list[Action]:
+        return [action for action in self._actions if action.settings.event == event]
+
+    def _create(self, name: str, settings: ActionSettings) -> Action:
+        trigger = Trigger(settings, self._alerts.sensors_awaiting(settings.event))
+        return Action(name, trigger, self._performers.create(settings), self)
+
+    # What the actions report
+
+    def succeeded(self, facts: Facts) -> None:
+        self._alerts.note_sent(facts)
+
+    def failed(self, name: str, problem: str) -> None:
         log.warning("action %s: %s", name, problem)
         self._on_failure(name, problem)
 
-
-def _performer(settings: ActionSettings, folder: Path) -> Performer:
-    if settings.command:
-        return Command(settings, folder)
-    # Only now, as http.client and ssl would add megabytes to every daemon.
-    from radard.daemon.outputs.actions.web import WebRequest
-
-    return WebRequest(settings)
+    def gave_up(self, action: Action, facts: Facts, problem: str) -> None:
+        self.failed(action.name, f"gave up: {problem}")
+        if action.settings.event == Event.GAVE_UP:
+            return
+        news: Facts = {
+            "event": str(Event.GAVE_UP),
+            "action": action.name,
+            "problem": problem,
+            "time": utc_now(),
+        }
+        for other in self._actions_on(Event.GAVE_UP):
+            if same_name(other.settings.sensor, str(facts["sensor"])):
+                other.offer(facts | news)

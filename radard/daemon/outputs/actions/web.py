@@ -3,10 +3,11 @@
 import http.client
 import socket
 import ssl
+import threading
 import time
 from base64 import b64encode
-from collections.abc import Callable
-from contextlib import closing, suppress
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager, suppress
 from functools import cached_property, partial
 from urllib.parse import quote, unquote_to_bytes, urlsplit
 
@@ -27,24 +28,26 @@ class WebRequest:
     def __init__(self, action: ActionSettings) -> None:
         self._action = action
         self._url = urlsplit(action.url or "")
-        self._socket: socket.socket | None = None
 
-    def check_files(self) -> None:
-        """All that can be checked from outside the service, where its systemd credential is not to be had."""
-        if self._action.headers_file:
-            self._headers()
+    def check(self) -> None:
         if self._action.ca_file:
             _ = self._tls
+        # Last, since outside the service its credential is not to be had.
+        self._headers()
 
     def perform(self, facts: Facts, start_by_s: float) -> None:
         """Returns when the server has said yes, or raises RadardError."""
+        end_by_s = time.monotonic() + self._action.time_limit_s
         headers = self._headers()
         body = self._body(facts, headers)
         target = (self._url.path or "/") + f"?{self._url.query}" * bool(self._url.query)
         target = quote(_fill(target, facts, _escape_for_url), safe=URL_PUNCTUATION)
         host = self._url.hostname
         try:
-            with closing(self._connect(start_by_s)) as connection:
+            with (
+                closing(self._connect(min(start_by_s, end_by_s))) as connection,
+                self._cut_off(connection.sock, end_by_s),
+            ):
                 connection.request(self._action.method or "POST", target, body, headers)
                 with connection.getresponse() as response:
                     status = response.status
@@ -59,11 +62,23 @@ class WebRequest:
             cure = "; give the address that it redirects to" if status < 400 else ""
             raise RadardError(f"{host} answered {status} {http.client.responses.get(status, '')}{cure}")
 
-    def interrupt(self) -> None:
-        """From another thread. A socket's own timeout would not end an answer that trickles in."""
-        if link := self._socket:
+    @contextmanager
+    def _cut_off(self, link: socket.socket, end_by_s: float) -> Iterator[None]:
+        """A socket's own timeout would not end an answer that trickles in."""
+
+        def cut() -> None:
             with suppress(OSError):
                 link.shutdown(socket.SHUT_RDWR)
+
+        timer = threading.Timer(end_by_s - time.monotonic(), cut)
+        timer.daemon = True
+        timer.start()
+        try:
+            yield
+        finally:
+            timer.cancel()
+            if time.monotonic() >= end_by_s:
+                raise RadardError(self._action.timed_out) from None
 
     @cached_property
     def _tls(self) -> ssl.SSLContext:
@@ -74,7 +89,6 @@ class WebRequest:
         port = http.client.HTTP_PORT
         if self._url.scheme == "https":
             kind, port = partial(http.client.HTTPSConnection, context=self._tls), http.client.HTTPS_PORT
-        start_by_s = min(start_by_s, time.monotonic() + self._action.timeout_s)
         connection = kind(
             self._url.hostname, self._url.port or port, timeout=max(0.01, start_by_s - time.monotonic())
         )
@@ -87,7 +101,6 @@ class WebRequest:
             connection.close()
             raise
         connection.sock.settimeout(None)
-        self._socket = connection.sock
         return connection
 
     def _headers(self) -> dict[str, str]:

@@ -17,18 +17,12 @@ class Credentials:
 
 
 def read_credentials(settings: MqttSettings) -> Credentials:
+    # First, since outside the service its credential is not to be had.
+    tls = _tls(settings) if settings.uses_tls else None
     path = settings.password_file
     if settings.password_credential:
         path = credential_path(settings.password_credential, "[mqtt] password_credential", "password_file")
-    return Credentials(_read_password(path) if path else None, _tls(settings) if settings.uses_tls else None)
-
-
-def check_files(settings: MqttSettings) -> None:
-    """All that can be checked from outside the service, where its systemd credential is not to be had."""
-    if settings.password_file:
-        _read_password(settings.password_file)
-    if settings.uses_tls:
-        _tls(settings)
+    return Credentials(_read_password(path) if path else None, tls)
 
 
 def _read_password(path: Path) -> str:

@@ -19,10 +19,12 @@ class Waiting(NamedTuple):
     topic: str
     payload: bytes
     stale_at_s: float
+    # Whether its loss shows in the status. Feedback's would count each gesture twice.
+    counted: bool = True
 
 
 class Outbox:
-    """An event is a gesture or a message of the dial: it is sent while it is fresh, or never."""
+    """An event is a gesture, feedback or a dial's message: it is sent while it is fresh, or never."""
 
     def __init__(self) -> None:
         # What the broker should retain; None stands for "not known yet". Replaced whole, never changed.
@@ -41,10 +43,10 @@ class Outbox:
         self.retained = payloads
         self._wake()
 
-    def add_event(self, topic: str, payload: bytes) -> None:
+    def add_event(self, topic: str, payload: bytes, counted: bool = True) -> None:
         with self._lock:
             self._moves.pop(topic, None)
-            self._events.append(Waiting(topic, payload, time.monotonic() + FRESH_S))
+            self._events.append(Waiting(topic, payload, time.monotonic() + FRESH_S, counted))
             self._update()
         self._wake()
 
@@ -111,5 +113,4 @@ class Outbox:
     def _drop_stale(self) -> None:
         now_s = time.monotonic()
         while self._events and (len(self._events) > MAX_WAITING or self._events[0].stale_at_s < now_s):
-            self._events.popleft()
-            self._dropped += 1
+            self._dropped += self._events.popleft().counted

@@ -12,7 +12,13 @@ from functools import partial
 
 import msgspec
 
-from radard.daemon.outputs.messages import DialMessage, GestureMessage, Message, StatusMessage
+from radard.daemon.outputs.messages import (
+    DialMessage,
+    FeedbackMessage,
+    GestureMessage,
+    Message,
+    StatusMessage,
+)
 from radard.daemon.outputs.mqtt.credentials import read_credentials
 from radard.daemon.outputs.mqtt.home_assistant import DiscoveryMessages, switchable
 from radard.daemon.outputs.mqtt.outbox import Outbox
@@ -40,9 +46,8 @@ class _SensorState:
 
 class MqttPublisher(Output):
     def __init__(self, settings: MqttSettings, controls: Controls) -> None:
-        """Read the credentials, or raise RadardError. The first `announce` starts connecting."""
+        """The first `announce` starts connecting. A missing secret is a `problem`, as an absent broker is."""
         self.settings = settings
-        self._credentials = read_credentials(settings)
         self._controls = controls
         self._topics = Topics(settings.node)
         self._discovery = DiscoveryMessages(settings.discovery_prefix, self._topics)
@@ -86,6 +91,8 @@ class MqttPublisher(Output):
         if isinstance(message, GestureMessage):
             payload = msgspec.json.encode({"event_type": message.gesture, **msgspec.structs.asdict(message)})
             self._outbox.add_event(topics.gesture(name, message.gesture), payload)
+        elif isinstance(message, FeedbackMessage):
+            self._outbox.add_event(topics.feedback(name), message.to_json(), counted=False)
         elif isinstance(message, DialMessage):
             # With this and the travel, a client loses nothing by missing a message; a step would mislead it.
             sensor.dial_started = message.time if message.phase == "start" else sensor.dial_started
@@ -117,14 +124,13 @@ class MqttPublisher(Output):
 
     def _stay_connected(self) -> None:
         failures = 0
-        read_again = False
+        credentials = None
         while not self._outbox.closing:
             try:
-                if read_again:
-                    self._credentials = read_credentials(self.settings)
+                credentials = credentials or read_credentials(self.settings)
                 Session(
                     self.settings,
-                    self._credentials,
+                    credentials,
                     self._discovery,
                     self._outbox,
                     self._claim,
@@ -137,7 +143,8 @@ class MqttPublisher(Output):
                     failures = 0
                     self._logged_problems.clear()
                 # A corrected password or a renewed certificate needs no restart.
-                read_again = isinstance(error, RadardError | ssl.SSLError | ConnectionResetError)
+                if isinstance(error, RadardError | ssl.SSLError | ConnectionResetError):
+                    credentials = None
                 self._report(_explain(error))
                 self._outbox.clear_wake_up()
                 # A gesture ends the wait early, in case the broker is back.

@@ -20,7 +20,7 @@ from paho.mqtt.reasoncodes import ReasonCode
 
 from radard.daemon.outputs.mqtt.credentials import Credentials
 from radard.daemon.outputs.mqtt.home_assistant import DiscoveryMessages, identifier
-from radard.daemon.outputs.mqtt.outbox import Outbox
+from radard.daemon.outputs.mqtt.outbox import Outbox, Waiting
 from radard.daemon.outputs.mqtt.settings import MqttSettings
 from radard.daemon.outputs.mqtt.topics import OFFLINE, ONLINE, Claim
 from radard.errors import RadardError
@@ -57,7 +57,7 @@ class Session:
         self._at_broker: dict[str, bytes | None] = {}
         self._deleted: deque[str] = deque(maxlen=MAX_REMEMBERED_DELETIONS)
         self._answer_due_s: float | None = None
-        self._unconfirmed = 0
+        self._unconfirmed: list[Waiting] = []
         self._accepted = False
         self._online = False
         self._looks_taken = self._gave_way = False
@@ -98,7 +98,7 @@ class Session:
                 self._client.publish(self._topics.availability, OFFLINE, retain=True)
             self._client.disconnect()
         finally:
-            self._outbox.count_lost(self._unconfirmed)
+            self._outbox.count_lost(sum(event.counted for event in self._unconfirmed))
             if link.fileno() >= 0:
                 link.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, DISCARD_UNSENT)
                 link.close()
@@ -170,7 +170,7 @@ class Session:
         # A gesture that was just enabled needs its discovery message first.
         sent_retained = self._send_retained()
         events = self._outbox.take_events()
-        self._unconfirmed = len(events)
+        self._unconfirmed = events
         for event in events:
             self._client.publish(event.topic, event.payload)
         if events or sent_retained:

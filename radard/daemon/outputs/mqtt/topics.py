@@ -47,6 +47,9 @@ class Topics:
     def dial(self, sensor: str) -> str:
         return self._of(sensor, "dial")
 
+    def feedback(self, sensor: str) -> str:
+        return self._of(sensor, "feedback")
+
     def pause(self, sensor: str) -> str:
         return self._of(sensor, "pause")
 

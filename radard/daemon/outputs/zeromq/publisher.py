@@ -41,18 +41,18 @@ class ZmqPublisher(Output):
     ) -> None:
         """`access` stands in for the key files of the settings, where they have been read already.
 
-        To a patient one, an address that cannot be had is no error, but a `problem` until `retry` gets it.
+        To a patient one, an address or a key that cannot be had is no error, but a `problem` until `retry`.
         """
         self.settings = settings
-        self.access = access or read_access(settings)
+        self.access = access
+        self._guarded = False
         self.problem: str | None = None
         self._window_topics: set[bytes] = set()
         with ExitStack() as stack:
             context = zmq.Context()
             stack.callback(context.term)
             self._socket = context.socket(zmq.XPUB)
-            if self.access:
-                stack.enter_context(self.access.guarding(self._socket))
+            self._guard = stack.enter_context(ExitStack())
             stack.callback(self._socket.close)
             # Before binding, when the listener copies it. With the default, closing can hang for ever.
             self._socket.linger = LINGER_MS
@@ -69,8 +69,12 @@ class ZmqPublisher(Output):
             raise RadardError(self.problem)
 
     def retry(self) -> None:
-        """Try to take the address."""
+        """Try to take the address, which is never bound without the keys that guard it."""
         try:
+            self.access = self.access or read_access(self.settings)
+            if self.access and not self._guarded:
+                self._guard.enter_context(self.access.guarding(self._socket))
+                self._guarded = True
             with ExitStack() as stack:
                 self._bind(stack)
                 self._resources.push(stack.pop_all())

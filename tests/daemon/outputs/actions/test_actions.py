@@ -1,9 +1,10 @@
 import json
-import queue
+import os
 import re
+import socket
+import time
 import tomllib
 from base64 import b64encode
-from contextlib import ExitStack
 from urllib.parse import parse_qs, unquote, urlsplit
 
 import psutil
@@ -11,71 +12,28 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from radard.daemon.outputs.actions import command
+from radard.daemon.outputs.actions.action import MAX_WAITING
 from radard.daemon.outputs.actions.events import Trigger
-from radard.daemon.outputs.actions.runner import MAX_WAITING, ActionRunner
-from radard.daemon.outputs.actions.settings import ActionSettings, check_actions, check_programs
-from radard.daemon.outputs.messages import (
-    DialMessage,
-    GestureMessage,
-    Stamper,
-    StatusMessage,
-    WithheldMessage,
-)
+from radard.daemon.outputs.actions.performers import Performers
+from radard.daemon.outputs.actions.settings import ActionSettings, KeyboardSettings, check_actions
+from radard.daemon.outputs.messages import DialMessage, WithheldMessage
 from radard.daemon.outputs.output import SensorInfo
 from radard.daemon.settings.tables import convert
 from radard.errors import RadardError
+from tests.rig.actions import TIMES, append, stamp
 from tests.rig.broker import make_certificate
 from tests.rig.needs import ROOT
 from tests.rig.waiting import free_port, wait_until
 from tests.rig.web_server import WebServer
 
-TIMES = {"confidence": 0.9, "start_s": 1.0, "end_s": 1.5, "emitted_s": 1.7}
 ODD = "$(touch x); `a` \"b\" 'c' ../ä?d=1&e#f {sensor} %41\\"
 SECRET = "s3cret"
-stamp = Stamper().stamp
+RELAY = "trap 'echo off >> out; exit' TERM; echo on >> out; sleep {} & wait; echo done >> out"
 
 
-def append(words, name="out"):
-    return ["sh", "-c", f'printf "%s\\n" "{words}" >> {name}']
-
-
-class Actions:
-    def __init__(self, folder, tables):
-        self.folder, self.failures = folder, []
-        actions = [convert(table, ActionSettings, folder) for table in tables]
-        self.runner = ActionRunner(actions, folder, lambda *failure: self.failures.append(failure))
-
-    def gesture(self, name="tap_in", sensor="desk"):
-        self.runner.publish(stamp(GestureMessage, sensor, gesture=name, **TIMES))
-
-    def attempt(self, name="1"):
-        """The problem, if any. By then, all that the action was given before is done."""
-        outcome = queue.SimpleQueue()
-        self.runner.try_action(name, outcome.put)
-        return outcome.get(timeout=30)
-
-    def lines(self, name="out"):
-        path = self.folder / name
-        return path.read_text().splitlines() if path.exists() else []
-
-
-@pytest.fixture
-def start(tmp_path):
-    with ExitStack() as stack:
-
-        def start(*tables):
-            # So that a loaded machine drops nothing.
-            actions = Actions(tmp_path, [{"max_delay_s": 30} | table for table in tables])
-            stack.callback(actions.runner.close)
-            return actions
-
-        yield start
-
-
-@pytest.fixture
-def server():
-    with WebServer() as running:
-        yield running
+def is_running(pid):
+    return psutil.pid_exists(pid) and psutil.Process(pid).status() != "zombie"
 
 
 def test_a_command_runs_for_its_own_gesture_and_sensor_with_names_as_text(start, tmp_path, monkeypatch):
@@ -101,33 +59,106 @@ def test_a_cooldown_skips_repeats(start):
     assert actions.lines() == ["a", "test"]
 
 
-def test_arming_and_faults_act_once_for_each_change(start):
-    events = ("armed", "disarmed", "fault", "recovered")
-    actions = start(*({"on": on, "command": append("$RADARD_SENSOR:$RADARD_PROBLEM", on)} for on in events))
-    states = [("starting", False), ("ok", True), ("ok", True), ("ok", False), ("zeros", False)]
-    for state, armed in [*states, ("no_data", False), ("starting", False), ("ok", True), ("stopped", True)]:
-        actions.runner.publish(stamp(StatusMessage, "desk", state=state, armed=armed))
-    assert not any(actions.attempt(number) for number in "1234")
-    assert [actions.lines(on)[:-1] for on in events] == [
-        ["desk:"] * 2,
-        ["desk:"] * 2,
-        ["desk:zeros"],
-        ["desk:"],
-    ]
-
-
 @settings(derandomize=True)
 @given(st.lists(st.floats(-0.4, 0.4), min_size=1, max_size=20))
 def test_the_dials_steps_add_up_to_its_travel(travels_m):
     sums = {}
     for on in ("dial", "dial_toward", "dial_away"):
         trigger = Trigger(ActionSettings(on=on, step_m=0.02, command=("true",)))
-        trigger.read(stamp(DialMessage, "desk", phase="stop", travel_m=0.3, emitted_s=0), [])
+        trigger.read(stamp(DialMessage, "desk", phase="stop", travel_m=0.3, emitted_s=0))
         moves = [("start", 0.0), *(("move", each) for each in travels_m)]
         messages = [stamp(DialMessage, "desk", phase=phase, travel_m=m, emitted_s=0) for phase, m in moves]
-        sums[on] = sum(facts["steps"] for message in messages for facts in trigger.read(message, []))
+        sums[on] = sum(facts["steps"] for facts in map(trigger.read, messages) if facts)
     assert sums["dial"] == sums["dial_toward"] + sums["dial_away"]
     assert sums["dial"] == pytest.approx(travels_m[-1] / 0.02, abs=0.61)
+
+
+@pytest.mark.realtime
+def test_a_slow_command_loses_no_step_of_the_dial(start):
+    slow = {"command": ["sh", "-c", 'sleep 0.1; echo "$RADARD_STEPS" >> $RADARD_EVENT'], "max_delay_s": 0.8}
+    actions = start(*(slow | {"on": on} for on in ("dial", "dial_toward", "dial_away")))
+    actions.dial(0, phase="start")
+    actions.dial(*range(16), *range(15, 2, -1))
+    actions.settle()
+    assert (actions.lines("dial_toward"), actions.lines("dial_away")) == (["1"] * 15, ["-1"] * 12)
+    assert sum(map(int, actions.lines("dial"))) == 3
+    assert len(actions.lines("dial")) < 5
+
+
+def test_a_reload_in_mid_dial_sends_no_travel_again(start):
+    old, new = ({"on": "dial", "command": append("$RADARD_STEPS", name)} for name in ("old", "new"))
+    actions = start(old)
+    actions.dial(0, phase="start")
+    actions.dial(20)
+    actions.reload(new, old)
+    actions.dial(20, 23)
+    actions.settle()
+    assert [sum(map(int, actions.lines(name))) for name in ("old", "new")] == [23, 3]
+
+
+@pytest.mark.parametrize("change", ["reload", "removal", "stop"])
+def test_a_relays_pulse_is_left_to_finish(start, change):
+    relay, other = {"on": "gesture", "command": ["sh", "-c", RELAY.format(0.6)]}, {"on": "fault", "key": "a"}
+    actions = start(relay, gadget="absent")
+    actions.gesture()
+    wait_until(actions.lines)
+    actions.runner.close() if change == "stop" else actions.reload(other, *[relay] * (change == "reload"))
+    assert wait_until(lambda: actions.lines()[1:]) == ["done"]
+
+
+def test_a_command_that_is_stopped_can_clean_up_and_one_that_refuses_is_killed(start, monkeypatch):
+    monkeypatch.setattr(command, "CLEAN_UP_S", 0.5)
+    stubborn = ["sh", "-c", "trap '' TERM; echo $$ > pid; sleep 600"]
+    actions = start(
+        *(
+            {"on": "gesture", "command": each, "timeout_s": 0.5}
+            for each in (["sh", "-c", RELAY.format(600)], stubborn)
+        )
+    )
+    actions.gesture()
+    actions.settle()
+    assert actions.lines() == ["on", "off"]
+    wait_until(lambda: not is_running(int(actions.lines("pid")[0])))
+
+
+def test_a_program_that_a_gesture_opens_stays_open_up_to_a_limit(start, monkeypatch):
+    monkeypatch.setattr("radard.daemon.outputs.actions.settings.USUAL_TIMEOUT_S", 0.2)
+    monkeypatch.setattr(command, "MAX_RUNNING", 2)
+    actions = start({"on": "gesture", "command": ["sh", "-c", "echo $$ >> out; exec sleep 600"]})
+    assert actions.attempt() is actions.attempt() is None
+    assert "still running" in actions.attempt()
+    actions.reload()
+    pids = [int(pid) for pid in wait_until(lambda: actions.lines()[1:] and actions.lines())]
+    assert all(map(is_running, pids))
+    actions.runner.close()
+    assert not any(map(is_running, pids))
+
+
+def test_only_the_start_of_a_commands_errors_is_logged(start, caplog, capfd):
+    actions = start({"on": "gesture", "command": ["sh", "-c", "yes no such relay | head -c 5000000 >&2"]})
+    assert actions.attempt() is None
+    assert caplog.text.count("no such relay") == command.MAX_LOGGED_LINES
+    assert not capfd.readouterr().err
+
+
+def test_a_users_service_gives_a_command_the_desktops_present_display(start, tmp_path, monkeypatch):
+    """tests/systemd asks a real systemd."""
+    (tmp_path / "systemctl").write_text("""#!/bin/sh\necho '{"DISPLAY": ":7", "PATH": "/none"}'""")
+    (tmp_path / "systemctl").chmod(0o755)
+    monkeypatch.setenv("PATH", f"{tmp_path}:{os.environ['PATH']}")
+    monkeypatch.setenv("MANAGERPID", "1")
+    actions = start({"on": "gesture", "command": append("$DISPLAY $PATH")})
+    assert actions.attempt() is None
+    assert actions.lines() == [f":7 {os.environ['PATH']}"]
+
+
+def test_a_request_whose_time_ends_as_it_connects_is_still_cut_off(start, server, monkeypatch):
+    def slowly(link, timeout_s, settimeout=socket.socket.settimeout):
+        time.sleep(0.5 * (timeout_s is None))
+        settimeout(link, timeout_s)
+
+    monkeypatch.setattr(socket.socket, "settimeout", slowly)
+    assert "within 0.3 s" in start({"on": "gesture", "url": f"{server.url}/hang", "timeout_s": 0.3}).attempt()
 
 
 def test_a_slow_command_is_ended_with_its_children_and_delays_no_other(start):
@@ -139,12 +170,11 @@ def test_a_slow_command_is_ended_with_its_children_and_delays_no_other(start):
     assert actions.attempt("2") is None
     child = int(wait_until(lambda: actions.lines("child"))[0])
     assert "within 1 s" in wait_until(lambda: actions.failures)[0][1]
-    wait_until(lambda: not psutil.pid_exists(child) or psutil.Process(child).status() == "zombie")
+    wait_until(lambda: not is_running(child))
 
 
 def test_a_backlog_is_bounded_and_goes_stale(start):
-    command = ["sh", "-c", "echo >> out; sleep 1"]
-    actions = start({"on": "gesture", "command": command, "max_delay_s": 0.9})
+    actions = start({"on": "gesture", "command": ["sh", "-c", "echo >> out; sleep 1"], "max_delay_s": 0.9})
     for _ in range(500):
         actions.gesture()
     assert actions.runner.status().dropped >= 499 - MAX_WAITING
@@ -244,13 +274,22 @@ def test_https_is_verified(start, tmp_path):
         ({"command": f"curl {SECRET}"}, "a [list]"),
         ({"command": [f"curl {SECRET}"]}, "its own quotes"),
         ({"command": []}, "a program and its arguments"),
-        ({"command": ["no-such-program"]}, "action 1: there is no program 'no-such-program'"),
+        ({"command": ["no-such-program"]}, "there is no program 'no-such-program'"),
         ({"command": ["./plain"]}, "chmod +x"),
         ({"command": ["true"], "sensor": "dsk"}, "choose from desk"),
         ({"command": ["true"], "body": "x"}, "goes with url"),
         ({"command": ["true"], "on": "arm"}, "did you mean 'armed'"),
         ({"command": ["true"], "on": "dial", "gesture": "a"}, "remove one"),
-        ({}, "either command or url"),
+        ({}, "give one of command, url, key"),
+        ({"key": "spcae"}, "did you mean 'space'"),
+        ({"key": "ctrl++"}, "joined by +"),
+        ({"key": "space", "retry_s": 5}, "retry_s goes with command or url"),
+        ({"key": "space", "on": "dial"}, "dial_toward"),
+        ({"key": "playpause"}, "no media keys"),
+        ({"click": "left"}, "mouse_gadget"),
+        ({"command": ["true"], "every_s": 5}, "needs on to be heartbeat"),
+        ({"command": ["true"], "on": "heartbeat", "retry_s": 5}, "remove retry_s"),
+        ({"url": "http://127.0.0.1", "headers_credential": SECRET}, "no credential"),
         ({"url": f"file:///{SECRET}"}, "http://"),
         ({"url": f"http://{{sensor}}/{SECRET}"}, "fixed host"),
         ({"url": f"http://127.0.0.1:{SECRET}/"}, "port"),
@@ -265,17 +304,20 @@ def test_mistakes_are_explained_without_the_secret(tmp_path, table, words):
 
     def check():
         actions = [convert({"on": "gesture"} | table, ActionSettings, tmp_path)]
-        check_actions(actions, ["desk"])
-        check_programs(actions, tmp_path)
+        check_actions(actions, ["desk"], KeyboardSettings(gadget="hid"))
+        Performers(tmp_path).check(actions[0], for_service=False)
 
     with pytest.raises(RadardError, match=re.escape(words)) as refusal:
         check()
     assert SECRET not in str(refusal.value)
 
 
-def test_the_manuals_recipes_are_valid(tmp_path):
-    blocks = re.findall(r"```toml\n(.*?)```", (ROOT / "docs/actions.md").read_text(), re.DOTALL)
+def test_the_manuals_recipes_are_valid_and_leave_the_speakers_volume_alone(tmp_path):
+    text = "".join(page.read_text() for page in ROOT.glob("docs/*.md"))
+    blocks = [each for each in re.findall(r"```toml\n(.*?)```", text, re.DOTALL) if "[[action]]" in each]
     actions = [
         convert(table, ActionSettings, tmp_path) for each in blocks for table in tomllib.loads(each)["action"]
     ]
     assert len(actions) >= 8
+    # Or a sonar's tone could be turned down until no gesture can raise it again.
+    assert not {"wpctl", "pactl", "amixer"} & {word for action in actions for word in action.command or ()}

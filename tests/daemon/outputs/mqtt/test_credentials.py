@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-from radard.daemon.outputs.mqtt.credentials import check_files, read_credentials
+from radard.daemon.outputs.mqtt.credentials import read_credentials
 from radard.daemon.outputs.mqtt.settings import MqttSettings
 from radard.errors import RadardError
 from tests.rig.broker import HOST, Broker, make_certificate
@@ -109,15 +109,19 @@ def test_a_bad_password_file_is_explained_and_not_quoted(tmp_path, content, caus
     if content is not None:
         file.write_bytes(content)
     with pytest.raises(RadardError, match=cause) as caught:
-        check_files(settings(password_file=file))
+        read_credentials(settings(password_file=file))
     assert "hunter2" not in str(caught.value)
 
 
-def test_a_credential_is_needed_to_run_but_not_to_check(monkeypatch):
+def test_a_missing_credential_is_a_problem_until_it_is_in_the_users_store(tmp_path, open_room, monkeypatch):
     monkeypatch.delenv("CREDENTIALS_DIRECTORY", raising=False)
-    check_files(settings(password_credential="radard.mqtt-password"))
-    with pytest.raises(RadardError, match="/etc/credstore"):
-        read_credentials(settings(password_credential="radard.mqtt-password"))
+    monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path))
+    with Broker(tmp_path, login=("radard", PASSWORD)) as broker:
+        room = open_room(broker.port, username="radard", password_credential="radard.mqtt-password")
+        assert f"{tmp_path}/credstore" in room.problem()
+        (tmp_path / "credstore").mkdir()
+        (tmp_path / "credstore/radard.mqtt-password").write_text(PASSWORD)
+        assert delivers(broker, room)
 
 
 def test_bad_certificate_files_are_explained(tmp_path):
@@ -133,4 +137,4 @@ def test_bad_certificate_files_are_explained(tmp_path):
         ({"ca_file": certificate, "cert_file": certificate, "key_file": locked}, "has a passphrase"),
     ]:
         with pytest.raises(RadardError, match=cause):
-            check_files(settings(**keys))
+            read_credentials(settings(**keys))
