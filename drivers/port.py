@@ -90,6 +90,11 @@ class Port:
         try:
             self._serial.open()
         except (OSError, ValueError, termios.error) as error:
+            if self.is_url:
+                cause = str(error).rpartition("] " if "] " in str(error) else ": ")[2]
+                raise DeviceError(
+                    f"{self.device} cannot be reached ({cause}); check the address, and that its server runs"
+                ) from None
             fault = OPEN_FAULTS.get(getattr(error, "errno", 0), f"cannot be opened: {error}")
             raise DeviceError(f"the serial port {self.device} {fault}") from None
         self._set_exclusive(termios.TIOCEXCL)
@@ -144,7 +149,21 @@ class Port:
             return False
         return True
 
-    def hurry(self) -> None:
+    def toggle_flow_control(self) -> None:
+        with self._in_use():
+            self._serial.reset_output_buffer()
+            self._serial.rtscts = not self._serial.rtscts
+
+    def set_control_lines(self, asserted: bool) -> None:
+        """DTR and RTS. On many ESP boards they choose the bootloader, and hold the chip in reset."""
+        # A pseudo-terminal has no such lines.
+        with suppress(OSError):
+            # A chip that is its own USB port sends nothing without DTR.
+            if not Path(self.device).resolve().name.startswith("ttyACM"):
+                self._serial.dtr = asserted
+            self._serial.rts = asserted
+
+    def set_low_latency(self) -> None:
         """Ask an FTDI adapter to pass bytes on after 1 ms, not 16."""
         if not self.is_url:
             with suppress(OSError, ValueError):
@@ -180,12 +199,12 @@ class Port:
 
 
 class Poller:
-    """Reads a port that streams, as seldom as its buffer and the daemon's patience allow."""
+    """Reads a port that streams, as seldom as its buffer and the allowed delay permit."""
 
     def __init__(self, port: Port) -> None:
         self._port = port
         self._delay_s, self._room_s = 0.0, BLOCK_S
-        self._hurry = threading.Event()
+        self._wake = threading.Event()
         self.restart()
 
     def restart(self) -> None:
@@ -196,11 +215,11 @@ class Poller:
     def allow_delay(self, delay_s: float) -> None:
         before_s, self._delay_s = self._interval_s(), delay_s
         if self._interval_s() < before_s:
-            self._hurry.set()
+            self._wake.set()
 
     def poll(self) -> bytes:
-        while self._hurry.wait(self._polled_s + self._interval_s() - time.monotonic()):
-            self._hurry.clear()
+        while self._wake.wait(self._polled_s + self._interval_s() - time.monotonic()):
+            self._wake.clear()
         received = self._port.receive()
         now_s = time.monotonic()
         self.waited_s, self._polled_s = now_s - self._polled_s, now_s

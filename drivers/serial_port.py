@@ -12,7 +12,7 @@ from radard.driver import READ_TIMEOUT_S, Device, Driver
 from radard.errors import RadardError
 from radard.stream import Gap, Samples, StreamFormat
 
-from .pacing import BLOCK_S, STALL_S
+from .pacing import STALL_S
 from .port import Poller, Port, is_acconeer, list_ports
 from .wire.decoder import Decoder, WireSettings
 from .wire.guess import guess_format, reads_well
@@ -21,6 +21,9 @@ USUAL_BAUDS = (115200, 230400, 460800, 921600, 57600, 38400, 19200, 9600, 128000
 PROBE_S = 0.4
 # Opening the port restarts many boards.
 BOOT_S = 3.0
+# A board that is silent for this long, after at most some junk, may be held in reset by DTR and RTS.
+HELD_S = 1.5
+JUNK_BYTES = 256
 PARITIES = {"none": serial.PARITY_NONE, "even": serial.PARITY_EVEN, "odd": serial.PARITY_ODD}
 
 
@@ -49,9 +52,16 @@ class SerialDriver(Driver[SerialSettings]):
         }
         self._port = Port(settings.device, **line)
         self._poller = Poller(self._port)
+        self._may_release = True
+        self._release_at_s: float | None = None
+        self._received_bytes = 0
 
     def open(self) -> None:
+        # While closed, so that the port opens with them asserted.
+        self._port.set_control_lines(True)
         self._port.open()
+        self._received_bytes = 0
+        self._release_at_s = time.monotonic() + HELD_S if self._may_release else None
         self._decoder = Decoder(self.settings, self.format)
         self._ready: deque[Samples | Gap] = deque()
         self._poller.restart()
@@ -69,13 +79,16 @@ class SerialDriver(Driver[SerialSettings]):
 
     def close(self) -> None:
         self._port.close()
+        if self._received_bytes < JUNK_BYTES:
+            # A board that starts slowly may need the lines asserted, so the two ways take turns.
+            self._may_release = not self._may_release
 
     def probe(self) -> str | None:
         """Listen at the usual baud rates, and name the settings that read the board."""
         with self:
             booted_s = time.monotonic() + BOOT_S
-            while not self._port.receive() and time.monotonic() < booted_s:
-                time.sleep(BLOCK_S)
+            while self._received_bytes < JUNK_BYTES and time.monotonic() < booted_s:
+                self._poll()
             for baud in dict.fromkeys((self.settings.baud, *USUAL_BAUDS)):
                 if not self._port.set_baud(baud):
                     continue
@@ -89,7 +102,13 @@ class SerialDriver(Driver[SerialSettings]):
         return None
 
     def _poll(self) -> None:
-        self._ready += self._decoder.feed(self._poller.poll())
+        received = self._poller.poll()
+        self._ready += self._decoder.feed(received)
+        self._received_bytes += len(received)
+        if self._release_at_s and time.monotonic() > self._release_at_s:
+            self._release_at_s = None
+            if self._received_bytes < JUNK_BYTES:
+                self._port.set_control_lines(False)
         if self._poller.waited_s > STALL_S:
             # The kernel kept the oldest bytes, and may have had no room for the rest.
             self._ready.append(Gap("the serial port was not read for too long"))

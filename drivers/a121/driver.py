@@ -14,15 +14,14 @@ import numpy as np
 from radard.driver import READ_TIMEOUT_S, Device, Driver, Remark
 from radard.errors import DeviceError, RadardError
 from radard.stream import Gap, Samples, StreamFormat
+from radard.stream.a121 import CARRIER_HZ, FrameDecoder, ResultInfo
 
 from ..port import Poller, Port, PortSettings, fixed_format, is_acconeer, list_ports
-from .frames import FrameDecoder
 from .protocol import (
     SWEEP_RATE_HZ,
     MessageParser,
     Packet,
     PacketHeader,
-    ResultInfo,
     SweepPlan,
     SystemInfo,
     command,
@@ -30,7 +29,7 @@ from .protocol import (
 
 T = TypeVar("T")
 
-FORMAT = StreamFormat(SWEEP_RATE_HZ, 60.5e9)
+FORMAT = StreamFormat(SWEEP_RATE_HZ, CARRIER_HZ)
 FIRST_BAUD = 115200
 # Tried when the server's own fastest rate gets no answer, as with SparkFun's board.
 SLOWER_BAUD = 921600
@@ -38,18 +37,23 @@ BITS_PER_BYTE = 10
 # A break restarts the server at its first baud rate.
 RESTART_S = 1.0
 REPLY_S = 2.0
+# The server changes its rate only once its reply has left.
+BAUD_CHANGE_S = 0.05
 # Damage is reported by itself only when no frame comes whose tick could count the loss.
-FRAME_PATIENCE_S = 0.3
-USUAL_GAIN, GAIN_STEP = 15, 3
+FRAME_TIMEOUT_S = 0.3
+USUAL_GAIN = 15
+GAIN_STEP = 3
 # The gain goes down after this much saturation within a minute, and up again after an hour without any.
-SATURATION_S, SATURATION_WITHIN_S, RECOVERY_S = 0.2, 60.0, 3600.0
+SATURATION_S = 0.2
+SATURATION_WITHIN_S = 60.0
+RECOVERY_S = 3600.0
 
 Distance = Annotated[float, msgspec.Meta(ge=0, le=2)]
 
 
 class A121Settings(PortSettings, frozen=True, kw_only=True):
     from_m: Distance = 0.05
-    to_m: Distance = 0.2
+    to_m: Distance = 0.5
     gain: Annotated[int, msgspec.Meta(ge=0, le=23)] | None = None
     baud: Annotated[int, msgspec.Meta(ge=FIRST_BAUD, le=20_000_000)] | None = None
 
@@ -128,8 +132,16 @@ class A121Driver(Driver[A121Settings]):
         return [Device(device.name, f"Acconeer A121 on {device.description}") for device in ports]
 
     def _connect(self) -> None:
-        self._system = self._greet()
-        baud = math.inf if self._port.is_url else self._raise_baud()
+        try:
+            self._system = self._handshake()
+        except NoReplyError:
+            if self._port.is_url:
+                raise
+            # With no CTS wire nothing is ever sent, and a board that has one may need it.
+            self._port.toggle_flow_control()
+            self._system = self._handshake()
+        # A bridge to the network keeps its own baud rate, which only the settings can tell.
+        baud = self.settings.baud or math.inf if self._port.is_url else self._raise_baud()
         sensors = self._ask(command("get_sensor_info"), lambda reply: reply.sensor_info)
         self._sensor_id = next((number for number, each in enumerate(sensors, 1) if each.connected), 0)
         if not self._sensor_id:
@@ -141,13 +153,11 @@ class A121Driver(Driver[A121Settings]):
             f"firmware {self._system.rss_version[:40]} measures {self._plan.num_points} point(s)"
             f" from {near_m:.2f} to {far_m:.2f} m, over {link}"
         )
-        sharpest = SweepPlan.covering(self.settings.from_m, self.settings.to_m, math.inf)
-        blurred = self._plan.profile > sharpest.profile
-        self._link = Remark(
-            "range", finding, "a faster link gives the range sharper edges" if blurred else None
-        )
+        best = SweepPlan.covering(self.settings.from_m, self.settings.to_m, math.inf)
+        cure = "the link is too slow to cover the range well; use a faster one, or narrow from_m and to_m"
+        self._link = Remark("range", finding, cure if self._plan.num_points < best.num_points else None)
 
-    def _greet(self) -> SystemInfo:
+    def _handshake(self) -> SystemInfo:
         if not self._port.is_url:
             self._port.set_baud(FIRST_BAUD)
             self._port.send_break()
@@ -176,13 +186,12 @@ class A121Driver(Driver[A121Settings]):
             self._ask(command("set_uart_baudrate", baudrate=baud), lambda reply: _is_plain_ok(reply) or None)
             if self._port.set_baud(baud):
                 with suppress(NoReplyError):
-                    # The server changes its rate only once its reply has left.
-                    time.sleep(0.05)
+                    time.sleep(BAUD_CHANGE_S)
                     self._ask(command("get_system_info"), lambda reply: reply.system_info)
                     return baud
             if self.settings.baud:
                 raise DeviceError(f"the A121 on {self._port.device} does not work at {baud} baud; lower baud")
-            self._greet()
+            self._handshake()
         return FIRST_BAUD
 
     def _start(self) -> None:
@@ -191,7 +200,7 @@ class A121Driver(Driver[A121Settings]):
         shape = self._ask(setup, lambda reply: _only(reply.metadata))
         points = shape.sweep_data_length
         self._sweeps = max(1, shape.frame_data_length // points)
-        self._decoder = FrameDecoder(self._sweeps, points, self._system.ticks_per_second)
+        self._decoder = FrameDecoder(self._sweeps, points, self._system.ticks_per_second, SWEEP_RATE_HZ)
         self._ask(command("start_streaming"), lambda reply: reply.status == "start" or None)
         self._frame_s = time.monotonic()
         self._poller.restart()
@@ -214,7 +223,7 @@ class A121Driver(Driver[A121Settings]):
                     return answer
         raise NoReplyError(
             f"no exploration server answers on {self._port.device}; install Acconeer's exploration server"
-            ' on the board, and on an XE125 use the "Enhanced" port'
+            ' on the board, check that its TX goes to RX, and on an XE125 use the "Enhanced" port'
         )
 
     def _check(self, header: PacketHeader) -> None:
@@ -241,7 +250,7 @@ class A121Driver(Driver[A121Settings]):
                 frames.append((info, message.payload))
                 self._frame_s = now_s
         self._ready += self._decoder.feed(frames)
-        if damage and now_s - self._frame_s > FRAME_PATIENCE_S:
+        if damage and now_s - self._frame_s > FRAME_TIMEOUT_S:
             self._ready.append(damage)
         saturated = sum(info.data_saturated for info, _ in frames)
         self._frames += len(frames)

@@ -8,19 +8,29 @@ from typing import Annotated, Self
 import msgspec
 
 from radard.stream import Gap
+from radard.stream.a121 import POINT_BYTES, ResultInfo
 
 SWEEP_RATE_HZ = 1000.0
 POINT_M = 0.0025
-POINT_BYTES = 4
 MAX_HEADER_BYTES = 1 << 14
 # The sensor's buffer holds 4,095 points.
 MAX_PAYLOAD_BYTES = 4095 * POINT_BYTES
 # About what the header of a frame takes.
 FRAME_HEADER_BYTES = 180
 # Each point adds its noise to the sum.
-MOST_POINTS = 12
+# Past this many, a longer pulse is better, if there is one.
+PREFERRED_POINTS = 16
+MAX_POINTS = 34
+FRAME_SWEEPS = (16, 32, 64)
+LINK_SHARE = 0.8
+# The measurements that are averaged in one sweep, over all its points. They take about half of its time.
+SWEEP_AVERAGES = 256
+MAX_HWAAS = 32
 # For each profile, a step that is a little shorter than its pulse. Steps must divide 24, or be multiples.
 PROFILE_STEPS = {1: 12, 2: 24, 3: 48, 4: 72, 5: 120}
+# For each profile, where the direct leakage from the transmitter ends, by Acconeer's distance detector.
+# The first has no limit, as its leakage is weak: the real recordings start at 5 cm.
+LEAKAGE_END_M = {1: 0.0, 2: 0.28, 3: 0.56, 4: 0.76, 5: 1.28}
 # The last firmware that does not know the key "iq_imbalance_compensation".
 LAST_WITHOUT_COMPENSATION = (1, 9, 0)
 
@@ -41,13 +51,6 @@ class BoardInfo(msgspec.Struct):
 class Metadata(msgspec.Struct):
     frame_data_length: Positive
     sweep_data_length: Positive
-
-
-class ResultInfo(msgspec.Struct):
-    tick: int
-    frame_delayed: bool = False
-    calibration_needed: bool = False
-    data_saturated: bool = False
 
 
 class PacketHeader(msgspec.Struct):
@@ -120,32 +123,41 @@ class SweepPlan:
     profile: int
     start_point: int
     num_points: int
+    step: int
     sweeps_per_frame: int
 
     @classmethod
     def covering(cls, from_m: float, to_m: float, link_bytes_per_s: float) -> Self:
-        """The shortest pulse, and so the sharpest edges, whose points the link can carry."""
-        usable = 0.8 * link_bytes_per_s / SWEEP_RATE_HZ
-        sweeps = 16 if usable >= MOST_POINTS * POINT_BYTES + FRAME_HEADER_BYTES / 16 else 64
-        most = max(1, math.floor(min(MOST_POINTS, (usable - FRAME_HEADER_BYTES / sweeps) / POINT_BYTES)))
+        """The shortest pulse that needs few points, among those whose leakage ends before the first point."""
+        sweep_bytes = LINK_SHARE * link_bytes_per_s / SWEEP_RATE_HZ
+        room = {sweeps: (sweep_bytes - FRAME_HEADER_BYTES / sweeps) / POINT_BYTES for sweeps in FRAME_SWEEPS}
+        max_points = max(1, math.floor(min(MAX_POINTS, max(room.values()))))
         first, last = round(from_m / POINT_M), round(to_m / POINT_M)
-        profile = next((p for p, step in PROFILE_STEPS.items() if (last - first) // step < most), 5)
-        step = PROFILE_STEPS[profile]
-        points = min(most, (last - first) // step + 1)
-        return cls(profile, (first + last - (points - 1) * step) // 2, points, sweeps)
+        for profile, full_step in PROFILE_STEPS.items():
+            # A hand is some centimetres deep, so points may be spread out where there is no room for all.
+            steps = (step for step in (full_step, *range(24, 1000, 24)) if step >= full_step)
+            step = next(step for step in steps if (last - first) // step < max_points)
+            points = (last - first) // step + 1
+            start = (first + last - (points - 1) * step) // 2
+            if start * POINT_M < LEAKAGE_END_M[profile]:
+                break
+            sweeps = next((each for each in FRAME_SWEEPS if points <= room[each]), FRAME_SWEEPS[-1])
+            plan = cls(profile, start, points, step, sweeps)
+            if step == full_step and points <= PREFERRED_POINTS:
+                break
+        return plan
 
     @property
     def span_m(self) -> tuple[float, float]:
-        last = self.start_point + (self.num_points - 1) * PROFILE_STEPS[self.profile]
-        return self.start_point * POINT_M, last * POINT_M
+        return self.start_point * POINT_M, (self.start_point + (self.num_points - 1) * self.step) * POINT_M
 
     def setup_command(self, sensor_id: int, gain: int, rss_version: str) -> bytes:
         subsweep: dict[str, object] = {
             "start_point": self.start_point,
             "num_points": self.num_points,
-            "step_length": PROFILE_STEPS[self.profile],
+            "step_length": self.step,
             "profile": self.profile,
-            "hwaas": 4,
+            "hwaas": min(MAX_HWAAS, SWEEP_AVERAGES // self.num_points),
             "receiver_gain": gain,
             "prf": "19_5_MHz" if self.profile == 1 else "13_0_MHz",
             "enable_tx": True,

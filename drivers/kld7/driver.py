@@ -11,11 +11,10 @@ import serial
 from radard.driver import READ_TIMEOUT_S, Device, Driver, Remark
 from radard.errors import DeviceError, RadardError
 from radard.stream import Gap, Samples, StreamFormat
+from radard.stream.gaps import MAX_COUNTED_LOSS
 
 from ..port import Port, PortSettings, fixed_format, list_ports
-from ..wire.counter import MAX_COUNTED_LOSS
 from . import protocol
-from .phase import FrameJoiner
 from .protocol import BAUDS, CHANNELS, FRAME_SAMPLES, OK, SAMPLE_RATES_HZ, PacketParser, RawFrame, command
 
 # The three channels lie within half a percent of this.
@@ -56,13 +55,12 @@ class Kld7Driver(Driver[Kld7Settings]):
                 f"{settings.baud} baud is too slow for {rate_hz:g} samples a second; raise baud"
             )
         self._port = Port(settings.device, baudrate=BAUDS[0], parity=serial.PARITY_EVEN)
-        self._joiner = FrameJoiner()
         self._frames = self._skipped = 0
 
     def open(self) -> None:
         self._port.open()
         try:
-            self._port.hurry()
+            self._port.set_low_latency()
             self._connect()
             self._set("RSPI", SAMPLE_RATES_HZ.index(self.format.sample_rate_hz))
             self._set("RBFR", CHANNELS.index(self.settings.channel))
@@ -73,7 +71,6 @@ class Kld7Driver(Driver[Kld7Settings]):
         self._ready: deque[Samples | Gap] = deque()
         self._number: int | None = None
         self._frames = self._skipped = self._failures = 0
-        self._joiner.break_off()
 
     def read(self) -> Samples | Gap:
         deadline_s = time.monotonic() + READ_TIMEOUT_S
@@ -85,16 +82,10 @@ class Kld7Driver(Driver[Kld7Settings]):
         self._port.close(farewell=command("GBYE"))
 
     def remarks(self) -> tuple[Remark, ...]:
-        findings = {
-            None: "nothing has moved yet to show whether the phase runs on between frames",
-            False: "the phase runs on between frames",
-            True: "the phase jumps between frames, so radard joins them",
-        }
-        remarks = [Remark("phase", findings[self._joiner.phase_jumps])]
-        if self._skipped:
-            cure = "set the adapter's latency_timer to 1, or set sample_rate = 1118"
-            remarks.append(Remark("frames", f"{self._skipped} of {self._frames} frames were lost", cure))
-        return tuple(remarks)
+        if not self._skipped:
+            return ()
+        cure = "set the adapter's latency_timer to 1, or set sample_rate = 1118"
+        return (Remark("frames", f"{self._skipped} of {self._frames} frames were lost", cure),)
 
     @classmethod
     def devices(cls) -> list[Device]:
@@ -191,7 +182,6 @@ class Kld7Driver(Driver[Kld7Settings]):
         self._frames += step if counted else 1
         if lost:
             self._skipped += lost if counted else 1
-            self._joiner.break_off()
             self._ready.append(Gap(SKIPPED, lost * FRAME_SAMPLES if counted else 0))
         if frame.samples is not None:
-            self._ready.append(self._joiner.feed(frame.samples))
+            self._ready.append(frame.samples)

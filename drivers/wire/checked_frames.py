@@ -6,10 +6,10 @@ import zlib
 import numpy as np
 from cobs import cobs
 
-from radard.stream import Gap
+from radard.stream import Gap, Rows
 
 from .counter import missing_samples
-from .parser import PATIENCE_BYTES, Rows
+from .parser import PATIENCE_BYTES
 
 VERSION = 1
 HEADER = struct.Struct("<BBI")

@@ -2,12 +2,10 @@
 
 import numpy as np
 
-from radard.stream import Gap
+from radard.stream import Gap, Rows
+from radard.stream.gaps import MAX_COUNTED_LOSS
 
-from .parser import PATIENCE_BYTES, Parser, Rows
-
-# A longer jump is more likely a damaged counter or a restart, and must not move stream time.
-MAX_COUNTED_LOSS = 4096
+from .parser import PATIENCE_BYTES, Parser
 
 
 def missing_samples(count: int) -> Gap:

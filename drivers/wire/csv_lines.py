@@ -5,10 +5,8 @@ from collections import deque
 
 import numpy as np
 
-from radard.stream import Gap
+from radard.stream import Gap, Rows
 from radard.stream.rows import RowStyle, named_pairs
-
-from .parser import Rows
 
 MAX_LINE_BYTES = 256
 SHOWN_BYTES = 24

@@ -7,15 +7,15 @@ import numpy as np
 
 from radard.driver import DriverSettings
 from radard.errors import RadardError
-from radard.stream import Gap, Samples, StreamFormat, channel_names, join_channels
+from radard.stream import Gap, Rows, Samples, StreamFormat, channel_names, join_channels
 from radard.stream.gaps import append_gap
+from radard.stream.spikes import SpikeFilter
 
 from .checked_frames import CheckedFrameParser
 from .counter import CounterCheck
 from .csv_lines import CsvParser
 from .fixed_frames import FixedFrameParser, FrameLayout
-from .parser import Parser, Rows
-from .spikes import SpikeFilter
+from .parser import Parser
 
 MAX_COLUMNS = 16
 FULL_SCALE_16_BIT = 32768.0

@@ -6,9 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from radard.stream import Gap
-
-from .parser import Rows
+from radard.stream import Gap, Rows
 
 # Samples can look like the sync bytes, but hardly in this many frames running.
 FRAMES_TO_LOCK = 3

@@ -4,12 +4,11 @@ import json
 
 import numpy as np
 
-from radard.stream import Gap
+from radard.stream import Gap, Rows
 
 from .checked_frames import CheckedFrameParser
 from .csv_lines import CsvParser
 from .decoder import MAX_COLUMNS, Decoder
-from .parser import Rows
 
 LEAST_SAMPLES = 10
 COLUMN_KEYS = {1: "receivers = 1, quadrature = false", 2: "receivers = 1", 4: "receivers = 2"}

@@ -2,14 +2,7 @@
 
 from typing import Protocol
 
-import numpy as np
-from numpy.typing import NDArray
-
-from radard.stream import Gap
-
-# Shape (samples, columns), in the converter's counts.
-Rows = NDArray[np.float64]
-
+from radard.stream import Gap, Rows
 
 # Where samples are numbered, the next good one says what was lost, and text between them costs nothing.
 # Only after this many bytes with no good sample is the fault itself reported.

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from radard.errors import RadardError
 from radard.recordings.options import ReadOptions, settle_carrier_hz, settle_rate_hz
-from radard.recordings.recording import BLOCK_SAMPLES, Recording
+from radard.recordings.recording import BLOCK_SAMPLES, MAX_MAGNITUDE, Recording
 from radard.stream import (
     CARRIER_LIMITS_HZ,
     MAX_RECEIVERS,
@@ -22,11 +22,12 @@ from radard.stream import (
 
 COLUMN_COUNTS = (1, 2, 4)
 COLUMNS_HELP = "one channel, I,Q or I1,Q1,I2,Q2"
-# Above any converter's counts, and low enough that a spectrum's power fits in 32 bits.
-LARGEST_VALUE = 1e12
 # The search for motion in both I and Q looks at this many stretches of so many frames.
-STRETCHES, STRETCH_FRAMES, FRAME_S = 24, 64, 0.1
-MOTION_SNR, LEAST_MOVING_FRAMES = 100.0, 4
+STRETCHES = 24
+STRETCH_FRAMES = 64
+FRAME_S = 0.1
+MOTION_SNR = 100.0
+MIN_MOVING_FRAMES = 4
 # How round the path of I + jQ is: 1 for a circle, 0 for a line.
 CLEARLY_ROUND = 0.3
 IDLE_POWER_RATIO = 0.01
@@ -65,8 +66,8 @@ class ChannelStore:
 
 
 def check_values(name: str, rows: NDArray[np.floating[Any]], start: int = 0) -> None:
-    if rows.size and not -LARGEST_VALUE < rows.min() <= rows.max() < LARGEST_VALUE:
-        row, column = np.argwhere(~(np.abs(rows) < LARGEST_VALUE))[0]
+    if rows.size and not -MAX_MAGNITUDE < rows.min() <= rows.max() < MAX_MAGNITUDE:
+        row, column = np.argwhere(~(np.abs(rows) < MAX_MAGNITUDE))[0]
         value = "NaN" if np.isnan(rows[row, column]) else f"{rows[row, column]:g}"
         raise RadardError(
             f"{name}: sample {start + row} is {value}, which no sensor gives; cut that part out"
@@ -186,7 +187,7 @@ def _drop_idle_channel(store: ChannelStore, rate_hz: float) -> ChannelStore:
         if turned > CLEARLY_ROUND * both[moving].sum():
             return store
         difference += (np.abs(spectra[..., 0] - spectra[..., 1]) ** 2).sum()
-    moves = moving_frames >= LEAST_MOVING_FRAMES and motion.sum() > IDLE_POWER_RATIO * power.sum()
+    moves = moving_frames >= MIN_MOVING_FRAMES and motion.sum() > IDLE_POWER_RATIO * power.sum()
     levels = motion if moves else np.sum(usual_power, axis=0)
     # Hum can be the same in I and Q, and be all that there is. Motion cannot.
     twice = moves and difference < IDLE_POWER_RATIO * power.max()

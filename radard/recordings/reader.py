@@ -32,8 +32,9 @@ TABLE_READERS = {
     ".mat": read_matlab,
     **dict.fromkeys([".csv", ".tsv", ".txt", ".dat", ".log"], read_text),
 }
-SUFFIXES = (*SIGMF_SUFFIXES, *AUDIO_SUFFIXES, *TABLE_READERS)
-FORMATS = "SigMF, WAV, FLAC, NPY, MAT, CSV or TXT"
+HDF5_SUFFIX = ".h5"
+SUFFIXES = (*SIGMF_SUFFIXES, *AUDIO_SUFFIXES, HDF5_SUFFIX, *TABLE_READERS)
+FORMATS = "SigMF, WAV, FLAC, NPY, MAT, CSV, TXT or Acconeer's H5"
 
 
 def open_recording(path: Path | str, options: ReadOptions | None = None) -> Recording:
@@ -91,10 +92,14 @@ def _read(path: Path, options: ReadOptions) -> Recording:
     if suffix in SIGMF_SUFFIXES:
         return read_sigmf(path, options)
     if suffix in AUDIO_SUFFIXES:
-        # libsndfile costs the daemon memory, so it is loaded only when needed.
+        # libsndfile and HDF5 cost the daemon memory, so they are loaded only when needed.
         from radard.recordings.audio import read_audio
 
         return read_audio(path, options)
+    if suffix == HDF5_SUFFIX:
+        from radard.recordings.acconeer import read_acconeer
+
+        return read_acconeer(path, options)
     if size > MAX_TABLE_BYTES and suffix != ".npy":
         raise RadardError(f"it is over the limit of {MAX_TABLE_BYTES >> 20} MB; save it as NPY or WAV")
     return TABLE_READERS[suffix](path, options)

@@ -1,5 +1,6 @@
 """A recording, whatever file it came from."""
 
+import math
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
@@ -8,9 +9,11 @@ from itertools import accumulate, pairwise
 from typing import Any, Protocol, Self, TypeVar
 
 import numpy as np
+from numpy.typing import ArrayLike, NDArray
 
+from radard.errors import RadardError
 from radard.events import Finding
-from radard.stream import Gap, Samples, StreamFormat
+from radard.stream import MAX_RECEIVERS, Gap, Samples, StreamFormat
 from radard.stream.gaps import append_gap
 
 FindingT = TypeVar("FindingT", bound=Finding)
@@ -18,6 +21,8 @@ FindingT = TypeVar("FindingT", bound=Finding)
 BLOCK_SAMPLES = 1 << 16
 # Reading across a shorter hole harms a gesture less than a break would.
 SHORTEST_BREAK_S = 0.02
+# Above any converter's counts, and low enough that a spectrum's power fits in 32 bits.
+MAX_MAGNITUDE = 1e12
 BREAK = "a break in the recording"
 LOSS = "samples are missing from the recording"
 
@@ -69,6 +74,32 @@ class Recording:
                 blocks.append(item)
                 length += len(item)
         return cls(name, stream_format, np.concatenate(blocks), **fields).with_gaps(gaps)
+
+    @classmethod
+    def from_array(
+        cls,
+        samples: ArrayLike,
+        *,
+        sample_rate_hz: float,
+        carrier_hz: float,
+        labels: Iterable[tuple[float, float, str | None]] | str = (),
+        tags: Mapping[str, object] | None = None,
+        name: str = "array",
+    ) -> Self:
+        """From a copy of I + jQ, of shape (n,) or (n, receivers). Real values are a one-channel sensor's.
+
+        Each label is a start and an end in seconds, and a name. One name marks repetitions throughout.
+        """
+        values = _checked_samples(samples)
+        stream = StreamFormat(
+            float(sample_rate_hz), float(carrier_hz), values.shape[1], np.iscomplexobj(values)
+        )
+        if isinstance(labels, str):
+            marks = [replace(_annotation((0, math.inf, labels), stream, len(values)), several=True)]
+        else:
+            marks = sorted((_annotation(each, stream, len(values)) for each in labels), key=lambda m: m.start)
+        text_tags = {str(key): str(value) for key, value in (tags or {}).items()}
+        return cls(name, stream, values.astype(np.complex64, order="C"), tuple(marks), tags=text_tags)
 
     def with_gaps(self, gaps: Iterable[tuple[int, Gap]]) -> Self:
         """With these gaps as well. Each is also a break, unless it is known to be brief."""
@@ -150,3 +181,43 @@ class Recording:
         indices = [0, *(index for index, _ in self.gaps)]
         lost = accumulate((gap.lost_samples for _, gap in self.gaps), initial=0)
         return indices, [index + before for index, before in zip(indices, lost, strict=True)]
+
+
+def _checked_samples(samples: ArrayLike) -> NDArray[Any]:
+    shape_hint = "samples are an array of numbers, of shape (n,) or (n, receivers)"
+    try:
+        values = np.asarray(samples)
+    except ValueError:
+        raise RadardError(shape_hint) from None
+    if values.dtype.kind not in "iufc" or values.ndim not in (1, 2):
+        raise RadardError(shape_hint)
+    if not values.size:
+        raise RadardError("the array holds no samples")
+    values = values.reshape(len(values), -1)
+    # Two real columns are far more often I and Q than two one-channel receivers.
+    if values.shape[1] > (MAX_RECEIVERS if values.dtype.kind == "c" else 1):
+        raise RadardError(f"{shape_hint}, not {values.shape}; give I and Q as I + 1j * Q, with time first")
+    if len(bad := np.argwhere(~(np.abs(values) < MAX_MAGNITUDE))):
+        raise RadardError(
+            f"sample {bad[0, 0]} is {values[*bad[0]]}, which no sensor gives; cut that part out"
+        )
+    return values
+
+
+def _annotation(label: tuple[float, float, str | None], stream: StreamFormat, length: int) -> Annotation:
+    try:
+        start_s, end_s, name = label
+        start, stop = (
+            round(start_s * stream.sample_rate_hz),
+            round(min(end_s * stream.sample_rate_hz, length)),
+        )
+    except (TypeError, ValueError, OverflowError):
+        raise RadardError(f"a label is (start_s, end_s, name), not {label!r}") from None
+    if not 0 <= start < stop:
+        duration_s = length / stream.sample_rate_hz
+        raise RadardError(
+            f"the label {label!r} is not a span in seconds within the {duration_s:g} s of samples"
+        )
+    if name is not None and not (isinstance(name, str) and name.strip() and name.isprintable()):
+        raise RadardError(f"a label's name is plain text, not {name!r}")
+    return Annotation(start, stop, name and name.strip())

@@ -22,10 +22,13 @@ from radard.recordings.options import ReadOptions
 from radard.recordings.recording import BREAK, Recording
 from radard.recordings.timing import Column
 from radard.stream import Floats, Gap
-from radard.stream.rows import name_words, named_pairs
+from radard.stream.rows import name_words, named_pairs, volts_per_unit
 
 # Of what is loaded whole, as it lies in memory.
 MAX_TABLE_BYTES = 1 << 30
+# Of a text file. Each takes eight bytes, and is in memory twice for a moment.
+MAX_VALUES = MAX_TABLE_BYTES // 16
+TOO_MANY_VALUES = f"it holds over {MAX_VALUES // 10**6} million values; save it as NPY or WAV"
 MAX_COLUMNS = 64
 # A time column is loaded whole, and worked on in copies.
 MAX_TIMED_ROWS = 30_000_000
@@ -61,7 +64,8 @@ def table_recording(name: str, table: Table, options: ReadOptions) -> Recording:
     chosen = find_columns(options.columns, table.names) if options.columns else _signal(table, numbers, ramps)
     if text := [index for index in chosen if index not in numbers]:
         raise RadardError(f"column {text[0] + 1} does not hold plain numbers; choose others with --columns")
-    read_rows = _within_full_scale(name, [numbers[index] for index in chosen])
+    gains = _unit_gains([table.names[index] for index in chosen])
+    read_rows = _within_full_scale(name, [numbers[index] for index in chosen], gains)
     clocks = [(table.names[index], numbers[index]) for index in ramps if index not in chosen]
     measured_hz, breaks = _read_best_clock(clocks, table.rate_hz or options.rate_hz)
     recording = assemble(
@@ -124,11 +128,18 @@ def _read_best_clock(
     return timing.read_clock(name, times, unit_s, given_hz) if np.isfinite(times).all() else (None, ())
 
 
-def _within_full_scale(name: str, columns: Sequence[Series]) -> RowReader:
+def _unit_gains(names: Sequence[str]) -> list[float]:
+    """An oscilloscope gives each channel the unit that suits its range."""
+    units_v = [volts_per_unit(name) for name in names]
+    known_v = [unit for unit in units_v if unit]
+    return [unit / max(known_v) if unit else 1.0 for unit in units_v]
+
+
+def _within_full_scale(name: str, columns: Sequence[Series], gains: Sequence[float]) -> RowReader:
     """Counts, signed or not, are centred and brought under 1, as a sound card's samples are."""
 
     def values(start: int, stop: int) -> Column:
-        return np.column_stack([_floats(column, start, stop) for column in columns])
+        return np.column_stack([_floats(column, start, stop) for column in columns]) * gains
 
     extremes = []
     for start in range(0, len(columns[0]), CHUNK_ROWS):

@@ -13,21 +13,23 @@ from radard.errors import RadardError
 from radard.recordings.cells import is_number, to_number
 from radard.recordings.options import ReadOptions
 from radard.recordings.recording import LOSS, Recording
-from radard.recordings.table import MAX_TABLE_BYTES, Table, table_recording
+from radard.recordings.table import MAX_VALUES, TOO_MANY_VALUES, Table, table_recording
+from radard.recordings.text_blocks import has_blocks, read_blocks
 from radard.recordings.text_layout import CellKind, Layout, NoTableError, clock_seconds, find_layout
-from radard.recordings.timing import Column
+from radard.recordings.timing import SECONDS_BY_UNIT, Column
 from radard.stream import Gap
-from radard.stream.rows import Q_WORDS, name_words
+from radard.stream.rows import Q_WORDS, VOLTS_BY_UNIT, name_words
 
 log = logging.getLogger(__name__)
 
 SAMPLE_BYTES = 50_000
 CHUNK_ROWS = 5_000
+# Enough for a block of I and one of Q, even with one value on each line.
+FIRST_LINES = 2_500
+MIN_ROW_SAMPLES = 4
 MAX_LINE_CHARACTERS = 1 << 16
-# Eight bytes each, in memory twice for a moment.
-MAX_VALUES = MAX_TABLE_BYTES // 16
 # A serial log has a broken line now and then. With more, the table itself was misunderstood.
-MOST_DAMAGED_SHARE = 0.02
+MAX_DAMAGED_SHARE = 0.02
 COMMENT_MARKS = ("#", "%", "//")
 DAY_S = 86_400
 NOT_TEXT = (
@@ -39,6 +41,8 @@ Row = tuple[int, list[str]]
 
 
 def read_text(path: Path, options: ReadOptions) -> Recording:
+    if has_blocks(islice(_lines(path), FIRST_LINES)):
+        return read_blocks(str(path), _lines(path), options)
     layout = _find_layout(path, options)
     rows = (row for row in enumerate(layout.dialect.rows(_lines(path)), 1) if row[1])
     titles, first = _skip_titles(rows, layout)
@@ -51,12 +55,26 @@ def read_text(path: Path, options: ReadOptions) -> Recording:
     lost = body.lost(path)
     table = Table(_names(titles, layout), doubtful=layout.doubtful)
     values = body.values()
+    if not any(table.names):
+        _refuse_samples_along_rows(values[:CHUNK_ROWS])
     for index, kind in enumerate(layout.kinds):
         if kind is CellKind.CLOCK:
             values[1:, index] += DAY_S * np.cumsum(np.diff(values[:, index]) < -DAY_S / 2)
             table.names[index] = f"{table.names[index] or 'time'} (time, s)"
         table.columns.append(None if kind is CellKind.TEXT else values[:, index])
     return table_recording(str(path), table, options).with_gaps((index, Gap(LOSS, 1)) for index in lost)
+
+
+def _refuse_samples_along_rows(values: Column) -> None:
+    """There, a row's first value follows the end of the row above more closely than it follows its start."""
+    if min(values.shape) >= MIN_ROW_SAMPLES and len(values) > values.shape[1]:
+        steps = np.abs(values[1:, :1] - values[:-1]).mean(axis=0)
+        # With I and Q in turn, it follows the last value but one.
+        if steps[-2:].min() < 0.7 * steps[0]:
+            raise RadardError(
+                f"its samples run along its rows, {values.shape[1]} to a line; save one sample on each line,"
+                " or put a line that says I or Q above each block"
+            )
 
 
 def _lines(path: Path) -> Iterator[str]:
@@ -114,7 +132,7 @@ def _names(titles: list[list[str]], layout: Layout) -> list[str]:
 def _is_unit(cell: str) -> bool:
     """Oscilloscopes put a row of units under the names."""
     words = name_words(cell)
-    return not words & Q_WORDS and words <= {"s", "ms", "us", "ns", "second", "v", "m", "volt", "counts"}
+    return not words & Q_WORDS and words <= {*SECONDS_BY_UNIT, *VOLTS_BY_UNIT, "m", "counts"}
 
 
 class _Body:
@@ -136,12 +154,12 @@ class _Body:
         self._parts.append(values)
         self._count += len(values)
         if (self._count + len(self._damaged)) * len(self._layout.kinds) > MAX_VALUES:
-            raise RadardError(f"it holds over {MAX_VALUES // 10**6} million values; save it as NPY or WAV")
+            raise RadardError(TOO_MANY_VALUES)
 
     def lost(self, path: Path) -> list[int]:
         """Where a sample is missing. What follows the last good row, such as totals, was none."""
         lost = [index for index in self._damaged if index < self._count]
-        if len(lost) > MOST_DAMAGED_SHARE * self._count:
+        if len(lost) > MAX_DAMAGED_SHARE * self._count:
             raise RadardError(f"{self._first_fault}, and {len(lost)} lines in all are damaged; mend them")
         if lost:
             log.warning(

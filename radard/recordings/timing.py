@@ -31,6 +31,9 @@ LONGEST_BATCH_S = 0.25
 CATCH_UP_S = 10.0
 # What stands for the unknown time that passes where a clock starts again.
 RESTART_S = 60.0
+# Where a board's clock overflows: at its integer's width, or at 29 or 30 bits in a board's Python.
+# It may be printed in a unit a thousand or a million times its own.
+WRAPS = np.outer(2.0 ** np.array([8, 15, 16, 24, 29, 30, 31, 32]), [1, 1e-3, 1e-6]).ravel()
 
 
 def is_ramp(column: Column) -> bool:
@@ -56,12 +59,12 @@ def read_clock(
     name: str, column: Column, unit_s: float | None, given_hz: float | None
 ) -> tuple[float | None, tuple[int, ...]]:
     """The rate that the clock shows, and the samples before which others are missing."""
-    steps_s = np.diff(column)
+    steps_s = _unwrapped_steps(column)
     if unit_s:
         steps_s *= unit_s
         steps_s[steps_s < -SHORTEST_BREAK_S] = RESTART_S
     elif given_hz:
-        # A fall is a counter that wraps.
+        # A counter may go back to 0 anywhere.
         steps_s = steps_s.clip(0)
         steps_s /= given_hz * _mean_step(steps_s)
     else:
@@ -78,6 +81,16 @@ def read_clock(
     rate_hz = 1 / period_s
     rate_hz = float(round(rate_hz)) if abs(rate_hz - round(rate_hz)) < 2e-4 * rate_hz else rate_hz
     return rate_hz, tuple(_breaks(times_s, holes, period_s).tolist())
+
+
+def _unwrapped_steps(column: Column) -> Column:
+    """A fall stays one, as at a restart, unless an overflow makes it a step of the usual size."""
+    steps = np.diff(column)
+    if len(falls := np.flatnonzero(steps < 0)):
+        longest = 3 * np.percentile(steps[steps > 0], 95)
+        for wrap in WRAPS[10 * longest < WRAPS]:
+            steps[falls] += wrap * (np.abs(steps[falls] + wrap - longest / 2) <= longest / 2)
+    return steps
 
 
 def _mean_step(steps: Column) -> float:

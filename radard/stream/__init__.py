@@ -16,6 +16,8 @@ MAX_RECEIVERS = 2
 # and an approaching hand has a positive frequency.
 Samples = NDArray[np.complex64]
 Floats = NDArray[np.float32]
+# Shape (samples, columns), in the converter's counts.
+Rows = NDArray[np.float64]
 
 
 @dataclass(frozen=True)

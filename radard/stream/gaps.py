@@ -16,6 +16,9 @@ BRIDGED_PER_SAMPLE = 0.5
 # No real signal is this large, and its square would overflow.
 LARGEST_SAMPLE = 1e12
 
+# In samples. A longer jump is more likely a damaged counter or a restart, and must not move stream time.
+MAX_COUNTED_LOSS = 4096
+
 
 def append_gap(items: MutableSequence[T | Gap], gap: Gap) -> None:
     """Join it to a like one among the gaps at the end, which so stay two at most.

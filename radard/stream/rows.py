@@ -1,16 +1,23 @@
 """Lines of samples as programs print them, whether they come from a file or over a wire."""
 
+import math
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain
 from typing import Self, TypeVar
 
 T = TypeVar("T")
 
 I_WORDS = {"i", "in", "inphase", "re", "real", "left"}
 Q_WORDS = {"q", "quadrature", "im", "imag", "imaginary", "right"}
+VOLTS_BY_UNIT = {
+    **dict.fromkeys(["v", "volt", "volts"], 1.0),
+    **dict.fromkeys(["mv", "millivolt", "millivolts"], 1e-3),
+    **dict.fromkeys(["uv", "\N{GREEK SMALL LETTER MU}v", "microvolt", "microvolts"], 1e-6),
+}
 
 _NUMBER_AHEAD = r"(?=[-+\u2212]?\.?\d)"
 _TIME_OF_DAY = (
@@ -48,7 +55,8 @@ class RowStyle:
         stamped = _usual((bool(STAMP.match(line)) for line in lines), False)
         lines = [cls(stamped).plain(line) for line in lines]
         names = _usual((tuple(ANY_NAME.findall(line)) for line in lines), ())
-        units = _usual((tuple(ANY_UNIT.findall(line)) for line in lines), ())
+        found = [ANY_UNIT.findall(line) for line in lines]
+        units = tuple(sorted(set(chain(*found)))) if _usual(map(bool, found), False) else ()
         lines = [cls(False, names, units).plain(line) for line in lines]
         lead = _usual((match[1] if (match := ANY_LEAD.match(line)) else "" for line in lines), "")
         # In a table that spaces divide, a word before the numbers is a column.
@@ -57,19 +65,28 @@ class RowStyle:
 
     def plain(self, text: str) -> str:
         """One line or many, without the stamps and the rest."""
-        for pattern in self._patterns:
-            text = pattern.sub("", text)
+        for pattern, replacement in self._patterns:
+            text = pattern.sub(replacement, text)
         return text
 
     @cached_property
-    def _patterns(self) -> list[re.Pattern[str]]:
+    def _patterns(self) -> list[tuple[re.Pattern[str], str]]:
+        volts = {unit: size for unit in self.units if (size := volts_per_unit(unit))}
+        # Where volts and millivolts are mixed, the prefix becomes an exponent.
+        exponents = [
+            (re.compile(_UNIT.format(unit)), f"e{math.log10(size):.0f}")
+            for unit, size in volts.items()
+            if size < 1 and len(set(volts.values())) > 1
+        ]
         patterns = {
             STAMP.pattern: self.stamped,
             _NAME.format("|".join(self.names)): self.names,
             _UNIT.format("|".join(self.units)): self.units,
             rf"^ *{re.escape(self.lead)} *|{_CLOSING}": self.lead,
         }
-        return [re.compile(pattern, re.MULTILINE) for pattern, used in patterns.items() if used]
+        return exponents + [
+            (re.compile(pattern, re.MULTILINE), "") for pattern, used in patterns.items() if used
+        ]
 
 
 def _usual(values: Iterable[T], otherwise: T) -> T:
@@ -80,6 +97,12 @@ def _usual(values: Iterable[T], otherwise: T) -> T:
 def name_words(name: str) -> set[str]:
     """The words of a column's name: "timeStamp_ms" has time, stamp and ms."""
     return set(re.findall(r"[^\W\d_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold()))
+
+
+def volts_per_unit(name: str) -> float | None:
+    """Of a column whose name ends in its unit, as "Channel B (mV)" does."""
+    words = re.findall(r"[^\W\d_]+", name.casefold())
+    return VOLTS_BY_UNIT.get(words[-1]) if words else None
 
 
 def named_pairs(names: Sequence[str]) -> tuple[int, ...]:

@@ -1,5 +1,6 @@
 import json
 import math
+import termios
 from contextlib import ExitStack
 from types import SimpleNamespace
 
@@ -14,10 +15,10 @@ from radard.recognition.model import load_model
 from radard.recognition.recogniser import Recogniser
 from radard.recordings.reader import open_recording
 from radard.stream import Gap
+from radard.stream.a121 import FrameDecoder, ResultInfo
 from radard_drivers.a121 import driver as a121
 from radard_drivers.a121.driver import A121Driver, A121Settings
-from radard_drivers.a121.frames import FrameDecoder
-from radard_drivers.a121.protocol import MessageParser, ResultInfo, SweepPlan
+from radard_drivers.a121.protocol import MessageParser, SweepPlan
 from radard_drivers.kld7.driver import Kld7Driver
 from radard_drivers.serial_port import SerialDriver
 from tests.rig.daemon import Daemon
@@ -55,7 +56,7 @@ def test_real_frames_give_the_gestures_of_their_take(tmp_path, take, link):
     ticks_us = raw["tick_us"] - raw["tick_us"][700] + 2**32
     length = (ticks_us[-3] - ticks_us[0]) // 1000
     path = tmp_path / "port" if link == "pty" else None
-    with A121Server(path, raw["frames"], ticks_us, speed=50) as server, driver(server) as sensor:
+    with A121Server(path, raw["frames"], ticks_us, speed=50) as server, driver(server, to_m=0.2) as sensor:
         items = read_stream(sensor, length)
     assert gaps_in(items) == []
     assert server.baud == (2_000_000 if path else 115200)
@@ -69,6 +70,38 @@ def test_real_frames_give_the_gestures_of_their_take(tmp_path, take, link):
     assert [each.end_s for each in found] == pytest.approx([each.end_s for each in wanted], abs=0.2)
 
 
+@pytest.mark.parametrize(("take", "further_m"), [("tap_in_2", 0.12), ("tap_out_2", 0.3)])
+def test_by_default_a_hand_is_heard_as_far_out_as_the_model_wants_it(take, further_m):
+    raw = np.load(data(f"a121/{take}.npz"))
+    real = raw["frames"][:1000]
+    with A121Server(frames=real, ticks_us=raw["tick_us"], speed=50) as server:
+        with driver(server):
+            [sweep] = server.configs[0]["subsweeps"]
+        # The real points lie from 5 to 20 cm. The others get the noise of an empty one, not averaged further.
+        moved = np.random.default_rng(0).normal(0, 60, (*real.shape[:2], sweep["num_points"], 2))
+        first = (20 + round(further_m / 0.0025) - sweep["start_point"]) // sweep["step_length"]
+        moved[:, :, first : first + 6] = real[:, :, : max(0, sweep["num_points"] - first)]
+        server.unplug()
+        server.frames, server.sent_frames = moved, 0
+        server.plug()
+        with driver(server) as sensor:
+            items = read_stream(sensor, 17_000)
+    assert [each.gesture for each in gestures(sensor.format, items)].count(take[:-2]) >= 4
+
+
+@pytest.mark.parametrize("wired", [True, False])
+def test_a_board_works_with_or_without_flow_control_wires(tmp_path, monkeypatch, wired):
+    monkeypatch.setattr(a121, "REPLY_S", 0.5)
+    with A121Server(tmp_path / "port") as server:
+        answer = server.answer
+        # With flow control on and no CTS, the adapter sends nothing.
+        server.answer = lambda heard: (
+            answer(heard) if bool(termios.tcgetattr(server._port)[2] & termios.CRTSCTS) == wired else b""
+        )
+        with driver(server) as sensor:
+            assert len(samples_in(read_stream(sensor, 100)))
+
+
 @pytest.mark.realtime
 def test_real_frames_at_their_own_pace_reach_a_subscriber_and_unplugging_is_survived(tmp_path):
     raw = np.load(data("a121/tap_in_2.npz"))
@@ -77,7 +110,10 @@ def test_real_frames_at_their_own_pace_reach_a_subscriber_and_unplugging_is_surv
             name: stack.enter_context(A121Server(path, raw["frames"], raw["tick_us"]))
             for name, path in (("pty", tmp_path / "port"), ("tcp", None))
         }
-        sensors = [{"name": name, "driver": "a121", "device": each.device} for name, each in servers.items()]
+        sensors = [
+            {"name": name, "driver": "a121", "device": each.device, "to_m": 0.2}
+            for name, each in servers.items()
+        ]
         daemon = stack.enter_context(Daemon(tmp_path, sensors))
         for name in servers:
             daemon.wait_gestures(2, name)
@@ -96,7 +132,7 @@ def test_the_makers_client_accepts_the_stand_in_and_would_set_it_up_alike(versio
     from acconeer.exptool import a121 as maker
 
     with A121Server(frames=NOISE, version=version) as server:
-        with driver(server):
+        with driver(server, to_m=0.2):
             pass
         server.sent_frames = 0
         client = maker.Client.open(ip_address="127.0.0.1", tcp_port=int(server.device.rpartition(":")[2]))
@@ -108,7 +144,7 @@ def test_the_makers_client_accepts_the_stand_in_and_would_set_it_up_alike(versio
             "double_buffering": True,
         }
         span = {"start_point": 20, "num_points": 6, "step_length": 12, "profile": maker.Profile.PROFILE_1}
-        radio = {"hwaas": 4, "receiver_gain": 15, "prf": maker.PRF.PRF_19_5_MHz}
+        radio = {"hwaas": 32, "receiver_gain": 15, "prf": maker.PRF.PRF_19_5_MHz}
         client.setup_session(maker.SensorConfig(**idle, **pace, **span, **radio))
         client.start_session()
         frame = client.get_next().frame
@@ -122,6 +158,8 @@ def test_the_makers_client_accepts_the_stand_in_and_would_set_it_up_alike(versio
 @given(st.floats(0, 1.99), st.floats(0.001, 2), st.sampled_from([115200, 460800, 921600, 2e6, math.inf]))
 def test_any_range_is_valid_to_the_maker_lies_within_its_limits_and_fits_the_link(from_m, depth_m, baud):
     from acconeer.exptool import a121 as maker
+    from acconeer.exptool.a121._perf_calc import get_point_overhead_duration, get_sample_duration
+    from acconeer.exptool.a121.algo._utils import get_max_profile_without_direct_leakage
 
     to_m = min(2, from_m + depth_m)
     plan = SweepPlan.covering(from_m, to_m, baud / 10)
@@ -131,6 +169,12 @@ def test_any_range_is_valid_to_the_maker_lies_within_its_limits_and_fits_the_lin
     maker.SensorConfig(
         **config | {"frame_rate": None}, subsweeps=[maker.SubsweepConfig(**subsweep)]
     ).validate()
+    profile, prf = maker.Profile(plan.profile), subsweep["prf"]
+    assert plan.profile <= get_max_profile_without_direct_leakage(plan.span_m[0] + 1e-6).value
+    point_s = subsweep["hwaas"] * get_sample_duration(prf, profile) + get_point_overhead_duration(
+        prf, profile
+    )
+    assert plan.num_points * point_s < 0.65e-3
     assert from_m - 0.003 <= plan.span_m[0] <= plan.span_m[1] <= to_m + 0.003
     frame = a121_frame(np.zeros((plan.sweeps_per_frame, plan.num_points, 2)), 2**32 - 1)
     assert len(frame) * 1000 / plan.sweeps_per_frame < 0.85 * baud / 10
@@ -139,7 +183,7 @@ def test_any_range_is_valid_to_the_maker_lies_within_its_limits_and_fits_the_lin
 def decode(ticks, frames=NOISE, ticks_per_s=10**6, flags=lambda number: {}):
     infos = [ResultInfo(int(tick) % 2**32, **flags(number)) for number, tick in enumerate(ticks)]
     payloads = [frame.astype("<i2").tobytes() for frame in frames]
-    return FrameDecoder(16, 6, ticks_per_s).feed(list(zip(infos, payloads, strict=True)))
+    return FrameDecoder(16, 6, ticks_per_s, 1000).feed(list(zip(infos, payloads, strict=True)))
 
 
 @pytest.mark.parametrize("ticks_per_s", [1000, 10**6])
@@ -199,7 +243,7 @@ def test_a_server_that_will_not_stream_names_the_cause(fault, words, monkeypatch
 
 
 @pytest.mark.parametrize(
-    ("keys", "words"), [({"from_m": 0.3}, "less than to_m"), ({"carrier_hz": 24e9}, "carrier_hz is 6.05e")]
+    ("keys", "words"), [({"from_m": 0.6}, "less than to_m"), ({"carrier_hz": 24e9}, "carrier_hz is 6.05e")]
 )
 def test_wrong_settings_name_the_cure(keys, words):
     with pytest.raises(RadardError, match=words):
@@ -225,7 +269,7 @@ def test_a_damaged_frame_is_a_gap_or_is_whole_and_time_is_kept(kind, at, chunk):
         item for first in range(0, len(sent), chunk) for item in parser.feed(sent[first : first + chunk])
     ]
     results = [item for item in parsed if not isinstance(item, Gap) and item.header.result_info]
-    items = FrameDecoder(16, 6, 10**6).feed(
+    items = FrameDecoder(16, 6, 10**6, 1000).feed(
         [(each.header.result_info[0][0], each.payload) for each in results]
     )
     samples = samples_in(items)

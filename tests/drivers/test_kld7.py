@@ -26,27 +26,12 @@ def driver(module, **keys):
     return Kld7Driver(Kld7Settings(device=module.device, **keys))
 
 
-def with_jumps(samples, kind, seed):
-    """Each frame is turned at random: with the echo of what stands still, or without it."""
-    frames = samples[: len(samples) // 256 * 256].reshape(-1, 256)
-    turns = np.exp(2j * np.pi * np.random.default_rng(seed).random((len(frames), 1)))
-    still = frames.mean() if kind == "moving" else 0
-    return (frames if kind == "none" else still + (frames - still) * turns).ravel()
-
-
-@pytest.fixture(scope="module")
-def takes():
-    return [simulate(Scene("taps", FORMAT, seed=seed), 12) for seed in range(100, 104)]
-
-
-@pytest.mark.parametrize("jumps", ["none", "all", "moving"])
-def test_simulated_taps_are_found_whether_or_not_the_phase_jumps(tmp_path, takes, jumps):
+def test_simulated_taps_are_found(tmp_path):
     score = Score()
-    for seed, take in enumerate(takes):
-        samples = with_jumps(take.samples[:], jumps, seed)
-        with Kld7Module(tmp_path / "port", samples) as module, driver(module) as sensor:
-            items = read_stream(sensor, len(samples))
-        assert ("runs on" if jumps == "none" else "jumps") in sensor.remarks()[0].finding
+    for seed in range(100, 104):
+        take = simulate(Scene("taps", FORMAT, seed=seed), 12)
+        with Kld7Module(tmp_path / "port", take.samples[:]) as module, driver(module) as sensor:
+            items = read_stream(sensor, module.frames.size)
         score.add(take, Recogniser(load_model("taps"), sensor.format).run(items))
     print(f"{score.right} of {score.gestures}, {score.false_events} false")
     assert score.f1 >= 0.95
@@ -91,7 +76,7 @@ def test_skipped_damaged_and_refused_frames_are_gaps_of_the_right_length(tmp_pat
             items = read_stream(sensor, 256 * 20)
     assert [gap.lost_samples for gap in gaps_in(items)] == [512, 256, 256]
     np.testing.assert_allclose(samples_in(items)[-256:], APPROACH[256 * 19 : 256 * 20], atol=0.03)
-    assert "4 of 20 frames" in sensor.remarks()[1].finding
+    assert "4 of 20 frames" in sensor.remarks()[0].finding
 
 
 def test_a_module_that_lost_power_or_never_answers_is_named(tmp_path, monkeypatch):

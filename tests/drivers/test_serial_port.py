@@ -1,16 +1,22 @@
 import fcntl
 import os
+import select
 import socket
 import subprocess
+import threading
 import time
+from contextlib import suppress
 from types import SimpleNamespace
 
 import numpy as np
 import pytest
+import serial
+from serial import rfc2217
 
 from radard.errors import DeviceError, RadardError
 from radard.stream import Gap
 from radard_drivers import port as ports_module
+from radard_drivers import serial_port
 from radard_drivers.serial_port import SerialDriver, SerialSettings
 from tests.rig.serial_board import SerialBoard, as_counts, encode
 
@@ -154,3 +160,40 @@ def test_ports_are_listed_by_id_and_twins_by_path(tmp_path, monkeypatch):
     monkeypatch.setattr("serial.tools.list_ports.comports", lambda: ports)
     names = [device.name.removeprefix(f"{tmp_path}/") for device in SerialDriver.devices()]
     assert names == ["by-id/ftdi", "by-path/usb-2", "by-path/usb-3"]
+
+
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")
+@pytest.mark.parametrize("runs_with", [False, True])
+def test_a_board_that_rts_holds_in_reset_is_released_and_one_that_needs_it_gets_it(monkeypatch, runs_with):
+    """A pseudo-terminal has no control lines, so this board is behind pyserial's own RFC 2217 server."""
+    monkeypatch.setattr(serial_port, "HELD_S", 0.3)
+    uart, boots_s = serial.serial_for_url("loop://"), 0.0 if not runs_with else 1.2
+
+    def serve(server):
+        for _ in range(1 + runs_with):
+            with server.accept()[0] as link, suppress(ConnectionError):
+                manager = rfc2217.PortManager(uart, SimpleNamespace(write=link.sendall))
+                ready_s = time.monotonic() + boots_s
+                while True:
+                    if select.select([link], [], [], 0.02)[0]:
+                        if not (received := link.recv(999)):
+                            break
+                        list(manager.filter(received))
+                    elif uart.rts == uart.dtr == runs_with and time.monotonic() > ready_s:
+                        link.sendall(encode(COUNTS, "csv"))
+
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        threading.Thread(target=serve, args=(server,), daemon=True).start()
+        port = driver(f"rfc2217://127.0.0.1:{server.getsockname()[1]}")
+        if runs_with:
+            with port:
+                assert not any(len(port.read()) for _ in range(3))
+        with port:
+            assert any(isinstance(item := port.read(), np.ndarray) and len(item) for _ in range(20))
+
+
+def test_an_address_with_no_server_is_named():
+    with socket.socket() as unused:
+        unused.bind(("127.0.0.1", 0))
+        with pytest.raises(DeviceError, match=r"cannot be reached \(Connection refused\); check the address"):
+            driver(f"socket://127.0.0.1:{unused.getsockname()[1]}").open()

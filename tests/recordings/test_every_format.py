@@ -87,12 +87,23 @@ def test_a_recording_of_a_lossy_link_replays_as_it_ran(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "name", ["batches.csv", "terminal.log", "stale-length.wav", "tuples.txt", "volts.txt", "archive.sigmf.gz"]
+    "name",
+    [
+        "batches.csv",
+        "wrap.csv",
+        "scope.csv",
+        "blocks.txt",
+        "terminal.log",
+        "stale-length.wav",
+        "tuples.txt",
+        "volts.txt",
+        "archive.sigmf.gz",
+    ],
 )
 def test_real_taps_as_other_tools_log_them(name):
     options = ReadOptions(rate_hz=1000 if name.endswith(".txt") else None, carrier_hz=60.5e9)
     recording = open_recording(data("as-logged") / name, options)
-    assert (len(recording.samples), recording.breaks) == (9500, ())
+    assert (len(recording.samples), recording.breaks) == (9472 if name == "blocks.txt" else 9500, ())
     assert recording.format.sample_rate_hz == pytest.approx(1000, rel=1e-3)
     assert [found.gesture for found in gestures(load_model("taps"), recording)] == ["tap_in"] * 3
 

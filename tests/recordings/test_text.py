@@ -225,3 +225,74 @@ def test_any_text_is_read_or_refused(tmp_path_factory, rows, separator, rate_giv
         return
     assert 0 < len(recording.samples) <= len(rows)
     assert np.isfinite(recording.samples[:]).all()
+
+
+@pytest.mark.parametrize(
+    ("name", "clock"),
+    [
+        ("micros", lambda n: (2**32 - 10**6 + 1000 * n) % 2**32),
+        ("micros", lambda n: (2**31 - 10**6 + 1000 * n + 2**31) % 2**32 - 2**31),
+        ("millis", lambda n: (65000 + n) % 2**16),
+        ("time_s", lambda n: (2**32 - 10**6 + 1000 * n) % 2**32 / 1e6),
+    ],
+)
+def test_a_clock_that_overflows_makes_no_break(tmp_path, name, clock):
+    recording = read(tmp_path, f"{name},I,Q\n" + lines(lambda n, i, q: f"{clock(n)},{i},{q}"))
+    assert (recording.format.sample_rate_hz, recording.breaks) == (1000, ())
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Channel A,Channel B\n(V),(mV)\n" + lines(lambda n, i, q: f"{i / 1e3},{q}"),
+        "I [\N{MICRO SIGN}V],Q_mV\n" + lines(lambda n, i, q: f"{i * 1000},{q}"),
+        lines(lambda n, i, q: ", ".join(f"{x} mV" if abs(x) < 500 else f"{x / 1e3} V" for x in (i, q))),
+    ],
+    ids=["row of units", "in the names", "in each cell"],
+)
+def test_channels_in_different_units_are_brought_to_one(tmp_path, text):
+    assert_same_but_for_level(read(tmp_path, text, rate_hz=1000))
+
+
+WAVE = np.rint(2000 + 900 * np.exp(2j * np.pi * 0.013 * np.arange(1280)).view(float).reshape(-1, 2)).astype(
+    int
+)
+BLOCK_STYLES = {
+    "banners": lambda name, values: (
+        f"--- {name} raw samples (128) ---\n\r"
+        + "".join(" ".join(map(str, row)) + " \n\r" for row in values.reshape(-1, 16))
+    ),
+    "json": lambda name, values: f'{{"{name}":{values.tolist()}}}\r\n{{"speed":0.4}}\r\n',
+    "a value a line": lambda name, values: f"{name} data\n" + "".join(f"{value}\n" for value in values),
+}
+
+
+def in_blocks(style, blocks):
+    return [style(name, block[:, side]) for block in blocks for side, name in enumerate("IQ")]
+
+
+@given(style=st.sampled_from(list(BLOCK_STYLES)), lost=st.none() | st.integers(2, 17))
+def test_blocks_of_i_and_q_are_paired_and_a_lost_half_is_a_break(tmp_path_factory, style, lost):
+    parts = in_blocks(BLOCK_STYLES[style], blocks := list(WAVE.reshape(-1, 128, 2)))
+    if lost:
+        del parts[lost], blocks[lost // 2]
+    recording = read(tmp_path_factory.mktemp("blocks"), "boot v1.2\n" + "".join(parts), rate_hz=1000)
+    assert_same_but_for_level(recording, np.concatenate(blocks) @ [1, 1j])
+    assert recording.breaks == ((128 * (lost // 2),) if lost else ())
+
+
+def test_i_and_q_on_lines_of_their_own_are_paired(tmp_path):
+    assert_same_but_for_level(read(tmp_path, lines(lambda n, i, q: f"I: {i}\nQ: {q}"), rate_hz=1000))
+
+
+def test_blocks_with_pauses_between_them_are_not_joined(tmp_path):
+    parts = in_blocks(BLOCK_STYLES["json"], WAVE.reshape(-1, 32, 2)[::2])
+    assert len(read(tmp_path, "".join(parts), rate_hz=1000).breaks) == 19
+
+
+@pytest.mark.parametrize("values", [WAVE[:, 0], WAVE])
+@pytest.mark.parametrize("columns", [(), ("1", "2")])
+def test_samples_that_run_along_rows_are_refused(tmp_path, values, columns):
+    text = "".join(" ".join(map(str, row)) + "\n" for row in values.reshape(-1, 16))
+    with pytest.raises(RadardError, match="run along its rows"):
+        read(tmp_path, text, rate_hz=1000, columns=columns)

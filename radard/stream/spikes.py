@@ -2,9 +2,7 @@
 
 import numpy as np
 
-from radard.stream import Gap
-
-from .parser import Rows
+from radard.stream import Gap, Rows
 
 HISTORY = 32
 # Against the mean of the recent steps. Noise does not reach it, nor does a hand.

@@ -1,29 +1,35 @@
-"""From the frames of one session to an even stream of samples. No I/O."""
+"""From an A121's frames, live or recorded, to an even stream of samples."""
 
+import msgspec
 import numpy as np
 
-from radard.stream import Gap, Samples, join_channels
-from radard.stream.gaps import append_gap
+from radard.stream import Gap, Rows, Samples, join_channels
+from radard.stream.gaps import MAX_COUNTED_LOSS, append_gap
+from radard.stream.spikes import SpikeFilter
 
-from ..wire.counter import MAX_COUNTED_LOSS
-from ..wire.parser import Rows
-from ..wire.spikes import SpikeFilter
-from .protocol import POINT_BYTES, SWEEP_RATE_HZ, ResultInfo
-
+CARRIER_HZ = 60.5e9
+POINT_BYTES = 4
 FULL_SCALE = 32768.0
-# A server that reads the sensor between frames rests for up to 6 ms. That is its rhythm, and no fault.
-LONGEST_REST_SWEEPS = 8
+# A server that reads the sensor between frames pauses for up to 6 ms, which is no fault.
+MAX_PAUSE_SWEEPS = 8
 LATE = "the A121's frames come late or not at all, as when its link is too slow"
 SATURATED = "the A121's receiver saturates"
 WRONG_SIZE = "the A121's frames do not have the size that it announced"
 
 
+class ResultInfo(msgspec.Struct):
+    tick: int
+    frame_delayed: bool = False
+    calibration_needed: bool = False
+    data_saturated: bool = False
+
+
 class FrameDecoder:
     """Each sweep becomes one sample, the sum of its points. The ticks say how long lay between frames."""
 
-    def __init__(self, sweeps: int, points: int, ticks_per_s: int) -> None:
+    def __init__(self, sweeps: int, points: int, ticks_per_s: int, sweep_rate_hz: float) -> None:
         self._sweeps, self._points = sweeps, points
-        self._sweeps_per_tick = SWEEP_RATE_HZ / ticks_per_s
+        self._sweeps_per_tick = sweep_rate_hz / ticks_per_s
         self._tick: int | None = None
         # How far the ticks are ahead of the samples given out, in sweeps.
         self._behind = 0.0
@@ -49,12 +55,7 @@ class FrameDecoder:
         last, self._last = self._last, None
         missing = self._missing_before(info.tick)
         parts: list[Rows | Gap] = []
-        if (
-            missing is None
-            or missing > LONGEST_REST_SWEEPS
-            or info.frame_delayed
-            or (missing and last is None)
-        ):
+        if missing is None or missing > MAX_PAUSE_SWEEPS or info.frame_delayed or (missing and last is None):
             parts, missing = [Gap(LATE, 0 if missing is None else max(1, missing))], 0
         if len(payload) != self._sweeps * self._points * POINT_BYTES:
             return [*parts, Gap(WRONG_SIZE, self._sweeps)]
@@ -79,7 +80,7 @@ class FrameDecoder:
             return None
         # A tick that was only read late is made up for by the next, and a fast clock builds no credit.
         missing = max(0, int(self._behind + 0.5 - self._sweeps_per_tick))
-        self._behind = max(self._behind - missing, -LONGEST_REST_SWEEPS / 2)
+        self._behind = max(self._behind - missing, -MAX_PAUSE_SWEEPS / 2)
         return missing
 
     def _samples(self, run: list[Rows]) -> list[Samples]:
