@@ -19,6 +19,9 @@ from radard.errors import RadardError
 
 log = logging.getLogger(__name__)
 
+MAX_OFFERED_TASKS = 256
+MAX_JOBS = 256
+
 T = TypeVar("T")
 Task = Callable[[], object]
 # Is told what went wrong, or None.
@@ -35,10 +38,16 @@ class Loop:
         self.selector.register(self._bell, selectors.EVENT_READ, lambda: os.read(self._bell, 4096))
 
     def call_soon(self, task: Task) -> None:
-        """Safe from any thread, and from a signal handler."""
+        """Safe from any thread, and from a signal handler. The caller must bound how many it has waiting."""
         self._tasks.append(task)
         with suppress(BlockingIOError):
             os.write(self._ringer, b"\0")
+
+    def offer(self, task: Task) -> bool:
+        """For what outsiders set off, at any rate that they like. False if too much is waiting."""
+        if accepted := len(self._tasks) < MAX_OFFERED_TASKS:
+            self.call_soon(task)
+        return accepted
 
     def on_signal(self, number: signal.Signals, task: Task) -> None:
         # The signal may land on any thread; this wakes the main one, where Python runs handlers.
@@ -56,7 +65,7 @@ class Loop:
 class Worker:
     """Unlike an executor's, its queue is bounded, and a job that hangs cannot hold up the exit."""
 
-    def __init__(self, name: str, loop: Loop, max_jobs: int = 256) -> None:
+    def __init__(self, name: str, loop: Loop, max_jobs: int = MAX_JOBS) -> None:
         self._loop = loop
         self._jobs: queue.Queue[Task] = queue.Queue(max_jobs)
         self._thread = threading.Thread(target=self._work, name=name, daemon=True)

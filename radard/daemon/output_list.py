@@ -29,19 +29,19 @@ class Outputs:
         selector: selectors.BaseSelector,
         controls: Controls,
         on_subscribe: Callable[[], None],
-        patient: bool,
+        keep_trying: bool,
     ) -> None:
-        """`patient` waits for a ZeroMQ address that is taken or not up yet, and meanwhile serves the rest."""
+        """`keep_trying` waits for a ZeroMQ address that is taken or not up yet, and serves the rest."""
         self.stamper = Stamper()
         self._selector, self._controls, self._on_subscribe = selector, controls, on_subscribe
         self._sensors: Sequence[SensorInfo] = ()
         # Beside ZeroMQ and the actions, by name, each with the settings that it was made from.
         self._others: dict[str, tuple[object, Output]] = {}
-        patient = patient or bool(plan.settings.zmq.secret_key_file and not plan.access)
+        keep_trying = keep_trying or bool(plan.settings.zmq.secret_key_file and not plan.access)
         self._actions: ActionRunner | None = None
         self._feedback = Feedback()
         self._replace(
-            plan.settings, lambda: self._use_zmq(ZmqPublisher(plan.settings.zmq, plan.access, patient))
+            plan.settings, lambda: self._use_zmq(ZmqPublisher(plan.settings.zmq, plan.access, keep_trying))
         )
 
     def _wanted(self, settings: Settings) -> Iterator[tuple[str, object, Callable[[], Output]]]:
@@ -164,7 +164,7 @@ class Outputs:
         try:
             self._use_zmq(new or ZmqPublisher(settings, plan.access))
         except (RadardError, OSError):
-            self._use_zmq(ZmqPublisher(old.settings, old.access, patient=True))
+            self._use_zmq(ZmqPublisher(old.settings, old.access, keep_trying=True))
             raise
 
     def _use_zmq(self, publisher: ZmqPublisher) -> None:

@@ -11,6 +11,8 @@ import time
 from contextlib import suppress
 from dataclasses import dataclass
 
+FEEDS_PER_TIMEOUT = 5
+MAX_STATUS_CHARACTERS = 1000
 M_ARENA_MAX = -8
 _LIBC = ctypes.CDLL(None)
 _IS_GLIBC = hasattr(_LIBC, "malloc_trim")
@@ -20,7 +22,7 @@ os.umask(INHERITED_UMASK := os.umask(0o077))
 
 
 def share_one_heap() -> None:
-    """Each new thread would get a heap of its own, and keep what its busiest moment needed."""
+    """Otherwise each thread gets its own malloc arena, which keeps its peak size."""
     if _IS_GLIBC:
         _LIBC.mallopt(M_ARENA_MAX, 1)
 
@@ -39,7 +41,7 @@ class Notifier:
         # Taken out of the environment, so that no child process speaks for the daemon.
         address = os.environ.pop("NOTIFY_SOCKET", "")
         self._address = "\0" + address[1:] if address.startswith("@") else address
-        self.feed_every_s = int(os.environ.pop("WATCHDOG_USEC", "0")) / 5e6 or math.inf
+        self.feed_every_s = int(os.environ.pop("WATCHDOG_USEC", "0")) / 1e6 / FEEDS_PER_TIMEOUT or math.inf
         self._fed_s = 0.0
         self._status = ""
         self._socket = socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM)
@@ -61,7 +63,7 @@ class Notifier:
     def status(self, text: str) -> None:
         if text != self._status:
             self._status = text
-            self._send(f"STATUS={' '.join(text.split())[:1000]}")
+            self._send(f"STATUS={' '.join(text.split())[:MAX_STATUS_CHARACTERS]}")
 
     def feed_watchdog(self, now_s: float) -> None:
         if now_s - self._fed_s >= self.feed_every_s:

@@ -158,8 +158,14 @@ def test_bad_settings_stop_it_with_a_reason_and_no_loop(machine):
 def test_it_starts_with_a_sensor_absent_and_logs_in_with_a_credential(machine, broker, sound):
     mqtt = f"[mqtt]\nhost = '{HOST}'\nport = {broker.port}\nnode = 'kitchen'\nusername = 'radard'\n"
     machine.write(SETTINGS, f"{mqtt}password_credential = 'radard.mqtt-password'\n{SENSORS}")
-    machine.run("install -d -m 700 /etc/credstore; cat >/etc/credstore/radard.mqtt-password", text=PASSWORD)
     machine.run(as_user("ann", "cat /srv/given/taps.model >/var/lib/radard/taps.model"))
+    assert "no credential" in machine.run("radard check", check=False).stderr
+    machine.run("systemctl start radard")
+    wait_until(lambda: "no credential" in machine.show("StatusText"))
+    machine.run("systemctl stop radard")
+    machine.run("install -d -m 700 /etc/credstore; cat >/etc/credstore/radard.mqtt-password", text=PASSWORD)
+    assert "credential" not in machine.output("radard check")
+    assert "with sudo" in machine.output(as_user("ann", "radard check"))
     watcher = broker.watch()
     machine.run("systemctl start radard")
     assert machine.output(f"stat -c %U /proc/{machine.show('MainPID')}") == "radard"
@@ -310,6 +316,24 @@ def test_an_upgrade_runs_the_new_version(machine, broker):
     assert {each["origin"]["sw_version"] for each in broker.watch().objects("homeassistant/#")} == {"99.0"}
 
 
+def test_keys_are_granted_only_when_asked(machine):
+    """There is no udev in here, so its part is done by hand. scripts/check-keys tries the rules."""
+    settings = machine.output(f"cat {SETTINGS}")
+    # No driver has this number, so an open that the unit lets through finds nothing there.
+    machine.run("mknod -m 600 /dev/uinput c 60 100000")
+    machine.write(SETTINGS, f"{settings}\n[[action]]\non = 'gesture'\nkey = 'space'\n")
+    assert "install --keys" in machine.run("radard check", check=False).stderr
+    machine.write("/tmp/tools/modprobe", "#!/bin/sh\n")
+    machine.write("/tmp/tools/udevadm", "#!/bin/sh\nchgrp radard-keys /dev/uinput; chmod 660 /dev/uinput\n")
+    machine.run(
+        f"chmod +x /tmp/tools/*; PATH=/tmp/tools:$PATH PIP_COMPILE=no {INSTALL} --keys --usb-keyboard"
+    )
+    assert "No such device" in machine.run("radard trigger 1", check=False).stderr
+    assert machine.output("systemctl is-enabled radard-usb-keyboard") == "enabled"
+    assert len(machine.output("ls /etc/udev/rules.d/*radard*").split()) == 2
+    machine.write(SETTINGS, settings)
+
+
 def test_removal_keeps_the_users_files_and_the_log_kept_no_secret(machine):
     before = machine.output(USERS_FILES)
     machine.run(f"{INSTALL} --remove; {INSTALL} --remove")
@@ -320,6 +344,7 @@ def test_removal_keeps_the_users_files_and_the_log_kept_no_secret(machine):
     )
     assert machine.show("ActiveState") == "inactive"
     assert PASSWORD not in machine.journal()
+    assert machine.output("find /etc -name '*radard*key*'") == ""
 
 
 def test_the_documented_backup_restores_on_a_new_machine(machine):
@@ -353,8 +378,13 @@ def test_a_desktop_user_installs_a_sonar_without_root(machine, sound):
     said = as_eve(f"PIP_COMPILE=no {INSTALL} --user --extras ui").stdout
     init, start = (line.strip() for line in said.splitlines() if line.startswith("  "))
     assert "systemctl --user restart radard" in as_eve(init).stdout
+    action = '[[action]]\non = "gesture"\ncommand = ["sh", "-c", "echo $DISPLAY >display"]\n'
+    as_eve("cat >>.config/radard/radard.toml", text=action)
     with sound.room as room:
         as_eve(start)
+        # As a desktop does, after the service has started.
+        as_eve("systemctl --user set-environment DISPLAY=:7; radard trigger 1")
+        assert machine.output("cat /tmp/eve/.config/radard/display") == ":7"
         wait_until(lambda: as_eve("radard status", check=False).returncode == 0, 60)
         assert room.level
         assert ask_page(as_eve("radard ui").stdout) == 200

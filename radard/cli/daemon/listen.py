@@ -26,7 +26,8 @@ from radard.daemon.outputs.zeromq.subscriber import DEFAULT_MAX_AGE_S, subscribe
 from radard.errors import RadardError
 
 SILENCE_S = 3.0
-PIPE_POLL_LIMITS_MS = (1, 50)
+FIRST_PIPE_POLL_MS = 1
+LONGEST_PIPE_POLL_MS = 50
 
 
 def add_listen_arguments(parser: argparse.ArgumentParser) -> None:
@@ -112,13 +113,13 @@ def _is_read_by(deadline_s: float, line: str) -> bool:
     size = len(f"{line}\n".encode(sys.stdout.encoding, "backslashreplace"))
     reader_gone = select.poll()
     reader_gone.register(pipe, 0)
-    wait_ms, longest_ms = PIPE_POLL_LIMITS_MS
+    wait_ms = FIRST_PIPE_POLL_MS
     while unread := int.from_bytes(fcntl.ioctl(pipe, termios.FIONREAD, bytes(4)), sys.byteorder):
         if unread == size and steady_now_s() > deadline_s and _take_back(pipe, size):
             return False
         if reader_gone.poll(wait_ms):
             raise BrokenPipeError
-        wait_ms = min(2 * wait_ms, longest_ms)
+        wait_ms = min(2 * wait_ms, LONGEST_PIPE_POLL_MS)
     return True
 
 
@@ -138,9 +139,9 @@ def _take_back(pipe: int, size: int) -> bool:
 
 
 def _silence(address: str, args: argparse.Namespace) -> str:
-    doubts = ["radard runs there", *([f"has a sensor {args.sensor!r}"] if args.sensor else [])]
-    doubts += ["allows your key"] if args.secret_key else []
-    return f"nothing from {address} yet; still listening. Check that {' and '.join(doubts)}"
+    checks = ["radard runs there", *([f"has a sensor {args.sensor!r}"] if args.sensor else [])]
+    checks += ["allows your key"] if args.secret_key else []
+    return f"nothing from {address} yet; still listening. Check that {' and '.join(checks)}"
 
 
 def _address_in(settings_path: Path | None) -> str:

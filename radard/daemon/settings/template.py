@@ -38,6 +38,10 @@ version = {version}
 [[sensor]]  # one such table for each sensor
 {sensor}
 
+# Short sounds for heard, armed, nearly and not now. For actions too, see docs/actions.md.
+# [feedback]
+# sounds = true
+
 [zmq]
 bind = "{address}"  # only this machine can subscribe
 

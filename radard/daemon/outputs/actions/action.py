@@ -15,6 +15,7 @@ from radard.errors import RadardError
 
 MAX_WAITING = 64
 MAX_WAITING_STEPS = 500
+# The wait grows with the square of the number of tries.
 FIRST_RETRY_S = 1.0
 LONGEST_RETRY_S = 30.0
 BUSY = "it was still busy with earlier events"

@@ -25,9 +25,9 @@ from radard.daemon.outputs.messages import (
 
 Facts = dict[str, str | float | None]
 
-USUAL_STEP_M = 0.01
-USUAL_HEARTBEAT_S = 60.0
-USUAL_QUIET_S = 12 * 3600.0
+DEFAULT_STEP_M = 0.01
+DEFAULT_HEARTBEAT_S = 60.0
+DEFAULT_QUIET_S = 12 * 3600.0
 # More than half a step, so that a hand on the border between two does not flicker.
 STEP_AT = 0.6
 # Statuses that are further apart mean that the machine slept, and so saw nothing.
@@ -45,7 +45,7 @@ def example_facts(action: ActionSettings, sensor: str) -> Facts:
     if action.event == Event.GESTURE:
         more = {"gesture": action.gesture or "test", "confidence": 1.0}
     elif action.event.startswith("dial"):
-        more = {"travel_m": steps * (action.step_m or USUAL_STEP_M), "steps": steps}
+        more = {"travel_m": steps * (action.step_m or DEFAULT_STEP_M), "steps": steps}
     elif action.event in (Event.FAULT, Event.GAVE_UP):
         more = {"problem": "this is a test"}
     return facts_of(action.event, action.sensor or sensor, **more)
@@ -90,7 +90,7 @@ class Trigger:
         return None
 
     def _steps(self, dial: DialMessage) -> Facts | None:
-        event, step_m = self.action.event, self.action.step_m or USUAL_STEP_M
+        event, step_m = self.action.event, self.action.step_m or DEFAULT_STEP_M
         # An action that a reload adds in mid-dial starts from where the hand is.
         sent_m = 0.0 if dial.phase == "start" else self._sent_travel_m.get(dial.sensor, dial.travel_m)
         ahead = (dial.travel_m - sent_m) / step_m
@@ -106,7 +106,7 @@ class Trigger:
         self._working[status.sensor] = _is_watching(status) and not (status.muted or status.rebuilding)
         now_s = status.uptime_s or 0.0
         if not all(self._working.values()) or now_s < self._beat_s + (
-            self.action.every_s or USUAL_HEARTBEAT_S
+            self.action.every_s or DEFAULT_HEARTBEAT_S
         ):
             return None
         self._beat_s = now_s
@@ -143,7 +143,7 @@ class Trigger:
             self._quiet_s[sensor] = 0.0
             return False
         self._quiet_s[sensor] = self._quiet_s.get(sensor, 0.0) + elapsed_s * _is_watching(status)
-        return self._quiet_s[sensor] >= (self.action.quiet_s or USUAL_QUIET_S) or None
+        return self._quiet_s[sensor] >= (self.action.quiet_s or DEFAULT_QUIET_S) or None
 
 
 def _is_watching(status: StatusMessage) -> bool:

@@ -28,7 +28,7 @@ from radard.errors import RadardError
 
 UINPUT = Path("/dev/uinput")
 SERVICE_USER = "radard"
-USUAL_HOLD_S = 0.05
+DEFAULT_HOLD_S = 0.05
 # A desktop misses what a new device sends before it has opened it.
 DISCOVERY_S = 0.5
 # A host that is awake collects a report within 10 ms.
@@ -229,9 +229,9 @@ class Keystroke:
         with keyboard.turn(start_by_s):
             self._connect()
             if action.key:
-                keyboard.press(parse_keys(action.key), action.hold_s or USUAL_HOLD_S)
+                keyboard.press(parse_keys(action.key), action.hold_s or DEFAULT_HOLD_S)
             elif action.click:
-                keyboard.click(action.click, action.hold_s or USUAL_HOLD_S)
+                keyboard.click(action.click, action.hold_s or DEFAULT_HOLD_S)
             else:
                 notches = int(facts["steps"] or 0) if action.event == Event.DIAL else 1
                 keyboard.scroll(notches if action.scroll == "up" else -notches)

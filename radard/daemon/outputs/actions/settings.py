@@ -17,8 +17,8 @@ from radard.daemon.outputs.actions.key_names import parse_keys
 from radard.errors import RadardError
 
 MAX_ACTIONS = 100
-USUAL_TIMEOUT_S = 10.0
-USUAL_MAX_DELAY_S = 2.0
+DEFAULT_TIMEOUT_S = 10.0
+ACTION_MAX_DELAY_S = 2.0
 NEWS_MAX_DELAY_S = 60.0
 SOUND_MAX_DELAY_S = 0.5
 # What an action is told: `{sensor}` in a URL or body, and RADARD_SENSOR in a command's environment.
@@ -159,12 +159,12 @@ class ActionSettings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_f
     @property
     def longest_wait_s(self) -> float:
         """A late lamp does harm, while late news of a fault is still news."""
-        usual_s = NEWS_MAX_DELAY_S if self.event in NEWS_EVENTS else USUAL_MAX_DELAY_S
-        return max(self.max_delay_s or usual_s, self.retry_s or 0)
+        default_s = NEWS_MAX_DELAY_S if self.event in NEWS_EVENTS else ACTION_MAX_DELAY_S
+        return max(self.max_delay_s or default_s, self.retry_s or 0)
 
     @property
     def time_limit_s(self) -> float:
-        return self.timeout_s or USUAL_TIMEOUT_S
+        return self.timeout_s or DEFAULT_TIMEOUT_S
 
     @property
     def timed_out(self) -> str:
@@ -220,7 +220,7 @@ class FeedbackSettings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown
             on=Event.FEEDBACK,
             command=("aplay", "--quiet", f"--device={self.device}"),
             volume=self.volume,
-            timeout_s=USUAL_TIMEOUT_S,
+            timeout_s=DEFAULT_TIMEOUT_S,
             max_delay_s=SOUND_MAX_DELAY_S,
         )
         return (sound,)

@@ -24,6 +24,7 @@ LINGER_MS = 300
 # Subscribers send only their topics and the CURVE handshake.
 MAX_INCOMING_BYTES = 1024
 MAX_WINDOW_TOPICS = 256
+MAX_SUBSCRIPTIONS_PER_TURN = 1000
 WINDOW_PREFIX = WindowMessage.kind.encode()
 
 
@@ -37,11 +38,11 @@ def read_access(settings: ZmqSettings) -> "CurveAccess | None":
 
 class ZmqPublisher(Output):
     def __init__(
-        self, settings: ZmqSettings, access: "CurveAccess | None" = None, patient: bool = False
+        self, settings: ZmqSettings, access: "CurveAccess | None" = None, keep_trying: bool = False
     ) -> None:
         """`access` stands in for the key files of the settings, where they have been read already.
 
-        To a patient one, an address or a key that cannot be had is no error, but a `problem` until `retry`.
+        With `keep_trying`, a missing address or key is no error, but a `problem` until `retry` gets it.
         """
         self.settings = settings
         self.access = access
@@ -64,7 +65,7 @@ class ZmqPublisher(Output):
             self._socket.tcp_keepalive_idle = 60
             self._resources = stack.pop_all()
         self.retry()
-        if self.problem and not patient:
+        if self.problem and not keep_trying:
             self.close()
             raise RadardError(self.problem)
 
@@ -116,7 +117,7 @@ class ZmqPublisher(Output):
     def take_subscriptions(self) -> bool:
         """Note what subscribers have asked for, and say whether anyone subscribed."""
         subscribed = False
-        for _ in range(QUEUE_MESSAGES):
+        for _ in range(MAX_SUBSCRIPTIONS_PER_TURN):
             if not self._socket.poll(0):
                 break
             request = self._socket.recv()

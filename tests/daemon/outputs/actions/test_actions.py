@@ -122,7 +122,7 @@ def test_a_command_that_is_stopped_can_clean_up_and_one_that_refuses_is_killed(s
 
 
 def test_a_program_that_a_gesture_opens_stays_open_up_to_a_limit(start, monkeypatch):
-    monkeypatch.setattr("radard.daemon.outputs.actions.settings.USUAL_TIMEOUT_S", 0.2)
+    monkeypatch.setattr("radard.daemon.outputs.actions.settings.DEFAULT_TIMEOUT_S", 0.2)
     monkeypatch.setattr(command, "MAX_RUNNING", 2)
     actions = start({"on": "gesture", "command": ["sh", "-c", "echo $$ >> out; exec sleep 600"]})
     assert actions.attempt() is actions.attempt() is None
