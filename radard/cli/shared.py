@@ -1,10 +1,13 @@
 """The options that find a daemon or a live sensor, and tables of text."""
 
 import argparse
+import re
 from collections.abc import Sequence
+from datetime import timedelta
 from pathlib import Path
 
 DEFAULT_PLACES = "./radard.toml, ~/.config/radard/radard.toml or /etc/radard/radard.toml"
+TIME_UNITS = ("seconds", "minutes", "hours", "days", "weeks")
 
 
 def add_config_option(parser: argparse.ArgumentParser, default: str = DEFAULT_PLACES) -> None:
@@ -26,6 +29,23 @@ def add_daemon_options(parser: argparse.ArgumentParser) -> None:
 def chosen_sensor(args: argparse.Namespace) -> str | None:
     name: str | None = args.sensor or args.sensor_option
     return name
+
+
+def parse_duration(text: str) -> timedelta | None:
+    """Such as 30m, 1,5 hrs or 1h30m. None if it is not one."""
+    words, part = text.strip().lower(), r"(\d{1,9}(?:[.,]\d{0,9})?) *([a-z]+) *"
+    if not re.fullmatch(f"(?:{part}){{1,5}}", words):
+        return None
+    total = timedelta()
+    for number, unit in re.findall(part, words):
+        stem = (unit.removesuffix("s") or unit).replace("hr", "h").replace("wk", "w")
+        if not (units := [each for each in TIME_UNITS if each.startswith(stem)]) or unit == "ms":
+            return None
+        try:
+            total += timedelta(**{units[0]: float(number.replace(",", "."))})
+        except OverflowError:
+            return None
+    return total
 
 
 def aligned(rows: Sequence[Sequence[str]], text_columns: int = 1) -> str:

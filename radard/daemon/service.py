@@ -16,6 +16,7 @@ from radard.daemon.loop import Done, Loop, Worker
 from radard.daemon.output_list import Outputs
 from radard.daemon.outputs.messages import ChangeMessage
 from radard.daemon.policy import Decision, Policy
+from radard.daemon.sensors.memory import SensorMemory
 from radard.daemon.sensors.model_watcher import ModelWatcher
 from radard.daemon.sensors.sensor import Sensor, Shared
 from radard.daemon.settings import Settings
@@ -55,7 +56,9 @@ class Daemon:
             stack.callback(self._control.close)
             _close_state_folder(plan.settings)
             # Under systemd, giving up on a taken port would only mean a restart every few seconds.
-            self._outputs = Outputs(plan, self._loop.selector, self, self._greet, self._notifier.supervised)
+            self._outputs = Outputs(
+                plan, self._loop.selector, self, self._tick_sensors, self._notifier.supervised
+            )
             stack.callback(self._outputs.close)
             for writer in writers:
                 stack.callback(writer.finish, STOP_WORKER_S)
@@ -99,12 +102,12 @@ class Daemon:
     def _tick(self, now_s: float) -> None:
         self._control.drop_idle_clients(now_s)
         self._outputs.tick()
-        self._greet()
+        self._tick_sensors()
         self._models.tick()
         if self._notifier.supervised:
             self._notifier.status(self._summary())
 
-    def _greet(self) -> None:
+    def _tick_sensors(self) -> None:
         """The status shows a new subscriber that it is connected; and it may have asked for verdicts."""
         for sensor in self._sensors.values():
             sensor.tick()
@@ -154,7 +157,9 @@ class Daemon:
         stamps = dict(plan.stamps)
         for before, after in zip(found.sensors, self._settings.sensors, strict=True):
             if before.folder != after.folder:
-                self._sensors[after.name].note_change(f"took over what was stored for {before.folder.name}")
+                self._sensors[after.name].reporter.change(
+                    f"took over what was stored for {before.folder.name}"
+                )
                 # Its model is read again, from the new place.
                 stamps[after.name] = object()
         self._models.watch(self._sensors.values(), stamps)
@@ -162,7 +167,7 @@ class Daemon:
             log.warning("%s", describe_unused(folder))
 
     def _announce(self) -> None:
-        self._outputs.announce([sensor.info() for sensor in self._sensors.values()])
+        self._outputs.announce([sensor.switchboard.info() for sensor in self._sensors.values()])
 
     def _unused_folders(self) -> tuple[str, ...]:
         settings = self._settings
@@ -174,14 +179,14 @@ class Daemon:
             sensor.stop()
         deadline_s = time.monotonic() + STOP_SOURCES_S
         for sensor in self._sensors.values():
-            sensor.join(deadline_s - time.monotonic())
+            sensor.source.join(deadline_s - time.monotonic())
 
     def _reload(self, done: Done) -> None:
         def use(plan: Plan) -> None:
             _close_state_folder(plan.settings)
             self._outputs.reconfigure(plan)
             self._arrange(plan)
-            self._greet()
+            self._tick_sensors()
             release_spare_memory()
 
         def conclude(problem: str | None) -> None:
@@ -222,8 +227,10 @@ class Daemon:
         """For every chosen sensor, or for none."""
         sensors = self._chosen(request.sensor)
         if isinstance(request, protocol.SwitchGesture):
-            sensors = [each for each in sensors if request.gesture in each.info().labels] or sensors
-        changes = [(sensor, sensor.switched(request)) for sensor in sensors]
+            sensors = [
+                each for each in sensors if request.gesture in each.switchboard.info().labels
+            ] or sensors
+        changes = [(sensor, sensor.switchboard.after(request)) for sensor in sensors]
         problems: list[str | None] = []
 
         def saved(problem: str | None) -> None:
@@ -242,6 +249,10 @@ class Daemon:
     def _one(self, name: str | None) -> Sensor:
         return self._sensors[choose_sensor(name, list(self._sensors))]
 
+    def _memory(self, name: str | None) -> SensorMemory:
+        (sensor := self._one(name)).process()
+        return sensor.memory
+
     def _obey(self, request: protocol.Request, client: Client) -> None:
         name = None if request.sensor is None else self._one(request.sensor).name
 
@@ -251,13 +262,13 @@ class Daemon:
         match request:
             case protocol.Status():
                 answer()
-            case protocol.Borrow():
+            case protocol.StreamRequest():
                 self._dispatch(self._policy.release() if request.mute else [])
                 self._one(name).add_viewer(client, request)
             case protocol.GetRecent(seconds=seconds):
-                client.finish(self._one(name).recent(seconds))
+                client.finish(self._memory(name).recent(seconds))
             case protocol.GetRoomMoments(seconds=seconds):
-                client.finish(self._one(name).room_moments(seconds))
+                client.finish(self._memory(name).room_moments(seconds))
             case protocol.Reload():
                 self._reload(answer)
             case protocol.LoadModel():
@@ -276,7 +287,9 @@ class Daemon:
             uptime_s=round(time.monotonic() - self._started_s, 1),
             settings_file=str(self._settings.path),
             reload_problem=self._reload_problem,
-            sensors=[sensor.report() for sensor in self._sensors.values() if name in (None, sensor.name)],
+            sensors=[
+                sensor.status.report() for sensor in self._sensors.values() if name in (None, sensor.name)
+            ],
             publishers=self._outputs.statuses(),
             state_folder=str(self._settings.state_folder),
             unused_folders=self._unused_folders(),

@@ -6,7 +6,7 @@ import time
 import numpy as np
 
 from radard.daemon.control.client import Connection
-from radard.daemon.control.protocol import Borrow, SensorReport
+from radard.daemon.control.protocol import SensorReport, StreamRequest
 from radard.daemon.outputs.zeromq.subscriber import subscribe
 from tests.rig.toy_gestures import perform, write_model
 
@@ -92,7 +92,7 @@ def broker_killed(bench, before, after):
 
 def stuck_clients(bench, before, after):
     borrower = Connection(bench.daemon.control.socket_path)
-    borrower.ask(Borrow(findings=True), SensorReport)
+    borrower.ask(StreamRequest(findings=True), SensorReport)
     with subscribe(bench.daemon.address, ["window/", "status/"]):
         for samples in (perform([], lead_in_s=240).samples, before, after):
             bench.send(samples)

@@ -15,7 +15,7 @@ from tests.rig.daemon import Daemon
 @given(st.lists(st.tuples(st.booleans(), st.integers(0, 400)), max_size=40), st.floats(0, 40))
 def test_every_sample_keeps_its_stream_time(steps, since_s):
     stream = StreamFormat(100, 24e9)
-    recent, position = RecentSamples(stream, 2.0, 10.0, reduced=False), 200
+    recent, position = RecentSamples(stream, 2.0, 10.0), 200
     for lost, count in steps:
         numbered = np.arange(position, position + count, dtype=np.complex64)[:, None]
         recent.add(Gap("lost", count) if lost else numbered)
@@ -30,7 +30,7 @@ def test_every_sample_keeps_its_stream_time(steps, since_s):
 @pytest.mark.parametrize(("carrier_hz", "receivers"), [(1e9, 1), (24e9, 1), (60e9, 2)])
 def test_minutes_at_48_khz_take_little_room_and_keep_a_hands_echo(carrier_hz, receivers):
     stream = StreamFormat(48_000, carrier_hz, receivers)
-    recent = RecentSamples(stream, 0.0, 120.0, reduced=True)
+    recent = RecentSamples(stream, 0.0, 120.0)
     hand_hz = round(2 * 2.0 / stream.wavelength_m)
     second = np.exp(2j * np.pi * hand_hz * np.arange(48_000) / 48_000)[:, None].repeat(receivers, 1)
     for _ in range(125):

@@ -11,7 +11,7 @@ from tests.rig.daemon import Daemon
 
 @pytest.mark.parametrize("rate_hz", [200, 5000])
 def test_two_busy_hours_leave_the_hardest_moments_of_every_part_of_the_last(rate_hz):
-    recent = RecentSamples(StreamFormat(rate_hz, 60e9), 0.0, 120.0, reduced=True)
+    recent = RecentSamples(StreamFormat(rate_hz, 60e9), 0.0, 120.0)
     keeper, random = RoomKeeper(recent), np.random.default_rng(0)
     for now_s in range(10, 7201, 10):
         # The samples say when they were taken. The last quarter of an hour is the hardest by far.

@@ -4,12 +4,14 @@ import subprocess
 import sys
 import threading
 import time
+from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from radard.cli.shared import parse_duration
 from radard.daemon.control.live import open_live
 from radard.daemon.loop import Loop, Worker
-from radard.daemon.sensors.switches import Switches, SwitchFile, read_switches
+from radard.daemon.sensors.switches import Switches, SwitchFile, read_switches, write_switches
 from radard.daemon.settings.sensor import CommonSettings
 from radard.errors import RadardError
 from radard.events import Finding
@@ -172,3 +174,41 @@ def test_a_lesson_holds_gestures_back_for_longer_than_a_silent_client_may(tmp_pa
             next(item for item in lesson if time.monotonic() > until_s)
             assert daemon.control.status().sensors[0].status.muted
             daemon.wait_for(lambda: not daemon.control.status().sensors[0].status.muted)
+
+
+@pytest.mark.realtime
+def test_a_timed_pause_outlasts_a_restart_and_ends_by_itself(tmp_path, board):
+    with Daemon(tmp_path, [board.sensor]) as daemon:
+        config = ("--config", daemon.config)
+        assert "with its unit" in daemon.cli("pause", "--for", "30", *config, check=False).stderr
+        assert "desk: paused until" in daemon.cli("pause", "--for", "30m", *config).stdout
+        daemon.kill()
+        daemon.start()
+        left = datetime.fromisoformat(daemon.status()["paused_until"]) - datetime.now(UTC)
+        assert 25 * 60 < left.total_seconds() < 30 * 60
+        assert daemon.control.pause().sensors[0].status.paused_until is None
+        assert daemon.control.pause(for_s=0.5).sensors[0].status.paused
+        daemon.wait_for(lambda: not daemon.control.status().sensors[0].status.paused)
+        board.hurry(["push"])
+        assert daemon.wait_gestures(1) == ["push"]
+
+
+def test_a_timed_pause_that_ended_while_the_daemon_was_stopped_is_over(tmp_path):
+    write_switches(tmp_path, Switches(paused=True, paused_until=datetime.now(UTC)))
+    assert read_switches(tmp_path) == (Switches(), None)
+
+
+@pytest.mark.parametrize(
+    ("text", "seconds"),
+    [
+        ("30m", 1800),
+        (" 1,5 Hours", 5400),
+        ("1h 30min", 5400),
+        ("90s", 90),
+        ("30", None),
+        ("5ms", None),
+        ("-1h", None),
+    ],
+)
+def test_durations_as_people_write_them(text, seconds):
+    assert parse_duration(text) == (seconds and timedelta(seconds=seconds))

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import msgspec
 
-from radard.cli.shared import add_live_options, aligned
+from radard.cli.shared import add_live_options, aligned, parse_duration
 from radard.daemon.control.client import NotRunningError, find_daemon
 from radard.daemon.outputs.history.store import DayCount, Filter, History, Kind
 from radard.daemon.settings.loader import choose_sensor, load_settings
@@ -16,7 +16,6 @@ from radard.errors import RadardError
 
 USUAL_COUNT = 50
 DAYS_AGO = {"today": 0, "yesterday": 1}
-UNITS = ("seconds", "minutes", "hours", "days", "weeks")
 
 
 def add_history_arguments(parser: argparse.ArgumentParser) -> None:
@@ -83,9 +82,8 @@ def parse_time(text: str, now: datetime) -> datetime:
     try:
         if words in DAYS_AGO:
             return datetime.combine(now.date() - timedelta(DAYS_AGO[words]), time()).astimezone()
-        if span := re.fullmatch(r"(\d+\.?\d*) *([a-z]+?)s?(?: ago)?", words):
-            [unit] = [each for each in UNITS if each.startswith(span[2].replace("hr", "h"))]
-            return now - timedelta(**{unit: float(span[1])})
+        if (ago := parse_duration(words.removesuffix(" ago"))) is not None:
+            return now - ago
         if re.fullmatch(r"\d\d?:\d\d(:\d\d)?", words):
             hour, _, rest = words.partition(":")
             clock = time.fromisoformat(f"{hour:0>2}:{rest}")

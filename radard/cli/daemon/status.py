@@ -59,7 +59,7 @@ def _daemon_lines(report: DaemonReport) -> Iterator[str]:
 def _sensor_lines(sensor: SensorReport) -> Iterator[str]:
     status, counters = sensor.status, sensor.status.counters
     marks = {
-        "paused (`radard resume` ends that)": status.paused,
+        f"{describe_pause(status)} (`radard resume` ends that)": status.paused,
         "held back by a client": status.muted,
         "armed": status.armed,
         "waiting for its arming gesture": status.armed is False,
@@ -94,6 +94,10 @@ def _sensor_lines(sensor: SensorReport) -> Iterator[str]:
         "faults": ", ".join(f"{count} {what}" for what, count in losses.items() if count),
     }
     yield from (f"  {title:13}{text}" for title, text in rows.items() if text)
+
+
+def describe_pause(status: StatusMessage) -> str:
+    return f"paused until {local_time(status.paused_until)}" if status.paused_until else "paused"
 
 
 def local_time(moment: str | None) -> str:

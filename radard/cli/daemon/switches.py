@@ -2,18 +2,31 @@
 
 import argparse
 
-from radard.cli.daemon.status import CHANGED, describe_sensitivity, gestures_off
-from radard.cli.shared import add_config_option, add_daemon_options, chosen_sensor
+from radard.cli.daemon.status import CHANGED, describe_pause, describe_sensitivity, gestures_off
+from radard.cli.shared import add_config_option, add_daemon_options, chosen_sensor, parse_duration
 from radard.daemon.control.client import find_daemon
+from radard.daemon.control.protocol import LONGEST_PAUSE_S
 from radard.errors import RadardError
 
-add_pause_arguments = add_daemon_options
+
+def add_pause_arguments(parser: argparse.ArgumentParser) -> None:
+    add_daemon_options(parser)
+    parser.add_argument(
+        "--for", dest="lasting", metavar="TIME", help="resume by itself after 30m, 2h or the like"
+    )
 
 
 def run_pause(args: argparse.Namespace) -> None:
-    name = chosen_sensor(args)
-    for sensor in find_daemon(args.config, name).pause(name).sensors:
-        print(f"{sensor.name}: paused")
+    name, for_s = chosen_sensor(args), None
+    if args.lasting is not None:
+        lasting = parse_duration(args.lasting)
+        if not (lasting and (for_s := lasting.total_seconds()) <= LONGEST_PAUSE_S):
+            raise RadardError(
+                f"cannot pause for {args.lasting!r}; give a time with its unit, such as 30m or 2h,"
+                f" of up to {LONGEST_PAUSE_S // 86_400} days"
+            )
+    for sensor in find_daemon(args.config, name).pause(name, for_s).sensors:
+        print(f"{sensor.name}: {describe_pause(sensor.status)}")
 
 
 add_resume_arguments = add_daemon_options

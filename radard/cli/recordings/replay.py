@@ -19,11 +19,11 @@ from radard.cli.recordings.options import (
     read_rules,
 )
 from radard.daemon.outputs.messages import DialMessage, Message, Stamper
-from radard.daemon.policy import Policy
+from radard.daemon.pipeline import LonePipeline
 from radard.errors import RadardError
 from radard.events import Finding, Gesture, Rejection, Window
 from radard.progress import progress
-from radard.recognition.dial import Dial, DialStep
+from radard.recognition.dial import DialStep
 from radard.recognition.model import load_model
 from radard.recognition.recogniser import Recogniser
 from radard.recordings.reader import open_recording
@@ -34,8 +34,6 @@ if TYPE_CHECKING:
     from radard.daemon.outputs.zeromq.publisher import Broadcast
 
 PACED_BLOCK_S = 0.04
-# As in the daemon, so that the dial starts before much more has been fed.
-DIAL_BLOCK_S = 0.4
 
 
 def add_replay_arguments(parser: argparse.ArgumentParser) -> None:
@@ -60,11 +58,11 @@ def run_replay(args: argparse.Namespace) -> None:
     model = load_model(args.model)
     recording = open_recording(args.file, read_options(args))
     recogniser = Recogniser(model, recording.format, args.sensitivity)
-    recogniser.windows = args.windows
-    rules = read_rules(args, model, args.dial)
-    dial = Dial(recording.format) if args.dial else None
-    policy, stamper = Policy(), Stamper()
-    policy.set_rules(args.sensor, rules, dial)
+    pipeline, stamper = (
+        LonePipeline(recording.format, recogniser, read_rules(args, model, args.dial)),
+        Stamper(),
+    )
+    pipeline.windows = args.windows
     shown = (Window if args.windows else Gesture, DialStep, *([Rejection] if args.rejected else []))
     found: Counter[type] = Counter()
     with _broadcast(args, stamper) as broadcast:
@@ -81,20 +79,14 @@ def run_replay(args: argparse.Namespace) -> None:
                 if isinstance(outcome, shown):
                     print(message.to_json().decode() if args.json else _describe(outcome), flush=True)
 
-        def judge(findings: list[Finding]) -> None:
-            for finding in findings:
-                tell(outcome for _, outcome in policy.judge(args.sensor, finding, finding.emitted_s))
-
-        for item in _paced(recording, args.speed, DIAL_BLOCK_S if dial else math.inf):
+        for item in _paced(recording, args.speed):
             if broadcast:
-                broadcast.keep_up(recogniser.now_s)
-                recogniser.windows = args.windows or broadcast.wants_windows(args.sensor)
-            if isinstance(item, Gap) and not item.lost_samples:
-                policy.disarm(args.sensor)
-            tell(dial.feed(item) if dial else ())
-            judge(recogniser.feed(item))
-        judge(recogniser.finish())
-        tell(dial.stop("ended") if dial else ())
+                broadcast.keep_up(pipeline.now_s)
+                pipeline.windows = args.windows or broadcast.wants_windows(args.sensor)
+            pipeline.feed(item)
+            tell(pipeline.take())
+        pipeline.finish()
+        tell(pipeline.take())
     if not any(found[kind] for kind in shown):
         hint = f"; --rejected shows {found[Rejection]} other motion(s)" if found[Rejection] else ""
         print(f"No gesture was found{hint}.", file=sys.stderr)
@@ -107,9 +99,9 @@ def _describe(outcome: Finding | DialStep) -> str:
     return f"{line}  rejected: {outcome.reason}" if isinstance(outcome, Rejection) else line
 
 
-def _paced(recording: Recording, speed: float, longest_block_s: float) -> Iterator[Samples | Gap]:
+def _paced(recording: Recording, speed: float) -> Iterator[Samples | Gap]:
     samples_per_s = speed * recording.format.sample_rate_hz
-    block_s = min(longest_block_s, PACED_BLOCK_S * speed or math.inf)
+    block_s = PACED_BLOCK_S * speed or math.inf
     size = math.ceil(min(BLOCK_SAMPLES, block_s * recording.format.sample_rate_hz))
     items = recording.blocks(size)
     if not sys.stdout.isatty():

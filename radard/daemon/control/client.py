@@ -14,8 +14,8 @@ from radard.daemon.control import protocol
 from radard.daemon.control.address import find_sockets, service_is_closed_to_us
 from radard.daemon.control.protocol import DaemonReport, Refusal, Reply, Request
 from radard.daemon.settings.loader import FILE_NAME, SYSTEM_SETTINGS
-from radard.daemon.settings.sensor import check_sensitivity
 from radard.errors import RadardError
+from radard.recognition.sensitivity import check_sensitivity
 from radard.recordings.recording import Recording
 
 ANSWER_TIMEOUT_S = 5.0
@@ -114,8 +114,8 @@ class ControlClient:
     def status(self, sensor: str | None = None) -> DaemonReport:
         return self._ask(protocol.Status(sensor))
 
-    def pause(self, sensor: str | None = None) -> DaemonReport:
-        return self._ask(protocol.Pause(sensor))
+    def pause(self, sensor: str | None = None, for_s: float | None = None) -> DaemonReport:
+        return self._ask(protocol.Pause(sensor, for_s))
 
     def resume(self, sensor: str | None = None) -> DaemonReport:
         return self._ask(protocol.Resume(sensor))

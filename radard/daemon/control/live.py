@@ -11,6 +11,8 @@ import numpy as np
 from radard.daemon.control import protocol
 from radard.daemon.control.client import Connection, ControlClient, NotRunningError, find_daemon
 from radard.daemon.outputs.messages import DialMessage, StatusMessage
+from radard.daemon.pipeline import LonePipeline
+from radard.daemon.policy import Rules
 from radard.daemon.settings import SensorSettings, load_settings
 from radard.daemon.settings.models import choose_model
 from radard.driver import READ_TIMEOUT_S, Driver, Remark
@@ -51,7 +53,9 @@ class LiveStream(ABC):
 
 
 class _Borrowed(LiveStream):
-    def __init__(self, daemon: ControlClient, connection: Connection, request: protocol.Borrow) -> None:
+    def __init__(
+        self, daemon: ControlClient, connection: Connection, request: protocol.StreamRequest
+    ) -> None:
         self.daemon = daemon
         self._connection, self._mutes = connection, request.mute
         report = connection.ask(request, protocol.SensorReport)
@@ -103,8 +107,8 @@ class _Direct(LiveStream):
         self.folder = settings.folder
         self._settings = settings
         self._source = driver
-        self._position = 0
-        self._recogniser = choose_model(settings).recogniser(settings) if findings else None
+        recogniser = choose_model(settings).recogniser(settings) if findings else None
+        self._pipeline = LonePipeline(self.format, recogniser, Rules())
 
     @property
     def remarks(self) -> tuple[Remark, ...]:
@@ -115,15 +119,18 @@ class _Direct(LiveStream):
             try:
                 block = self._source.read()
             except EOFError:
-                yield from self._recogniser.finish() if self._recogniser else ()
+                self._pipeline.finish()
+                yield from self._findings()
                 return
             if not isinstance(block, Gap):
                 block = self._settings.orient(block)
-            self._position += block.lost_samples if isinstance(block, Gap) else len(block)
-            self.now_s = self._position / self.format.sample_rate_hz
-            findings = self._recogniser.feed(block) if self._recogniser else []
+            self._pipeline.feed(block)
+            self.now_s = self._pipeline.now_s
             yield block
-            yield from findings
+            yield from self._findings()
+
+    def _findings(self) -> list[Finding]:
+        return [each for each in self._pipeline.take() if isinstance(each, Finding)]
 
 
 @contextmanager
@@ -150,7 +157,7 @@ def open_live(
         daemon = None
     if daemon:
         with closing(Connection(daemon.socket_path)) as connection:
-            yield _Borrowed(daemon, connection, protocol.Borrow(sensor, findings, mute, dial))
+            yield _Borrowed(daemon, connection, protocol.StreamRequest(sensor, findings, mute, dial))
     else:
         settings = load_settings(settings_path).sensor(sensor)
         driver = settings.create_driver()

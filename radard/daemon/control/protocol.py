@@ -13,6 +13,7 @@ from radard.recordings.recording import Annotation, Recording
 from radard.stream import Gap, Samples, StreamFormat
 
 MAX_REQUEST_BYTES = 4096
+LONGEST_PAUSE_S = 30 * 86_400
 SAMPLE_TYPE = "<c8"
 
 
@@ -24,7 +25,9 @@ class _Request(msgspec.Struct, frozen=True, tag_field="command", forbid_unknown_
 class Status(_Request, frozen=True, tag="status"): ...
 
 
-class Pause(_Request, frozen=True, tag="pause"): ...
+class Pause(_Request, frozen=True, tag="pause"):
+    # None lasts until `resume`.
+    for_s: Annotated[float, msgspec.Meta(gt=0, le=LONGEST_PAUSE_S)] | None = None
 
 
 class Resume(_Request, frozen=True, tag="resume"): ...
@@ -66,7 +69,7 @@ class GetRoomMoments(_Request, frozen=True, tag="room_moments"):
     seconds: Annotated[float, msgspec.Meta(gt=0)] = 3600.0
 
 
-class Borrow(_Request, frozen=True, tag="borrow"):
+class StreamRequest(_Request, frozen=True, tag="borrow"):
     findings: bool = False
     # Publish none of the sensor's gestures while this client is connected, and sends a line now and then.
     mute: bool = False
@@ -74,7 +77,7 @@ class Borrow(_Request, frozen=True, tag="borrow"):
 
 
 Switch = Pause | Resume | KeepClips | SetSensitivity | SwitchGesture
-Request = Switch | Status | Reload | LoadModel | TryAction | GetRecent | GetRoomMoments | Borrow
+Request = Switch | Status | Reload | LoadModel | TryAction | GetRecent | GetRoomMoments | StreamRequest
 
 
 class _Reply(msgspec.Struct, frozen=True, tag_field="type"): ...

@@ -18,33 +18,25 @@ from radard.errors import RadardError
 from radard.events import Finding, Gesture, Rejection
 from radard.recordings.recording import Recording
 from radard.recordings.sigmf import write_sigmf
-from radard.stream import Gap, Samples
 
 log = logging.getLogger(__name__)
 
 # Enough for a replay to learn the noise and the steady lines, and then to reach its own decision.
 LEAD_IN_S = 4.0
 TAIL_S = 1.5
-KEEP_S = 14.0
 # Clips never take the last of a disk.
 RESERVE_SHARE, RESERVE_MAX_BYTES = 0.05, 100e6
 
 
 class ClipKeeper:
-    """Remembers recent samples on the processing loop; the worker does all the rest."""
+    """The processing loop only notes what to cut out; the worker does all the rest."""
 
-    def __init__(self, settings: SensorSettings, start_s: float, worker: Worker) -> None:
+    def __init__(self, settings: SensorSettings, recent: RecentSamples, worker: Worker) -> None:
         self.settings = settings
         self.warning: str | None = None
         self._worker = worker
-        self._recent = RecentSamples(settings.format, start_s, KEEP_S, reduced=False)
+        self._recent = recent
         self._waiting: deque[tuple[Finding, dict[str, str]]] = deque()
-
-    def add(self, item: Samples | Gap, now_s: float) -> None:
-        self._recent.add(item)
-        if isinstance(item, Gap) and not item.lost_samples:
-            self.flush()
-        self.cut_due(now_s)
 
     def cut_due(self, now_s: float) -> None:
         while self._waiting and self._waiting[0][0].emitted_s + TAIL_S <= now_s:
@@ -63,11 +55,6 @@ class ClipKeeper:
         if isinstance(finding, Rejection):
             tags["reason"] = finding.reason
         self._waiting.append((finding, tags))
-
-    def flush(self) -> None:
-        """The stream breaks or ends here, so no clip waits for its tail."""
-        while self._waiting:
-            self._cut()
 
     def _cut(self) -> None:
         finding, tags = self._waiting.popleft()

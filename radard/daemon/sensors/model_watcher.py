@@ -53,14 +53,14 @@ class ModelWatcher:
     def tick(self) -> None:
         for watch in self._watches.values():
             sensor = watch.sensor
-            if watch.loading or sensor.rebuilding:
+            if watch.loading or sensor.model.rebuild_running:
                 continue
             if teaching_stamp(sensor.settings) != watch.stamp:
                 watch.rebuild_after_s = 0.0
                 self.load([sensor], partial(_log_problem, sensor))
-            elif not (sensor.choice.outdated or sensor.choice.room_due):
-                watch.retry_s, sensor.warnings["rebuild"] = RETRY_LIMITS_S[0], None
-                sensor.rebuild_failed = False
+            elif not (sensor.model.choice.outdated or sensor.model.choice.room_due):
+                watch.retry_s, sensor.model.rebuild_warning = RETRY_LIMITS_S[0], None
+                sensor.model.rebuild_failed = False
             elif not self._busy and time.monotonic() >= watch.rebuild_after_s:
                 self._rebuild(watch)
 
@@ -84,8 +84,8 @@ class ModelWatcher:
         def conclude(problem: str | None) -> None:
             for watch in watches:
                 watch.loading -= 1
-                if problem and len(watches) == 1 and not watch.sensor.warnings.get("model"):
-                    watch.sensor.warnings["model"] = f"the model was not read again: {problem}"
+                if problem and len(watches) == 1 and not watch.sensor.model.load_warning:
+                    watch.sensor.model.load_warning = f"the model was not read again: {problem}"
             done(problem)
 
         self._loader.run(partial(_choose_models, all_settings), use, conclude)
@@ -98,26 +98,26 @@ class ModelWatcher:
         sensor = watch.sensor
 
         def conclude(problem: str | None) -> None:
-            self._busy = sensor.rebuilding = False
+            self._busy = sensor.model.rebuild_running = False
             watch.rebuild_after_s = time.monotonic() + watch.retry_s
             watch.retry_s = min(2 * watch.retry_s, RETRY_LIMITS_S[1])
-            sensor.warnings["rebuild"] = problem and f"the taught model could not be rebuilt: {problem}"
+            sensor.model.rebuild_warning = problem and f"the taught model could not be rebuilt: {problem}"
             if problem:
-                sensor.log.warning("%s", sensor.warnings["rebuild"])
+                sensor.reporter.log.warning("%s", sensor.model.rebuild_warning)
             if current := self._watches.get(sensor.name):
                 self.load([current.sensor], judge)
 
         def judge(problem: str | None) -> None:
             _log_problem(sensor, problem)
-            sensor.rebuild_failed = bool(sensor.choice.outdated)
+            sensor.model.rebuild_failed = bool(sensor.model.choice.outdated)
 
-        self._busy = sensor.rebuilding = True
-        why = sensor.choice.outdated or "the time for learning the room is over"
-        sensor.note_change(f"rebuilding the taught model: {why}")
-        sensor.publish_status()
+        self._busy = sensor.model.rebuild_running = True
+        why = sensor.model.choice.outdated or "the time for learning the room is over"
+        sensor.reporter.change(f"rebuilding the taught model: {why}")
+        sensor.status.publish()
         # It gives way to other programs only while every gesture still works.
-        niceness = REBUILD_NICENESS if sensor.choice.model else 0
-        report = msgspec.json.encode(sensor.report())
+        niceness = REBUILD_NICENESS if sensor.model.choice.model else 0
+        report = msgspec.json.encode(sensor.status.report())
         self._rebuilder.run(partial(self._run_child, report, niceness), lambda _: None, conclude)
 
     def _run_child(self, report: bytes, niceness: int) -> None:
@@ -143,4 +143,4 @@ def _choose_models(all_settings: list[SensorSettings]) -> list[ModelChoice]:
 
 def _log_problem(sensor: Sensor, problem: str | None) -> None:
     if problem:
-        sensor.log.warning("the model was not changed: %s", problem)
+        sensor.reporter.log.warning("the model was not changed: %s", problem)

@@ -18,15 +18,13 @@ BATCH_SAMPLES, BATCH_BLOCKS = 16_384, 64
 
 
 class RecentSamples:
-    def __init__(self, stream: StreamFormat, start_s: float, keep_s: float, *, reduced: bool) -> None:
-        """`reduced` lowers the rate to what a hand needs, and holds MAX_BYTES at most."""
+    def __init__(self, stream: StreamFormat, start_s: float, keep_s: float) -> None:
+        """It lowers the rate to what a hand needs, and holds MAX_BYTES at most."""
         rate_hz = stream.sample_rate_hz
-        band_hz = max(max_doppler_hz(stream), SAMPLE_RATE_LIMITS_HZ[0]) if reduced else rate_hz
+        band_hz = max(max_doppler_hz(stream), SAMPLE_RATE_LIMITS_HZ[0])
         self._decimator = Decimator(rate_hz, band_hz)
         self.format = replace(stream, sample_rate_hz=rate_hz / self._decimator.factor)
-        self._capacity = keep_s * self.format.sample_rate_hz
-        if reduced:
-            self._capacity = min(self._capacity, MAX_BYTES / (8 * stream.receivers))
+        self._capacity = min(keep_s * self.format.sample_rate_hz, MAX_BYTES / (8 * stream.receivers))
         self._zero_s = start_s + (self._decimator.factor - 1 - self._decimator.delay_samples) / rate_hz
         self._items: deque[Samples | Gap] = deque()
         # Where the items begin and end, in their own samples, lost ones included.

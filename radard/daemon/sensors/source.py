@@ -27,12 +27,12 @@ RETRY_LIMITS_S = (0.5, 5.0)
 OPENING_S = 5.0
 HANDOVER_S = 3.0
 # Only a burst can fill the ring with samples younger than this, and it is worth waiting for.
-OVERRUN_PATIENCE_S = 0.9
+OVERRUN_WAIT_S = 0.9
 # Samples that lag by this much are behind. Past the second, dropping a backlog is quicker than reading it.
 BEHIND_S, LONGEST_DRAIN_S = 0.5, 3.0
 # No link holds samples for longer.
 LONGEST_STALL_S = 60.0
-# The health monitor's window: a longer chunk could hide the fault that a gesture was made in.
+# The health monitor's window: a longer chunk could hide a fault.
 MAX_CHUNK_S = 0.4
 
 DEVICE_LOST = "the device was lost"
@@ -128,11 +128,6 @@ class Source:
         self._driver.allow_delay(0.0 if self._reader.clock.lag_s > BEHIND_S else delay_s)
         # A little less, so that a driver's batch never falls just short and waits for the next.
         self._ring.wake_after(max(1, round(0.7 * delay_s * self._format.sample_rate_hz)))
-
-    def veto(self) -> str | None:
-        """The fault that makes a gesture just made untrustworthy."""
-        problem = self._health.veto() if self._health else None
-        return problem.kind if problem else None
 
     def condition(self) -> Condition:
         now_s = time.monotonic()
@@ -259,7 +254,7 @@ class _Reader(threading.Thread):
                 if silent_s > NO_DATA_S and self._heard:
                     self._ring.write_gap(Gap(FELL_SILENT))
                 taken_s = self.clock.arrive(len(item), now_s) if paced else now_s
-                self._ring.write(item, now_s, taken_s, OVERRUN_PATIENCE_S if paced else None)
+                self._ring.write(item, now_s, taken_s, OVERRUN_WAIT_S if paced else None)
                 silent_s, self._heard, self._heard_s = 0.0, True, now_s
                 if self._should_drop_backlog():
                     return BACKLOG_DROPPED

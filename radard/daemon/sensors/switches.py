@@ -7,6 +7,7 @@ import time
 import unicodedata
 from collections import deque
 from collections.abc import Mapping, Sequence
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Annotated
 
@@ -15,10 +16,11 @@ from msgspec.structs import replace
 
 from radard.daemon.control import protocol
 from radard.daemon.loop import Done, Worker
-from radard.daemon.settings.sensor import CommonSettings, check_sensitivity
+from radard.daemon.settings.sensor import CommonSettings
 from radard.daemon.settings.state import PAUSE_FILE, SWITCHES_FILE, make_private_folder
 from radard.errors import RadardError, suggestion
 from radard.files import write_atomically
+from radard.recognition.sensitivity import Sensitivity, check_sensitivity
 
 log = logging.getLogger(__name__)
 
@@ -42,8 +44,9 @@ class Switches(msgspec.Struct, frozen=True):
 
     version: int = 2
     paused: bool = False
+    paused_until: Annotated[datetime, msgspec.Meta(tz=True)] | None = None
     keep_clips: bool | None = None
-    sensitivity: Annotated[float, msgspec.Meta(ge=0, le=1)] | None = None
+    sensitivity: Sensitivity | None = None
     # What the settings said when `sensitivity` was set.
     configured_sensitivity: float | None = None
     overrides: tuple[Override, ...] = ()
@@ -51,6 +54,10 @@ class Switches(msgspec.Struct, frozen=True):
     @property
     def gestures(self) -> dict[str, bool]:
         return {each.name: each.on for each in self.overrides if each.name}
+
+    @property
+    def pause_is_over(self) -> bool:
+        return self.paused_until is not None and self.paused_until <= datetime.now(UTC)
 
     def following(self, gesture_ids: Mapping[str, str]) -> "Switches":
         """With each override under the name that its gesture has now."""
@@ -87,7 +94,7 @@ class Switches(msgspec.Struct, frozen=True):
             ),
         )
 
-    def sensitivity_beside(self, settings: CommonSettings) -> float:
+    def effective_sensitivity(self, settings: CommonSettings) -> float:
         return settings.sensitivity if self.sensitivity is None else self.sensitivity
 
     def gestures_off(self, settings: CommonSettings, labels: Sequence[str]) -> tuple[str, ...]:
@@ -101,8 +108,11 @@ class Switches(msgspec.Struct, frozen=True):
         unusable: Sequence[str],
     ) -> "Switches":
         match request:
-            case protocol.Pause() | protocol.Resume():
-                changed = replace(self, paused=isinstance(request, protocol.Pause))
+            case protocol.Pause(for_s=for_s):
+                until = datetime.now(UTC) + timedelta(seconds=for_s) if for_s else None
+                changed = replace(self, paused=True, paused_until=until)
+            case protocol.Resume():
+                changed = replace(self, paused=False, paused_until=None)
             case protocol.KeepClips(keep=keep):
                 changed = replace(self, keep_clips=keep)
             case protocol.SetSensitivity(value=value):
@@ -115,7 +125,7 @@ class Switches(msgspec.Struct, frozen=True):
                     _check_switchable(gesture, on, settings, labels, unusable)
                 wanted = settings.enables(gesture) if on is None else on
                 changed = self.with_gesture(gesture, wanted)
-        return changed.beside(settings)
+        return changed
 
 
 def _check_switchable(
@@ -191,7 +201,8 @@ def read_switches(folder: Path) -> tuple[Switches, str | None]:
     except (OSError, ValueError, RecursionError) as error:
         cause = f"cannot be read ({error.strerror})" if isinstance(error, OSError) else "is damaged"
         return Switches(paused=True), f"{path} {cause}"
-    return replace(switches, paused=switches.paused or (folder / PAUSE_FILE).exists()), None
+    paused = (switches.paused or (folder / PAUSE_FILE).exists()) and not switches.pause_is_over
+    return replace(switches, paused=paused, paused_until=switches.paused_until if paused else None), None
 
 
 class _Version1(msgspec.Struct):

@@ -16,7 +16,7 @@ class Viewers:
     """A client that falls behind misses items, and sees from the positions how many."""
 
     def __init__(self) -> None:
-        self._clients: dict[Client, protocol.Borrow] = {}
+        self._clients: dict[Client, protocol.StreamRequest] = {}
 
     def __bool__(self) -> bool:
         return bool(self._clients)
@@ -28,7 +28,7 @@ class Viewers:
             for client, request in self._clients.items()
         )
 
-    def add(self, client: Client, request: protocol.Borrow) -> None:
+    def add(self, client: Client, request: protocol.StreamRequest) -> None:
         self._clients[client] = request
         client.on_close = lambda closed: self._clients.pop(closed, None)
 

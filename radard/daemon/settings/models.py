@@ -45,8 +45,8 @@ class ModelChoice:
     stand_in: StandIn | None = None
     # By name, also while the model is withdrawn. It is empty where the list of what was taught is lost.
     gesture_ids: dict[str, str] = field(default_factory=dict)
-    # Of the teaching; see `Revision.meaning`.
-    meaning: str | None = None
+    # Of the teaching; see `Revision.fingerprint`.
+    fingerprint: str | None = None
     room_learning: RoomLearning | None = None
 
     @property
@@ -116,7 +116,9 @@ def taught_choice(
     if not (choice and revision):
         return choice
     base = _open(configured, stream).model
-    choice = replace(choice, gesture_ids=revision.gesture_ids(base), meaning=revision.meaning(setup, stream))
+    choice = replace(
+        choice, gesture_ids=revision.gesture_ids(base), fingerprint=revision.fingerprint(setup, stream)
+    )
     if choice.model or not choice.outdated:
         return choice
     stored = stored_model(str(folder / TAUGHT_MODEL))
@@ -150,7 +152,7 @@ def _stored_choice(
         return _withdrawn(choice, "the taught model is damaged")
     if not built:
         return replace(choice, outdated="an earlier release built the taught model")
-    if built.meaning != revision.meaning(setup, stream):
+    if built.fingerprint != revision.fingerprint(setup, stream):
         return _withdrawn(choice, "the examples or the sensor's settings have changed")
     return replace(choice, outdated=_why_old(built, base, folder), warning=built.warning)
 

@@ -53,7 +53,7 @@ def earlier_stand_in(
     if (
         not then
         or then.sample_rate != setup.sample_rate
-        or built.meaning != catalogue.current.meaning(then, stream)
+        or built.fingerprint != catalogue.current.fingerprint(then, stream)
     ):
         return None
     swaps = then.swap_iq != setup.swap_iq, then.swap_receivers != setup.swap_receivers

@@ -140,7 +140,7 @@ class Revision(msgspec.Struct, frozen=True):
         renamed = {label: names[name] for label, name in self.base_names(base).items() if name in names}
         return Revision(self.change, examples, self.renamed | renamed)
 
-    def meaning(self, setup: Setup, stream: StreamFormat) -> str:
+    def fingerprint(self, setup: Setup, stream: StreamFormat) -> str:
         """Differs wherever a model would give other gestures for the same motion."""
         return digest((self.examples, self.renamed, setup, stream.receivers, stream.quadrature))
 
@@ -182,10 +182,10 @@ class Catalogue(msgspec.Struct, frozen=True):
         return structs.replace(self, setups=self.setups | {setup.driver: setup}, assumed=assumed)
 
 
-class BuiltFrom(msgspec.Struct, frozen=True):
+class BuiltFrom(msgspec.Struct, frozen=True, rename={"fingerprint": "meaning"}):
     """A part of every taught model."""
 
-    meaning: str
+    fingerprint: str
     # Of the configured model's file.
     base: str | None
     builder: int

@@ -79,8 +79,8 @@ class Draft:
         if not model and sensor.base:
             raise RadardError("that would leave the sensor with no gesture; teach another first, or pause it")
         sizes = {entry.recording: taught.example_bytes(sensor.folder, entry.recording) for entry in left_out}
-        meaning = revision.meaning(sensor.setup, sensor.format)
-        stamp = BuiltFrom(meaning, sensor.base_digest, BUILDER_VERSION, sizes, _warning(sensor, left_out))
+        fingerprint = revision.fingerprint(sensor.setup, sensor.format)
+        stamp = BuiltFrom(fingerprint, sensor.base_digest, BUILDER_VERSION, sizes, _warning(sensor, left_out))
         held_out = dict(zip(held.values(), without, strict=True))
         return cls(sensor, catalogue, model and _stamped(model, stamp), fresh, examples, left_out, held_out)
 
@@ -90,10 +90,10 @@ class Draft:
         choice = sensor.taught_choice()
         model = choice.model if choice and not choice.outdated else None
         stamp = built_from(model) if model else None
-        meanings = [each.current.meaning(sensor.setup, sensor.format) for each in (before, after)]
-        if not (model and stamp) or stamp.meaning != meanings[0] or after.current.is_blank:
+        fingerprints = [each.current.fingerprint(sensor.setup, sensor.format) for each in (before, after)]
+        if not (model and stamp) or stamp.fingerprint != fingerprints[0] or after.current.is_blank:
             return cls.build(sensor, after)
-        model = _stamped(rename(model, old, new), structs.replace(stamp, meaning=meanings[1]))
+        model = _stamped(rename(model, old, new), structs.replace(stamp, fingerprint=fingerprints[1]))
         return cls(sensor, after.under(sensor.setup), model)
 
     @property

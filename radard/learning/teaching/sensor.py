@@ -69,7 +69,7 @@ class TaughtSensor:
         facts = (settings.name, settings.format, Setup.of(common, settings.format), settings.folder)
         named = (common.gestures, common.arming_gesture, common.dial_gesture)
         used = (common.urgent_gestures, settings.action_gestures)
-        sensitivity = read_switches(settings.folder)[0].beside(common).sensitivity_beside(common)
+        sensitivity = read_switches(settings.folder)[0].beside(common).effective_sensitivity(common)
         return cls(*facts, common.model, sensitivity, *named, *used).with_switches_now()
 
     def with_switches_now(self) -> Self:

@@ -8,8 +8,11 @@ from collections import Counter, deque
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
+from radard.daemon.pipeline import LonePipeline
+from radard.daemon.policy import Rules
+from radard.daemon.sensors.recent import RecentSamples
 from radard.errors import RadardError
-from radard.events import FLAWS, NO_GESTURE, Finding, Gesture, Rejection, describe_reason
+from radard.events import FLAWS, NO_GESTURE, Finding, Gesture, Reason, Rejection, describe_reason
 from radard.learning.teaching.excerpts import LEAD_IN_S, TAIL_S, Excerpt
 from radard.learning.teaching.lesson import unusable
 from radard.learning.teaching.listener import measure, motion_spans_s
@@ -90,7 +93,11 @@ class Trial:
         random.Random(seed).shuffle(order)
         self._plan: list[str] = [*order, *([NO_GESTURE] if quiet_s else [])]
         self._sensor, self._quiet_s = sensor, quiet_s
-        self._recogniser = Recogniser(model, sensor.format, sensor.sensitivity)
+        # Arming is left out: a trial tests the gestures themselves.
+        rules = Rules(frozenset(model.labels).difference(self._on), hold_s=model.longest_hold_s)
+        self._pipeline = LonePipeline(
+            sensor.format, Recogniser(model, sensor.format, sensor.sensitivity), rules
+        )
         self.steps, self.step, self.over = len(self._plan), 0, False
         # What came of the last gesture that was asked for.
         self.feedback = ""
@@ -103,9 +110,11 @@ class Trial:
         # False events that wait for their tail.
         self._waiting: deque[Gesture] = deque()
         self._mistakes: list[tuple[Mistake, Excerpt | None]] = []
-        # Each block or gap, with the stream time at which it begins.
-        self._recent: deque[tuple[float, Samples | Gap]] = deque()
-        self._now_s = 0.0
+        self._recent = RecentSamples(sensor.format, 0.0, LEAD_IN_S + ANSWER_S + 2 * AFTER_S)
+
+    @property
+    def _now_s(self) -> float:
+        return self._pipeline.now_s
 
     @property
     def asked(self) -> str | None:
@@ -132,14 +141,9 @@ class Trial:
         ):
             if self.over:
                 return self.step != step
-            self._recent.append((self._now_s, each))
-            self._now_s += (each.lost_samples if isinstance(each, Gap) else len(each)) / rate_hz
-            while (
-                len(self._recent) > 1
-                and self._recent[1][0] < self._now_s - LEAD_IN_S - ANSWER_S - 2 * AFTER_S
-            ):
-                self._recent.popleft()
-            self._hear(self._recogniser.feed(each))
+            self._recent.add(each)
+            self._pipeline.feed(each)
+            self._hear([found for found in self._pipeline.take() if isinstance(found, Finding)])
             self._keep_false_events(self._now_s - TAIL_S)
             if self._now_s >= self._step.end_s:
                 self._advance()
@@ -215,7 +219,7 @@ class Trial:
     def _hear(self, findings: list[Finding]) -> None:
         step = self._step
         for finding in findings:
-            switched_off = isinstance(finding, Gesture) and finding.gesture not in self._on
+            switched_off = isinstance(finding, Rejection) and finding.reason == Reason.DISABLED
             # A motion that was over before the prompt is no answer to it.
             if switched_off or finding.end_s < step.start_s:
                 continue
@@ -289,10 +293,9 @@ class Trial:
 
     def _recording(self) -> tuple[Recording, float]:
         """The recent samples, and the stream time of the first."""
-        first_s = next((at_s for at_s, each in self._recent if not isinstance(each, Gap)), self._now_s)
-        items = (each for _, each in self._recent)
+        first_s, items = self._recent.since(0.0)
         return Recording.from_blocks(
-            "the trial", self._sensor.format, items, tags=self._sensor.tags()
+            "the trial", self._recent.format, items, tags=self._sensor.tags()
         ), first_s
 
     def _around(self, start_s: float, end_s: float) -> Excerpt | None:

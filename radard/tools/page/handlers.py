@@ -46,7 +46,7 @@ class Fields(msgspec.Struct, frozen=True):
     new_name: str = ""
     number: int = 0
     on: bool = True
-    value: Annotated[float, msgspec.Meta(ge=0, le=1)] | None = None
+    value: float | None = None
     # For the history.
     kinds: tuple[str, ...] = ()
     since: Moment | None = None

@@ -30,7 +30,7 @@ def surviving_rows(path: Path) -> Iterator[Row]:
 
 def _pages(path: Path) -> dict[int, bytes]:
     """By number, each in its newest form, which may be in the write-ahead log."""
-    pages = {}
+    pages: dict[int, bytes] = {}
     with path.open("rb") as file:
         while page := file.read(PAGE_BYTES):
             pages[len(pages) + 1] = page

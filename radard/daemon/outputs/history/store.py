@@ -171,7 +171,7 @@ class History:
         after, before, left = -(1 << 62), before or 1 << 62, 1 << 62 if limit is None else limit
 
         def decode(rows: list[Any]) -> list[Entry]:
-            ids = [after, *(row[0] for row in (reversed(rows) if newest_first else rows)), before]
+            ids: list[Any] = [after, *(row[0] for row in (reversed(rows) if newest_first else rows)), before]
             if ids != sorted(ids):
                 raise DamageError
             return list(map(decode_row, rows))
