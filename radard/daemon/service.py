@@ -221,7 +221,8 @@ class Daemon:
             except RadardError as error:
                 log.warning("a command was ignored: %s", error)
 
-        self._loop.call_soon(switch)
+        if not self._loop.offer(switch):
+            log.warning("a command was ignored, because too many are waiting")
 
     def _switch(self, request: protocol.Switch, done: Done) -> None:
         """For every chosen sensor, or for none."""

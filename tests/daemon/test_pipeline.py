@@ -18,7 +18,7 @@ def with_a_loose_wire():
     """Q drops out as the second of three gestures ends."""
     take = perform(["push", "pull", "push"], rest_s=1.5)
     samples, end = np.array(take.samples), take.annotations[1].stop
-    samples[end - 250 : end + 600].imag = 0
+    samples[end - 500 : end + 1400].imag = 0
     return replace(take, samples=samples)
 
 

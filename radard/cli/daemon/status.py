@@ -123,10 +123,9 @@ def describe_sensitivity(status: StatusMessage) -> str:
 
 def gestures_off(status: StatusMessage) -> dict[str, str]:
     """Each with the reason."""
-    off = {
+    return {
         name: "in the settings" if name in status.configured_off else CHANGED for name in status.gestures_off
     }
-    return off | dict.fromkeys(status.unusable_gestures, "unusable at this wavelength")
 
 
 def describe_signal(driver: str, signal: StreamFormat) -> str:

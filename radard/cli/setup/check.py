@@ -84,12 +84,9 @@ def _sensor_lines(sensor: SensorSettings, choice: ModelChoice) -> Iterator[str]:
     stored, unreadable = read_switches(sensor.folder)
     switches = stored.following(choice.gesture_ids).beside(common)
     if choice.model:
-        unusable = choice.model.off_at(sensor.format)
-        off = (*switches.gestures_off(common, choice.labels), *unusable)
+        off = switches.gestures_off(common, choice.labels)
         enabled = ", ".join(label for label in choice.labels if label not in off)
         yield f"model {choice.source}: {enabled or 'no gesture is enabled'}"
-        if unusable:
-            yield f"off at this wavelength: {', '.join(unusable)}"
     if sensor.folder.name != sensor.name:
         yield f"takes over what is stored in {sensor.folder}"
     if switches.sensitivity is not None:

@@ -157,8 +157,6 @@ class StatusMessage(Message, frozen=True, kw_only=True):
     configured_sensitivity: float = 0.5
     gestures_off: tuple[str, ...] = ()
     configured_off: tuple[str, ...] = ()
-    # The model's gestures that cannot be told from a room at this wavelength.
-    unusable_gestures: tuple[str, ...] = ()
     motion: bool = False
     last_motion: str | None = None
     has_dial: bool = False

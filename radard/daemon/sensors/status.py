@@ -93,7 +93,6 @@ def _fields(sensor: "Sensor") -> dict[str, Any]:
         "configured_sensitivity": common.sensitivity,
         "gestures_off": board.gestures_off,
         "configured_off": board.configured_off,
-        "unusable_gestures": board.unusable,
         "motion": reporter.moving,
         "last_motion": reporter.last_motion,
         "has_dial": pipeline.dial is not None,

@@ -17,16 +17,13 @@ class Switchboard:
 
     def follow(self, settings: SensorSettings, choice: ModelChoice) -> None:
         self._settings, self._choice, self._file.folder = settings, choice, settings.folder
-        unusable = choice.active_model.off_at(settings.format) if choice.active_model else ()
-        self.unusable = tuple(name for name in choice.gestures if name in unusable)
-        self._switchable = tuple(name for name in choice.gestures if name not in unusable)
-        self.configured_off = Switches().gestures_off(settings.common, self._switchable)
+        self.configured_off = Switches().gestures_off(settings.common, self._choice.gestures)
         if (switches := self._in_force(self.switches)) != self.switches:
             self.set(switches)
 
     def after(self, request: protocol.Switch) -> Switches:
         """What the switches would be. Raises RadardError if it cannot be done."""
-        changed = self.switches.after(request, self._settings.common, self._switchable, self.unusable)
+        changed = self.switches.after(request, self._settings.common, self._choice.gestures)
         return self._in_force(changed)
 
     def set(self, switches: Switches, done: Done | None = None) -> None:
@@ -52,18 +49,22 @@ class Switchboard:
 
     @property
     def gestures_off(self) -> tuple[str, ...]:
-        return self.switches.gestures_off(self._settings.common, self._switchable)
+        return self.switches.gestures_off(self._settings.common, self._choice.gestures)
 
     def rules(self) -> Rules:
         model = self._choice.active_model
-        return self._settings.rules(self.gestures_off, model.longest_hold_s if model else 0.0)
+        # A stand-in may know gestures that the sensor has forgotten.
+        forgotten = set(model.labels if model else ()).difference(self._choice.gestures)
+        return self._settings.rules(
+            forgotten.union(self.gestures_off), model.longest_hold_s if model else 0.0
+        )
 
     def info(self) -> SensorInfo:
         common, off = self._settings.common, self.gestures_off
         return SensorInfo(
             name=common.name,
-            labels=self._switchable,
-            enabled=tuple(name for name in self._switchable if name not in off),
+            labels=self._choice.gestures,
+            enabled=tuple(name for name in self._choice.gestures if name not in off),
             arming_gesture=common.arming_gesture,
             dial_gesture=common.dial_gesture,
             group=common.group,

@@ -100,13 +100,7 @@ class Switches(msgspec.Struct, frozen=True):
     def gestures_off(self, settings: CommonSettings, labels: Sequence[str]) -> tuple[str, ...]:
         return tuple(name for name in labels if not self.gestures.get(name, settings.enables(name)))
 
-    def after(
-        self,
-        request: protocol.Switch,
-        settings: CommonSettings,
-        labels: Sequence[str],
-        unusable: Sequence[str],
-    ) -> "Switches":
+    def after(self, request: protocol.Switch, settings: CommonSettings, labels: Sequence[str]) -> "Switches":
         match request:
             case protocol.Pause(for_s=for_s):
                 until = datetime.now(UTC) + timedelta(seconds=for_s) if for_s else None
@@ -122,17 +116,13 @@ class Switches(msgspec.Struct, frozen=True):
                 gesture = unicodedata.normalize("NFC", gesture)
                 # A gesture that the model has lost can still be reset.
                 if on is not None or gesture not in self.gestures:
-                    _check_switchable(gesture, on, settings, labels, unusable)
+                    _check_switchable(gesture, on, settings, labels)
                 wanted = settings.enables(gesture) if on is None else on
                 changed = self.with_gesture(gesture, wanted)
         return changed
 
 
-def _check_switchable(
-    gesture: str, on: bool | None, settings: CommonSettings, labels: Sequence[str], unusable: Sequence[str]
-) -> None:
-    if gesture in unusable:
-        raise RadardError(f"{gesture!r} is always off on {settings.name}, whose wavelength does not suit it")
+def _check_switchable(gesture: str, on: bool | None, settings: CommonSettings, labels: Sequence[str]) -> None:
     if gesture not in labels:
         hint = suggestion(gesture, labels) if labels else "it has no model yet"
         raise RadardError(f"{settings.name} has no gesture {gesture!r}; {hint}")

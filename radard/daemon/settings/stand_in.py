@@ -1,6 +1,5 @@
 """What recognises for a sensor in the seconds that its taught model takes to be built again."""
 
-import math
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -69,9 +68,5 @@ def configured_stand_in(base: Model, revision: Revision) -> StandIn | None:
     """The model in the settings, under today's names."""
     if not (kept := revision.base_names(base)):
         return None
-    names = {label: kept.get(label, f"{label} (forgotten)") for label in base.labels}
-    off_below_hz = {names[label]: hz for label, hz in base.header.off_below_hz.items()}
-    # Off at every wavelength, so that a forgotten gesture is never announced.
-    off_below_hz |= {names[label]: math.inf for label in base.labels if label not in kept}
-    header = structs.replace(base.header, labels=tuple(names.values()), off_below_hz=off_below_hz)
-    return StandIn(Model(header, base.parts))
+    labels = tuple(kept.get(label, f"{label} (forgotten)") for label in base.labels)
+    return StandIn(Model(structs.replace(base.header, labels=labels), base.parts))

@@ -85,7 +85,7 @@ class Trial:
     ) -> None:
         if not (model := sensor.model_in_use()):
             raise RadardError("the sensor has no gesture to try; teach one first")
-        self._on = [n for n in model.labels if sensor.enables(n) and n not in model.off_at(sensor.format)]
+        self._on = list(filter(sensor.enables, model.labels))
         names = list(dict.fromkeys(known_name(each, model.labels) for each in gestures or self._on))
         if off := [name for name in names if name not in self._on]:
             raise RadardError(f"{listed(off)} is switched off; switch it on first")

@@ -37,7 +37,7 @@ function show(fresh) {
 }
 
 function showList() {
-  const { status, arming_gesture: arming, dial_gesture: dial } = sensor;
+  const { arming_gesture: arming, dial_gesture: dial } = sensor;
   const rows = overview.gestures.map(({ name, source, examples }) => ({
     key: name,
     source,
@@ -45,7 +45,6 @@ function showList() {
     guide: overview.guides[name],
     arms: name === arming,
     dials: name === dial,
-    unusable: Boolean(status?.unusable_gestures.includes(name)),
   }));
   const ignored = overview.no_gesture_examples;
   const room = overview.room_examples;
@@ -55,7 +54,7 @@ function showList() {
 
 const titleOf = (name) => (name === NO_GESTURE ? "the motions to ignore" : quoted(name));
 
-function row({ key: name, source, examples, guide, arms, dials, unusable, room }) {
+function row({ key: name, source, examples, guide, arms, dials, room }) {
   const real = name !== NO_GESTURE;
   const title = make(
     "div",
@@ -68,8 +67,7 @@ function row({ key: name, source, examples, guide, arms, dials, unusable, room }
     "li",
     {},
     make("div", { className: "what" }, title, make("small", {}, source)),
-    real && !arms && !unusable && gestureSwitch(name),
-    unusable && make("p", { className: "banner" }, "This is off, since this kind of sensor cannot tell it from other motion."),
+    real && !arms && gestureSwitch(name),
     guide && make("p", { className: "how" }, guide.outline && outline(guide.outline), guide.words),
     make(
       "div",
