@@ -128,6 +128,8 @@ class LineCanceller:
     """
 
     def __init__(self, rate_hz: float, receivers: int) -> None:
+        # Without the search, it keeps to the lines that it has, however steadily a hand then moves.
+        self.searching = True
         self._lowest_turns = LOWEST_HZ / rate_hz
         self._lag = max(1, round(LAG_S * rate_hz))
         self._length = quick_length(STEP_S * rate_hz)
@@ -162,7 +164,7 @@ class LineCanceller:
         self._loudness[newest] = self._slice_loudness(left[1:])
         left[0] = left[-1]
         self._filled, self._steps = 0, self._steps + 1
-        searching = self._steps < SEARCH_STEPS or newest == SEARCH_STEPS - 1
+        searching = self.searching and (self._steps < SEARCH_STEPS or newest == SEARCH_STEPS - 1)
         if self._forecast is None and not searching:
             return
         steps = slice(0 if searching else newest, newest + 1)

@@ -31,12 +31,12 @@ class Decimator:
         if self._held is None:
             # Starting from zeros would turn the sensor's offset into a click.
             self._held = np.repeat(samples[:1], len(self._taps) - self.factor, axis=0)
-        windows, self._held = _windows(self._held, samples, len(self._taps), self.factor)
+        windows, self._held = sliding_windows(self._held, samples, len(self._taps), self.factor)
         filtered: Samples = np.vecdot(self._taps, windows)
         return filtered
 
 
-def _windows(held: Samples, samples: Samples, length: int, hop: int) -> tuple[Samples, Samples]:
+def sliding_windows(held: Samples, samples: Samples, length: int, hop: int) -> tuple[Samples, Samples]:
     """A (windows, receivers, length) view of the two end to end, and what to hold for the next ones."""
     joined = np.ascontiguousarray(np.concatenate((held, samples)), np.complex64)
     total, receivers = joined.shape
@@ -91,7 +91,7 @@ class Stft:
 
     def feed(self, samples: Samples) -> tuple[Spectra, list[int]]:
         """The new frames, and the indices of those that hold nothing but zeros."""
-        frames, self._held = _windows(self._held, samples, self.length, self.hop)
+        frames, self._held = sliding_windows(self._held, samples, self.length, self.hop)
         count, receivers, half = *frames.shape[:2], self._bank.shape[1] // 2
         spectra = np.empty((count, receivers, 2 * half), np.complex64)
         if not count:
