@@ -18,6 +18,7 @@ class Switchboard:
     def follow(self, settings: SensorSettings, choice: ModelChoice) -> None:
         self._settings, self._choice, self._file.folder = settings, choice, settings.folder
         self.configured_off = Switches().gestures_off(settings.common, self._choice.gestures)
+        self.switches = self._file.reload(self.switches)
         if (switches := self._in_force(self.switches)) != self.switches:
             self.set(switches)
 

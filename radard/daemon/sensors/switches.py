@@ -139,11 +139,17 @@ class SwitchFile:
         # One job at most waits for the writer, and it writes whatever is newest when its turn comes.
         self._newest, self._job_waits = Switches(), False
         self._callers: deque[Done] = deque()
+        self._unfinished_jobs = 0
 
     def load(self) -> Switches:
         switches, problem = read_switches(self.folder)
         self._warn(problem and f"paused to be safe, since {problem}; run `radard resume`")
         return switches
+
+    def reload(self, switches: Switches) -> Switches:
+        """A restore may have replaced the file. `switches` stay where the disk does not have them yet."""
+        stored, problem = read_switches(self.folder)
+        return switches if problem or self._unfinished_jobs or self.warning else stored
 
     def save(self, switches: Switches, done: Done | None = None) -> None:
         served: list[Done] = []
@@ -155,6 +161,7 @@ class SwitchFile:
             write_switches(self.folder, self._newest)
 
         def conclude(cause: str | None) -> None:
+            self._unfinished_jobs -= 1
             self._retry_s = time.monotonic() + RETRY_S if cause else math.inf
             self._warn(
                 cause
@@ -169,6 +176,7 @@ class SwitchFile:
             self._callers.append(done)
         if not self._job_waits:
             self._job_waits = True
+            self._unfinished_jobs += 1
             self._writer.run(write, lambda _: None, conclude)
 
     def retry(self, switches: Switches) -> None:

@@ -20,6 +20,7 @@ FILE_NAME = "history.db"
 FORMAT_VERSION = 1
 # An id is a time, so the table needs no index, and a new entry writes a single page.
 SCHEMA = "CREATE TABLE IF NOT EXISTS entries (id INTEGER PRIMARY KEY, kind TEXT, sensor TEXT, details TEXT)"
+INSERT = "INSERT OR IGNORE INTO entries VALUES (?, ?, ?, ?)"
 EPOCH = datetime.fromtimestamp(0, UTC)
 MICROSECOND = timedelta(microseconds=1)
 # Every time zone's midnight falls on one.
@@ -228,19 +229,23 @@ class History:
         set_up(database)
         with database:
             database.execute("BEGIN")
-            return database.executemany("INSERT OR IGNORE INTO entries VALUES (?, ?, ?, ?)", rows()).rowcount
+            return database.executemany(INSERT, rows()).rowcount
 
-    def copy_to(self, path: Path) -> None:
-        """A whole copy, also while the daemon writes."""
-        with closing(open_database(path)) as copy:
-            set_up(copy)
-            copy.execute("BEGIN")
-            rows = (
-                (each.id, each.kind, each.sensor, _json(each.details))
-                for each in self.entries(newest_first=False)
-            )
-            copy.executemany("INSERT INTO entries VALUES (?, ?, ?, ?)", rows)
-            copy.execute("COMMIT")
+    def copy_into(self, other: "History") -> int:
+        """Adds the entries that it lacks, and returns how many. A daemon may be writing to either."""
+        with suppress(FileExistsError):
+            other.path.touch(0o660, exist_ok=False)
+        entries = self.entries(newest_first=False)
+        rows = ((each.id, each.kind, each.sensor, _json(each.details)) for each in entries)
+        try:
+            with closing(other.connect()) as database, database:
+                if not other.is_set_up(database):
+                    set_up(database)
+                database.execute("BEGIN IMMEDIATE")
+                return database.executemany(INSERT, rows).rowcount
+        except sqlite3.Error as error:
+            cure = "start the daemon to mend it" if is_damage(error) else error
+            raise RadardError(f"cannot write {other.path}: {cure}") from None
 
     def connect(self) -> sqlite3.Connection:
         """It never creates the file."""

@@ -22,6 +22,7 @@ from radard.daemon.outputs.history.expiry import expire, start_clock
 from radard.daemon.outputs.history.salvage import PAGE_BYTES
 from radard.daemon.outputs.history.settings import HistorySettings
 from radard.daemon.outputs.history.store import (
+    INSERT,
     DamageError,
     Entry,
     History,
@@ -213,6 +214,5 @@ class HistoryWriter:
 def _insert(database: sqlite3.Connection, entry: Entry) -> None:
     """An entry whose microsecond is taken gets the next free one."""
     row_id, details = entry.id, msgspec.json.encode(entry.details).decode()
-    query = "INSERT OR IGNORE INTO entries VALUES (?, ?, ?, ?)"
-    while not database.execute(query, [row_id, str(entry.kind), entry.sensor, details]).rowcount:
+    while not database.execute(INSERT, [row_id, str(entry.kind), entry.sensor, details]).rowcount:
         row_id += 1

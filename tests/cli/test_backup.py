@@ -1,0 +1,119 @@
+import io
+import json
+import os
+import stat
+import tarfile
+from random import Random
+
+import pytest
+
+from radard.daemon.outputs.history.store import Filter, History
+from radard.errors import RadardError
+from radard.learning.teaching.teacher import Teacher
+from radard.tools.backup.restore import Restoration, unpacked
+from tests.rig.daemon import Daemon, as_toml
+from tests.rig.lessons import teach, toy_sensor
+from tests.rig.needs import radard
+from tests.rig.toy_gestures import ToyBoard, write_model
+
+SENSOR = {"name": "desk", "driver": "simulate", "model": "taps"}
+
+
+@pytest.mark.realtime
+def test_everything_moves_to_a_new_computer_while_both_daemons_run(tmp_path):
+    old, new = tmp_path / "old", tmp_path / "new"
+    new.mkdir()
+    model = write_model(old / "models/base.model", ("push", "pull"))
+    teach(Teacher(toy_sensor(old / "radard-state", model)), "lamp", "wave")
+    (old / "home/credstore").mkdir(parents=True)
+    (old / "home/credstore/token").write_text("Authorization: one\n")
+    (old / "headers").write_text("Authorization: two\n")
+    (old / "lamp.sh").write_text("#!/bin/sh\ntouch lit\n")
+    (old / "lamp.sh").chmod(0o755)
+    actions = [
+        {"gesture": "lamp", "command": ["./lamp.sh"]},
+        {"gesture": "pull", "url": "http://127.0.0.1:9/", "headers_credential": "token"},
+        {"gesture": "pull", "url": "http://127.0.0.1:9/", "headers_file": "headers"},
+    ]
+    archive = tmp_path / "backup.tar.gz"
+    with ToyBoard(tmp_path, "desk") as board:
+        sensor = board.sensor | {"model": "models/base.model"}
+        with Daemon(old, [sensor], {"XDG_CONFIG_HOME": str(old / "home")}, action=actions) as daemon:
+            daemon.control.switch_gesture("pull", False)
+            board.hurry(["push"])
+            daemon.wait_for(lambda: list(History(daemon.state_folder).entries(Filter(gesture="push"))))
+            daemon.cli("backup", archive, "--config", daemon.config)
+            assert "--force" in daemon.cli("backup", archive, "--config", daemon.config, check=False).stderr
+        assert stat.S_IMODE(archive.stat().st_mode) == 0o600
+        zmq = {"bind": daemon.address}
+        with Daemon(new, [board.sensor], {"XDG_CONFIG_HOME": str(new / "home")}, zmq=zmq) as daemon:
+            daemon.control.pause()
+            before = daemon.config.read_bytes()
+            refusal = daemon.cli("restore", archive, "--config", daemon.config, check=False).stderr
+            assert f"would replace {daemon.config}, {daemon.state_folder / 'desk'}" in refusal
+            assert (daemon.config.read_bytes(), (new / "headers").exists()) == (before, False)
+            daemon.cli("restore", archive, "--config", daemon.config, "--force")
+            status = daemon.control.status().sensors[0].status
+            assert (status.paused, status.gestures_off, status.rebuilding) == (False, ("pull",), False)
+            board.hurry(["wave"])
+            daemon.wait_for((new / "lit").exists)
+            assert len(list(History(daemon.state_folder).entries(Filter(gesture="push")))) == 1
+    assert list(daemon.state_folder.glob("replaced-*/desk/paused"))
+    for name in ("radard.toml", "headers", "home/credstore/token", "models/base.model"):
+        assert (new / name).read_bytes() == (old / name).read_bytes()
+        assert not (new / name).stat().st_mode & 0o077
+
+
+@pytest.fixture
+def archive(tmp_path):
+    (tmp_path / "radard.toml").write_text(as_toml([SENSOR]))
+    (tmp_path / "radard-state/desk").mkdir(parents=True)
+    (tmp_path / "radard-state/desk/paused").touch()
+    nowhere = dict.fromkeys(("XDG_RUNTIME_DIR", "RUNTIME_DIRECTORY"), str(tmp_path / "radard-run"))
+    radard("backup", tmp_path / "backup", "--config", tmp_path / "radard.toml", env=os.environ | nowhere)
+    umask = os.umask(0o022)
+    yield tmp_path / "backup"
+    os.umask(umask)
+
+
+def restore(archive, config):
+    with unpacked(archive) as source:
+        return Restoration(source, config).carry_out(overwrite=False)
+
+
+def test_a_damaged_archive_restores_nothing_and_a_whole_one_may_be_restored_twice(archive, tmp_path):
+    whole, random, config = archive.read_bytes(), Random(1), tmp_path / "new/home.toml"
+    # Before these, gzip keeps a name and a time that nothing depends on.
+    places = random.sample(range(60, len(whole)), 30)
+    flipped = [whole[:at] + bytes([whole[at] ^ 0x55]) + whole[at + 1 :] for at in places]
+    for content in (b"", b"settings", *flipped, *(whole[:at] for at in places), whole[:-1]):
+        archive.write_bytes(content)
+        with pytest.raises(RadardError):
+            restore(archive, config)
+        assert not config.parent.exists()
+    archive.write_bytes(whole)
+    assert restore(archive, config) == restore(archive, config)
+    assert (tmp_path / "new/home-state/desk/paused").exists()
+
+
+@pytest.mark.parametrize(
+    ("name", "kind", "words"),
+    [
+        ("sensors/desk/../../../outside", tarfile.REGTYPE, "points outside"),
+        ("{tmp}/outside", tarfile.REGTYPE, "points outside"),
+        ("sensors/desk/link", tarfile.SYMTYPE, "points outside"),
+        ("files/mqtt.password_file", tarfile.REGTYPE, "has no place"),
+        ("backup.json", tarfile.REGTYPE, "newer radard"),
+    ],
+)
+def test_an_archive_that_radard_did_not_write_is_refused(tmp_path, name, kind, words):
+    parts = {"backup.json": json.dumps({"version": 1}), "settings.toml": as_toml([SENSOR])}
+    with tarfile.open(tmp_path / "odd", "w:gz") as odd:
+        for each, text in (parts | {name: json.dumps({"version": 2})}).items():
+            member = tarfile.TarInfo(each.format(tmp=tmp_path))
+            member.type, member.linkname = kind if each == name else tarfile.REGTYPE, str(tmp_path)
+            member.size = len(text) * member.isfile()
+            odd.addfile(member, io.BytesIO(text.encode()))
+    with pytest.raises(RadardError, match=words):
+        restore(tmp_path / "odd", tmp_path / "new/radard.toml")
+    assert [each.name for each in tmp_path.iterdir()] == ["odd"]
