@@ -30,6 +30,8 @@ MOTION_SNR = 100.0
 MIN_MOVING_FRAMES = 4
 # How round the path of I + jQ is: 1 for a circle, 0 for a line.
 CLEARLY_ROUND = 0.3
+# The same, once both have one scale. Unrelated noise gives 0.5.
+MIN_COHERENCE = 0.75
 IDLE_POWER_RATIO = 0.01
 
 # Rows `start` to `stop` of a file, with shape (rows, columns).
@@ -46,6 +48,8 @@ class ChannelStore:
     # With quadrature, I and Q of each receiver in turn; without, one column for each receiver.
     columns: tuple[int, ...]
     quadrature: bool
+    # For I and Q, where they were saved at very different scales.
+    gains: tuple[float, float] | None = None
 
     def __len__(self) -> int:
         return self.length
@@ -62,6 +66,8 @@ class ChannelStore:
         if self.columns != tuple(range(rows.shape[1])):
             rows = rows[:, self.columns]
         check_values(self.name, rows, start)
+        if self.gains:
+            rows = rows * np.resize(self.gains, rows.shape[1]).astype(np.float32)
         return np.ascontiguousarray(rows)
 
 
@@ -169,6 +175,8 @@ def _drop_idle_channel(store: ChannelStore, rate_hz: float) -> ChannelStore:
     # Of I and of Q: all the power, and that of motion. Each receiver adds its share.
     power, motion, difference = np.zeros(2), np.zeros(2), 0.0
     moving_frames, usual_power = 0, []
+    # How much of the motion turns each way.
+    turns = np.zeros(2)
     for start in starts.tolist():
         frames = store.values(start, start + size).reshape(-1, frame, len(store.columns) // 2, 2)
         frames = (frames - frames.mean(axis=1, keepdims=True)) * np.hanning(frame)[:, None, None]
@@ -183,14 +191,22 @@ def _drop_idle_channel(store: ChannelStore, rate_hz: float) -> ChannelStore:
         usual_power.append(np.median(cells.sum(axis=(1, 2)), axis=0))
         power += cells.sum(axis=(0, 1, 2))
         motion += cells[moving].sum(axis=0)
-        turned = 2 * np.abs((spectra[moving][:, 0] * spectra[moving][:, 1].conj()).imag).sum()
-        if turned > CLEARLY_ROUND * both[moving].sum():
+        cross = 2 * (spectra[moving][:, 0] * spectra[moving][:, 1].conj()).imag
+        turns += cross.clip(0).sum(), -cross.clip(None, 0).sum()
+        if np.abs(cross).sum() > CLEARLY_ROUND * both[moving].sum():
             return store
         difference += (np.abs(spectra[..., 0] - spectra[..., 1]) ** 2).sum()
     moves = moving_frames >= MIN_MOVING_FRAMES and motion.sum() > IDLE_POWER_RATIO * power.sum()
     levels = motion if moves else np.sum(usual_power, axis=0)
     # Hum can be the same in I and Q, and be all that there is. Motion cannot.
     twice = moves and difference < IDLE_POWER_RATIO * power.max()
+    # Crosstalk can be a quarter of a turn behind too, but it never turns the other way.
+    in_quadrature = (
+        turns.sum() > 2 * MIN_COHERENCE * np.sqrt(motion.prod()) and turns.min() > turns.max() / 10
+    )
+    if moves and in_quadrature and motion.min() < IDLE_POWER_RATIO * motion.max():
+        gain_i, gain_q = np.sqrt(motion.min() / motion).tolist()
+        return replace(store, gains=(gain_i, gain_q))
     if twice or levels.min() < IDLE_POWER_RATIO * levels.max():
         return replace(store, columns=store.columns[int(levels.argmax()) :: 2], quadrature=False)
     return store

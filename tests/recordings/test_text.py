@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 
 from radard.errors import RadardError
 from radard.recordings.reader import ReadOptions, open_recording
+from tests.rig.echoes import act, spaced
 
 COUNT = 2500
 IQ = np.random.default_rng(0).integers(-900, 900, (COUNT, 2))
@@ -296,3 +297,12 @@ def test_samples_that_run_along_rows_are_refused(tmp_path, values, columns):
     text = "".join(" ".join(map(str, row)) + "\n" for row in values.reshape(-1, 16))
     with pytest.raises(RadardError, match="run along its rows"):
         read(tmp_path, text, rate_hz=1000, columns=columns)
+
+
+def test_i_and_q_at_scales_that_no_unit_explains_are_balanced(tmp_path):
+    taps = act(spaced(["tap_in", "tap_out"] * 2)).samples[:, 0]
+    text = "".join(f"{value.real:.6f},{1000 * value.imag:.3f}\n" for value in taps)
+    samples = read(tmp_path, text, rate_hz=2000).samples[:][:, 0]
+    assert samples.real.std() / samples.imag.std() == pytest.approx(
+        taps.real.std() / taps.imag.std(), rel=0.1
+    )
