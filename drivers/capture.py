@@ -18,7 +18,8 @@ from .speaker import Speaker
 
 SOCKET = 0
 FLAG_BYTES = 4
-OVERFLOWED, UNDERFLOWED = 1, 2
+OVERFLOWED = 1
+UNDERFLOWED = 2
 # Within Linux's default limit for one message.
 MAX_BLOCK_BYTES = 160_000
 MAX_ORDER_BYTES = 4096

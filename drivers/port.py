@@ -31,7 +31,7 @@ MAX_READ_BYTES = 1 << 16
 PORT_BUFFER_BYTES = 4096
 SHORTEST_POLL_S = 0.015
 WRITE_TIMEOUT_S = 0.5
-FAREWELL_S = 0.05
+LAST_COMMAND_S = 0.05
 # Looking through every process's files takes some milliseconds.
 LOOK_AGAIN_S = 2.0
 PSEUDO_TERMINAL_MAJORS = range(136, 144)
@@ -99,11 +99,11 @@ class Port:
             raise DeviceError(f"the serial port {self.device} {fault}") from None
         self._set_exclusive(termios.TIOCEXCL)
 
-    def close(self, farewell: bytes = b"") -> None:
-        if farewell and self._serial.is_open:
+    def close(self, last_command: bytes = b"") -> None:
+        if last_command and self._serial.is_open:
             with suppress(OSError, termios.error):
-                self._serial.write(farewell)
-                time.sleep(FAREWELL_S)
+                self._serial.write(last_command)
+                time.sleep(LAST_COMMAND_S)
         self._set_exclusive(termios.TIOCNXCL)
         # Closing waits up to 30 s for bytes that flow control holds back.
         with suppress(OSError, termios.error):

@@ -6,7 +6,8 @@ The package `sounddevice` and what it imports would take more memory than the re
 from ctypes import CDLL, POINTER, Structure, byref, c_char_p, c_double, c_int, c_long, c_ulong, c_void_p
 
 FLOAT32 = 1
-INPUT_OVERFLOWED, OUTPUT_UNDERFLOWED = -9981, -9980
+INPUT_OVERFLOWED = -9981
+OUTPUT_UNDERFLOWED = -9980
 
 
 class PortAudioError(Exception):

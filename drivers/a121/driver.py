@@ -107,7 +107,7 @@ class A121Driver(Driver[A121Settings]):
 
     def close(self) -> None:
         self._link = None
-        self._port.close(farewell=command("stop_streaming"))
+        self._port.close(last_command=command("stop_streaming"))
 
     def remarks(self) -> tuple[Remark, ...]:
         remarks = [self._link] if self._link else []

@@ -79,7 +79,7 @@ class Kld7Driver(Driver[Kld7Settings]):
         return self._ready.popleft() if self._ready else np.empty((0, 1), np.complex64)
 
     def close(self) -> None:
-        self._port.close(farewell=command("GBYE"))
+        self._port.close(last_command=command("GBYE"))
 
     def remarks(self) -> tuple[Remark, ...]:
         if not self._skipped:
@@ -96,16 +96,16 @@ class Kld7Driver(Driver[Kld7Settings]):
         ]
 
     def _connect(self) -> None:
-        greeting = command("INIT", BAUDS.index(self.settings.baud))
+        handshake = command("INIT", BAUDS.index(self.settings.baud))
         self._port.set_baud(BAUDS[0])
-        if self._ask(greeting, attempts=1) != OK:
-            # After a crash the module is still at a fast rate, where a goodbye sends it back.
+        if self._ask(handshake, attempts=1) != OK:
+            # After a crash the module is still at a fast rate, where GBYE resets it.
             for baud in dict.fromkeys([self.settings.baud, *BAUDS[1:]]):
                 if self._port.set_baud(baud) and self._ask(command("GBYE"), attempts=2) == OK:
                     break
             time.sleep(SETTLE_S)
             self._port.set_baud(BAUDS[0])
-            if self._ask(greeting) != OK:
+            if self._ask(handshake) != OK:
                 raise DeviceError(
                     f"no K-LD7 answers on {self._port.device}; check its power, and that its TX goes to RX"
                 )
@@ -166,7 +166,7 @@ class Kld7Driver(Driver[Kld7Settings]):
             self._failures += 1
             self._port.check_alone()
             if self._failures > ATTEMPTS:
-                # One that lost power is back at its first baud rate, and needs a new greeting.
+                # One that lost power is back at its first baud rate, and needs a new handshake.
                 raise DeviceError(
                     f"the K-LD7 on {self._port.device} stopped sending; check its power and wires"
                 )

@@ -22,7 +22,8 @@ REPLY_WORDS = {
     5: "busy",
     6: "timeout",
 }
-RAW_SAMPLES, FRAME_NUMBER = 0x01, 0x20
+RAW_SAMPLES = 0x01
+FRAME_NUMBER = 0x20
 FULL_SCALE = 32768.0
 
 HEADER = struct.Struct("<4sI")

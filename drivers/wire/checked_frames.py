@@ -9,7 +9,7 @@ from cobs import cobs
 from radard.stream import Gap, Rows
 
 from .counter import missing_samples
-from .parser import PATIENCE_BYTES
+from .parser import MAX_UNPARSED_BYTES
 
 VERSION = 1
 HEADER = struct.Struct("<BBI")
@@ -22,7 +22,7 @@ class CheckedFrameParser:
         self._channels = channels
         self._unfinished = b""
         self._next_number: int | None = None
-        self._bytes_since_rows = PATIENCE_BYTES
+        self._bytes_since_rows = MAX_UNPARSED_BYTES
 
     def feed(self, received: bytes) -> list[Rows | Gap]:
         *frames, self._unfinished = (self._unfinished + received).split(b"\0")
@@ -46,7 +46,7 @@ class CheckedFrameParser:
             run += samples
         items += self._rows(run)
         self._bytes_since_rows = 0 if items else self._bytes_since_rows + len(received)
-        return [Gap(fault)] if fault and self._bytes_since_rows > PATIENCE_BYTES else items
+        return [Gap(fault)] if fault and self._bytes_since_rows > MAX_UNPARSED_BYTES else items
 
     def _unpack(self, frame: bytes) -> tuple[int, bytes]:
         try:

@@ -5,7 +5,7 @@ import numpy as np
 from radard.stream import Gap, Rows
 from radard.stream.gaps import MAX_COUNTED_LOSS
 
-from .parser import PATIENCE_BYTES, Parser
+from .parser import MAX_UNPARSED_BYTES, Parser
 
 
 def missing_samples(count: int) -> Gap:
@@ -19,14 +19,14 @@ class CounterCheck:
         self._parser = parser
         self._column = column
         self._last: float | None = None
-        self._bytes_since_rows = PATIENCE_BYTES
+        self._bytes_since_rows = MAX_UNPARSED_BYTES
 
     def feed(self, received: bytes) -> list[Rows | Gap]:
         parsed = self._parser.feed(received)
         runs = [item for item in parsed if not isinstance(item, Gap)]
         self._bytes_since_rows = 0 if runs else self._bytes_since_rows + len(received)
         if not runs:
-            overdue = self._bytes_since_rows > PATIENCE_BYTES
+            overdue = self._bytes_since_rows > MAX_UNPARSED_BYTES
             return [Gap(item.reason) for item in parsed if isinstance(item, Gap) and overdue]
         rows = np.concatenate(runs)
         counts = np.nan_to_num(rows[:, self._column], posinf=0, neginf=0)

@@ -10,7 +10,7 @@ from .checked_frames import CheckedFrameParser
 from .csv_lines import CsvParser
 from .decoder import MAX_COLUMNS, Decoder
 
-LEAST_SAMPLES = 10
+MIN_SAMPLES = 10
 COLUMN_KEYS = {1: "receivers = 1, quadrature = false", 2: "receivers = 1", 4: "receivers = 2"}
 COLUMN_NAMES = {1: ["i"], 2: ["i", "q"], 4: ["i1", "q1", "i2", "q2"]}
 
@@ -44,11 +44,11 @@ def _rows(reader: Decoder | CsvParser | CheckedFrameParser, received: bytes) -> 
     items = reader.feed(received)
     lost = sum(max(1, item.lost_samples) for item in items if isinstance(item, Gap))
     runs = [item for item in items if not isinstance(item, Gap)]
-    return np.concatenate(runs) if sum(map(len, runs)) > LEAST_SAMPLES + 4 * lost else None
+    return np.concatenate(runs) if sum(map(len, runs)) > MIN_SAMPLES + 4 * lost else None
 
 
 def _counts_up(rows: Rows) -> np.ndarray[tuple[int], np.dtype[np.bool_]]:
     """For each column, whether it is a time or a counter, which may wrap."""
     steps = np.diff(rows, axis=0)
     rises, falls = (steps > 0).sum(axis=0), (steps < 0).sum(axis=0)
-    return np.asarray((rises >= LEAST_SAMPLES) & (falls <= rises / 50))
+    return np.asarray((rises >= MIN_SAMPLES) & (falls <= rises / 50))

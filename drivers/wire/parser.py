@@ -6,7 +6,7 @@ from radard.stream import Gap, Rows
 
 # Where samples are numbered, the next good one says what was lost, and text between them costs nothing.
 # Only after this many bytes with no good sample is the fault itself reported.
-PATIENCE_BYTES = 4096
+MAX_UNPARSED_BYTES = 4096
 
 
 class Parser(Protocol):

@@ -26,8 +26,12 @@ CARRIER_NAMES = {"fc", "f0", "carrier", "carrierfrequency", "centerfrequency"}
 DAMAGE = (ValueError, EOFError, OSError, TypeError, IndexError, MemoryError, zlib.error)
 TOO_LARGE = f"its arrays are over the limit of {MAX_TABLE_BYTES >> 20} MB; save it as NPY or WAV"
 # Types of element, classes of array and one flag, from MathWorks' "MAT-File Format".
-MAT_ARRAY, MAT_COMPRESSED, MAT_TEXT = 14, 15, 16
-MAT_CONTAINERS, MAT_SPARSE, MAT_OBJECT = (1, 2, 3), 5, 17
+MAT_ARRAY = 14
+MAT_COMPRESSED = 15
+MAT_TEXT = 16
+MAT_CONTAINERS = (1, 2, 3)
+MAT_SPARSE = 5
+MAT_OBJECT = 17
 MAT_COMPLEX = 0x800
 # About what Python takes for each member of a cell array or a structure.
 MAT_MEMBER_BYTES = 1000

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from radard.errors import RadardError
 from radard.recordings.options import ReadOptions, settle_carrier_hz, settle_rate_hz
-from radard.recordings.recording import BLOCK_SAMPLES, MAX_MAGNITUDE, Recording
+from radard.recordings.recording import BLOCK_SAMPLES, Recording
 from radard.stream import (
     CARRIER_LIMITS_HZ,
     MAX_RECEIVERS,
@@ -19,6 +19,7 @@ from radard.stream import (
     Samples,
     StreamFormat,
 )
+from radard.stream.gaps import MAX_MAGNITUDE
 
 COLUMN_COUNTS = (1, 2, 4)
 COLUMNS_HELP = "one channel, I,Q or I1,Q1,I2,Q2"

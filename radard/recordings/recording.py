@@ -14,15 +14,13 @@ from numpy.typing import ArrayLike, NDArray
 from radard.errors import RadardError
 from radard.events import Finding
 from radard.stream import MAX_RECEIVERS, Gap, Samples, StreamFormat
-from radard.stream.gaps import append_gap
+from radard.stream.gaps import MAX_MAGNITUDE, append_gap
 
 FindingT = TypeVar("FindingT", bound=Finding)
 
 BLOCK_SAMPLES = 1 << 16
 # Reading across a shorter hole harms a gesture less than a break would.
 SHORTEST_BREAK_S = 0.02
-# Above any converter's counts, and low enough that a spectrum's power fits in 32 bits.
-MAX_MAGNITUDE = 1e12
 BREAK = "a break in the recording"
 LOSS = "samples are missing from the recording"
 

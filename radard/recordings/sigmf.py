@@ -19,7 +19,9 @@ from radard.recordings.sigmf_meta import FORMAT_VERSION, SIGMF_VERSION, Capture,
 from radard.stream import Gap, Samples, StreamFormat
 from radard.stream.gaps import append_gap
 
-META_SUFFIX, DATA_SUFFIX, ARCHIVE_SUFFIX = ".sigmf-meta", ".sigmf-data", ".sigmf"
+META_SUFFIX = ".sigmf-meta"
+DATA_SUFFIX = ".sigmf-data"
+ARCHIVE_SUFFIX = ".sigmf"
 _META_END = b"]}"
 
 

@@ -49,7 +49,7 @@ class Table:
     names: list[str] = field(default_factory=list)
     columns: list[Series | None] = field(default_factory=list)
     # Some text looks like measurements, so the signal may be in a column that could not be read.
-    doubtful: bool = False
+    has_unread_numbers: bool = False
     rate_hz: float | None = None
     carrier_hz: float | None = None
     # The file itself says that the columns are I and Q.
@@ -104,7 +104,7 @@ def _signal(table: Table, numbers: dict[int, Series], ramps: list[int]) -> tuple
     rest = [index for index in numbers if index not in ramps and index not in times]
     # A column that never changes is a setting, not a channel.
     rest = [i for i in rest if any((part != numbers[i][:1]).any() for part in _chunks(numbers[i]))] or rest
-    if table.doubtful or len(rest) not in COLUMN_COUNTS:
+    if table.has_unread_numbers or len(rest) not in COLUMN_COUNTS:
         raise ambiguous_columns(table.names)
     return tuple(rest)
 

@@ -2,15 +2,17 @@
 
 import logging
 import math
-from collections.abc import Iterator, Sequence
-from functools import partial
-from itertools import chain, islice
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cache, partial
+from itertools import islice
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from radard.errors import RadardError
-from radard.recordings.cells import is_number, to_number
+from radard.recordings.cells import SPACES, is_number, to_number
 from radard.recordings.options import ReadOptions
 from radard.recordings.recording import LOSS, Recording
 from radard.recordings.table import MAX_VALUES, TOO_MANY_VALUES, Table, table_recording
@@ -24,6 +26,9 @@ log = logging.getLogger(__name__)
 
 SAMPLE_BYTES = 50_000
 CHUNK_ROWS = 5_000
+# A chunk with an odd row is split into this many parts, so that the other rows are still read fast.
+SPLIT = 16
+MIN_SPLIT_ROWS = 32
 # Enough for a block of I and one of Q, even with one value on each line.
 FIRST_LINES = 2_500
 MIN_ROW_SAMPLES = 4
@@ -44,16 +49,16 @@ def read_text(path: Path, options: ReadOptions) -> Recording:
     if has_blocks(islice(_lines(path), FIRST_LINES)):
         return read_blocks(str(path), _lines(path), options)
     layout = _find_layout(path, options)
-    rows = (row for row in enumerate(layout.dialect.rows(_lines(path)), 1) if row[1])
-    titles, first = _skip_titles(rows, layout)
+    titles, first = _skip_titles(_rows(_lines(path), 1, layout), layout)
     if titles and len(titles[-1]) == len(layout.kinds) and any(map(is_number, titles[-1])):
         log.warning("%s: the samples are read from line %d; the row above is not all numbers", path, first[0])
     body = _Body(layout, titles)
-    rest = chain([first], rows)
+    rest, line = islice(_lines(path), first[0] - 1, None), first[0]
     while chunk := list(islice(rest, CHUNK_ROWS)):
-        body.add(chunk)
+        body.add(chunk, line)
+        line += len(chunk)
     lost = body.lost(path)
-    table = Table(_names(titles, layout), doubtful=layout.doubtful)
+    table = Table(_names(titles, layout), has_unread_numbers=layout.has_unread_numbers)
     values = body.values()
     if not any(table.names):
         _refuse_samples_along_rows(values[:CHUNK_ROWS])
@@ -81,6 +86,10 @@ def _lines(path: Path) -> Iterator[str]:
     """A board's boot messages are often no text at all, and must not condemn the rows."""
     with path.open(encoding="utf-8-sig", errors="replace") as file:
         yield from iter(partial(file.readline, MAX_LINE_CHARACTERS), "")
+
+
+def _rows(lines: Iterable[str], first_line: int, layout: Layout) -> Iterator[Row]:
+    return (row for row in enumerate(layout.dialect.rows(lines), first_line) if row[1])
 
 
 def _find_layout(path: Path, options: ReadOptions) -> Layout:
@@ -146,11 +155,17 @@ class _Body:
         self._damaged: list[int] = []
         self._first_fault = ""
 
-    def add(self, chunk: Sequence[Row]) -> None:
+    def add(self, lines: Sequence[str], first_line: int) -> None:
         try:
-            values = _convert_columns(chunk, self._layout)
+            values = _convert_plain(lines, self._layout)
         except ValueError:
-            values = np.array(self._convert_rows(chunk)).reshape(-1, len(self._layout.kinds))
+            if len(lines) > MIN_SPLIT_ROWS:
+                size = math.ceil(len(lines) / SPLIT)
+                for start in range(0, len(lines), size):
+                    self.add(lines[start : start + size], first_line + start)
+                return
+            rows = self._convert_rows(_rows(lines, first_line, self._layout))
+            values = np.array(rows).reshape(-1, len(self._layout.kinds))
         self._parts.append(values)
         self._count += len(values)
         if (self._count + len(self._damaged)) * len(self._layout.kinds) > MAX_VALUES:
@@ -171,7 +186,7 @@ class _Body:
         self._parts = [np.concatenate(self._parts)]
         return self._parts[0]
 
-    def _convert_rows(self, chunk: Sequence[Row]) -> list[list[float]]:
+    def _convert_rows(self, chunk: Iterable[Row]) -> list[list[float]]:
         rows: list[list[float]] = []
         for line, row in chunk:
             # A logger that restarts writes its titles again.
@@ -190,20 +205,37 @@ class _Body:
         return rows
 
 
-def _convert_columns(chunk: Sequence[Row], layout: Layout) -> Column:
-    """Whole columns at once. Raises ValueError unless every row is plain."""
-    values = np.zeros((len(chunk), len(layout.kinds)))
-    columns = zip(*(row for _, row in chunk), strict=True)
-    for index, (kind, column) in enumerate(zip(layout.kinds, columns, strict=True)):
-        if kind is CellKind.CLOCK:
-            values[:, index] = list(map(clock_seconds, column))
-        elif kind is CellKind.NUMBER and layout.decimals[index] == ".":
-            values[:, index] = list(map(float, column))
-        elif kind is CellKind.NUMBER:
-            values[:, index] = [float(cell.replace(".", "?").replace(",", ".")) for cell in column]
-    if not np.isfinite(values).all():
+def _convert_plain(lines: Sequence[str], layout: Layout) -> Column:
+    """Many lines at once. Raises ValueError unless every row is plain."""
+    text, separator = layout.dialect.plain("".join(lines)), layout.dialect.separator
+    kinds = dict(enumerate(layout.kinds))
+    converters: dict[Any, Any] = {
+        index: cache(clock_seconds) if kind is CellKind.CLOCK else _text_cell
+        for index, kind in kinds.items()
+        if kind is not CellKind.NUMBER
+    }
+    converters |= {i: _comma_number for i in kinds.keys() - converters.keys() if layout.decimals[i] == ","}
+    # Spreadsheets fill rows up with empty cells.
+    text = re.sub(rf"[{separator}]+$", "", text, flags=re.MULTILINE) if f"{separator}\n" in text else text
+    if not text.strip():
+        raise ValueError
+    delimiter = None if separator == SPACES else separator
+    values: Column = np.loadtxt(
+        text.split("\n"), delimiter=delimiter, comments=None, quotechar='"', converters=converters, ndmin=2
+    )
+    # A stray quote swallows the lines after it.
+    swallowed = '"' in text and len(values) != sum(map(bool, text.split("\n")))
+    if values.shape[1] != len(kinds) or swallowed or not np.isfinite(values).all():
         raise ValueError
     return values
+
+
+def _text_cell(_: str) -> float:
+    return 0.0
+
+
+def _comma_number(cell: str) -> float:
+    return float(cell.replace(".", "?").replace(",", "."))
 
 
 def _convert_row(line: int, row: list[str], layout: Layout) -> list[float]:

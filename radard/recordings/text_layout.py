@@ -33,17 +33,20 @@ class Dialect:
     style: RowStyle
 
     def rows(self, lines: Iterable[str]) -> Iterator[list[str]]:
-        return cells.split_rows(
-            lines if self.style == RowStyle() else map(self._plain, lines), self.separator
-        )
+        return cells.split_rows(map(self.plain, lines), self.separator)
 
-    def _plain(self, line: str) -> str:
-        """A stamp becomes the first cell."""
-        stamp = STAMP.match(line) if self.style.stamped else None
-        plain = self.style.plain(line)
-        if not stamp or not plain.strip():
-            return plain
-        return stamp[1].replace(" ", "T").replace(",", ".") + self.separator + plain
+    def plain(self, text: str) -> str:
+        """One line or many. A stamp becomes the first cell."""
+        if not self.style.stamped:
+            return self.style.plain(text)
+        stamps = map(STAMP.match, text.split("\n"))
+        bodies = self.style.plain(text).split("\n")
+        return "\n".join(
+            stamp[1].replace(" ", "T").replace(",", ".") + self.separator + body
+            if stamp and body.strip()
+            else body
+            for stamp, body in zip(stamps, bodies, strict=True)
+        )
 
 
 @dataclass(frozen=True)
@@ -51,7 +54,7 @@ class Layout:
     dialect: Dialect
     kinds: list[CellKind]
     decimals: list[str]
-    doubtful: bool
+    has_unread_numbers: bool
 
     def fits(self, row: Sequence[str]) -> bool:
         return len(row) <= len(self.kinds) and all(
@@ -86,11 +89,11 @@ def find_layout(sample: Sequence[str], decimal: str | None) -> Layout:
     proven = [decimal or cells.proven_decimal(column) for column in numbers]
     shared = next(filter(None, proven), None)
     decimals = [own or shared or _open_decimal(column) for own, column in zip(proven, numbers, strict=True)]
-    doubtful = any(
+    has_unread_numbers = any(
         kind is CellKind.TEXT and len({cell for cell in column if re.search(r"\d", cell)}) > 10
         for column, kind in zip(columns, kinds, strict=True)
     )
-    return Layout(dialect, kinds, decimals, doubtful)
+    return Layout(dialect, kinds, decimals, has_unread_numbers)
 
 
 def clock_seconds(cell: str) -> float:

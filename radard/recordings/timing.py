@@ -27,7 +27,7 @@ BOARD_WORDS = {"millis", "micros"}
 # Seconds since 1970, in the years from 2001 to 2096.
 EPOCH_LIMITS_S = (1e9, 4e9)
 # Lines that come closer together for less than this are a batch, not the sensor's own pace.
-LONGEST_BATCH_S = 0.25
+MAX_BATCH_S = 0.25
 CATCH_UP_S = 10.0
 # What stands for the unknown time that passes where a clock starts again.
 RESTART_S = 60.0
@@ -75,7 +75,7 @@ def read_clock(
     period_s = _rough_period_s(times_s, holes, bool(name_words(name) & BOARD_WORDS), given_hz)
     if not period_s > 0:
         return None, ()
-    # A better period finds the breaks better, and the other way round.
+    # The period and the breaks each depend on the other, so they are refined in turn.
     for _ in range(2):
         period_s = _period_s(times_s, period_s, _breaks(times_s, holes, period_s))
     rate_hz = 1 / period_s
@@ -114,7 +114,7 @@ def _rough_period_s(
         return across_s
     if given_hz:
         return min(within_s, across_s, key=lambda period_s: abs(np.log(period_s * given_hz)))
-    steady = 2 * steps[spans_s >= LONGEST_BATCH_S].sum() > steps.sum()
+    steady = 2 * steps[spans_s >= MAX_BATCH_S].sum() > steps.sum()
     return within_s if on_board or steady else across_s
 
 

@@ -11,10 +11,10 @@ T = TypeVar("T")
 
 # A loss up to this long hides no stroke of a gesture.
 BRIDGE_S = 0.04
-# Each real sample earns this much bridging, so that a stream which is mostly holes makes no gesture.
+# At most this many samples are interpolated for each real one, so a stream of holes makes no gesture.
 BRIDGED_PER_SAMPLE = 0.5
 # No real signal is this large, and its square would overflow.
-LARGEST_SAMPLE = 1e12
+MAX_MAGNITUDE = 1e12
 
 # In samples. A longer jump is more likely a damaged counter or a restart, and must not move stream time.
 MAX_COUNTED_LOSS = 4096
@@ -50,12 +50,12 @@ class Repair:
             else:
                 self._last = None
                 yield item
-        elif len(item) and np.vdot(item, item).real < LARGEST_SAMPLE**2:
+        elif len(item) and np.vdot(item, item).real < MAX_MAGNITUDE**2:
             self._last = item[-1:].copy()
             self._allowance = min(self._most_samples, self._allowance + BRIDGED_PER_SAMPLE * len(item))
             yield item
         elif len(item):
-            sound = (np.abs(item) < LARGEST_SAMPLE).all(axis=1)
+            sound = (np.abs(item) < MAX_MAGNITUDE).all(axis=1)
             edges = np.flatnonzero(np.diff(sound)) + 1
             for run, flags in zip(np.split(item, edges), np.split(sound, edges), strict=True):
                 self._last = self._last if flags[0] else None

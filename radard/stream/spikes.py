@@ -7,7 +7,7 @@ from radard.stream import Gap, Rows
 HISTORY = 32
 # Against the mean of the recent steps. Noise does not reach it, nor does a hand.
 JUMP_RATIO = 6.0
-LONGEST_SPIKE = 3
+MAX_SPIKE = 3
 # A quiet converter holds still, and then flickers.
 FLICKER_COUNTS = 2.0
 # Rows looked at in one pass, so that a stream full of spikes still takes linear time.
@@ -41,7 +41,7 @@ class SpikeFilter:
             self._flicker = FLICKER_COUNTS * _count_size(self._held[:HISTORY])
         rows = np.concatenate([self._history, self._held, item])
         first = HISTORY + 1
-        end = _mend(rows, first, self._flicker)
+        end = _bridge_spikes(rows, first, self._flicker)
         self._history, self._held = rows[end - first : end], rows[end:]
         return [rows[first:end]] if end > first else []
 
@@ -62,7 +62,7 @@ def _stand_in_history(first_rows: Rows) -> Rows:
     return history
 
 
-def _mend(rows: Rows, row: int, flicker: float) -> int:
+def _bridge_spikes(rows: Rows, row: int, flicker: float) -> int:
     """Bridge the spikes from `row` on, in place. Returns the first row that cannot be judged yet."""
     while row < len(rows):
         stretch = rows[row - HISTORY - 1 : row + BATCH]
@@ -73,10 +73,10 @@ def _mend(rows: Rows, row: int, flicker: float) -> int:
             row += len(jumps)
             continue
         row += smooth
-        jump, *after = np.abs(rows[row : row + LONGEST_SPIKE + 1] - rows[row - 1]).max(axis=1).tolist()
+        jump, *after = np.abs(rows[row : row + MAX_SPIKE + 1] - rows[row - 1]).max(axis=1).tolist()
         if length := next((count for count, distance in enumerate(after, 1) if distance < jump / 2), 0):
             rows[row : row + length] = np.linspace(rows[row - 1], rows[row + length], length + 2)[1:-1]
-        elif len(after) < LONGEST_SPIKE:
+        elif len(after) < MAX_SPIKE:
             break
         row += length or 1
     return row

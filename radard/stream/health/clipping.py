@@ -27,7 +27,7 @@ TOP_SAMPLES = 3
 TOP_SHARE = 0.3
 EDGE_SAMPLES = 8
 # One jump in the signal makes two sharp corners on each of I and Q.
-LEAST_TOPS = 5
+MIN_TOPS = 5
 SMOOTH_SAMPLES = 6
 SMOOTH_RATIO = 0.005
 # From here on, clipping turns simulated gestures into others. Real, healthy ones measure up to 0.03.
@@ -81,7 +81,7 @@ def _flat_share(wires: Floats, rate_hz: float) -> float:
     """Of the swings, by size, the share that end in a flat top."""
     turns = [_turns(_untilted_slopes(wire, rate_hz)) for wire in wires]
     weights, flat = map(np.concatenate, zip(*turns, strict=True))
-    if np.count_nonzero(flat & (weights > 0.1 * weights.max(initial=0))) < LEAST_TOPS:
+    if np.count_nonzero(flat & (weights > 0.1 * weights.max(initial=0))) < MIN_TOPS:
         return 0.0
     return float(weights[flat].sum() / weights.sum())
 

@@ -5,7 +5,6 @@ from itertools import pairwise
 
 import numpy as np
 
-from radard.events import Reason
 from radard.stream import Gap, Samples, StreamFormat
 from radard.stream.health.clipping import ClippingAlarm
 from radard.stream.health.faults import CLIPPING, Problem, find_fault
@@ -63,8 +62,8 @@ def _rate_hz(first: tuple[float, int], last: tuple[float, int]) -> float:
 WINDOW_S = 0.4
 # A block that ends this close to the end of a window closes it.
 WINDOW_SLACK_S = 0.05
-# A fault must last this long after the window that first shows it, and be gone for as long.
-PATIENCE_S = 0.9
+# A fault must last this long after the window that first shows it, and be gone for twice as long.
+DEBOUNCE_S = 0.9
 NO_DATA_S = 1.5
 
 NO_DATA = Problem(
@@ -119,15 +118,6 @@ class HealthMonitor:
         clipping = CLIPPING if self._clipping.raised else None
         return self._fault or clipping or (self._rate.problem if self._rate else None)
 
-    def veto(self) -> Problem | None:
-        """Why a gesture that has just ended cannot be trusted: the signal had no direction.
-
-        This does not wait for the fault to last, and a floating input shows only while a hand moves.
-        """
-        recent = self._recent()
-        fault = find_fault(recent, self._quadrature) if len(recent) else None
-        return fault if fault and fault.kind in (Reason.DEAD_CHANNEL, Reason.I_EQUALS_Q) else None
-
     def _recent(self) -> Samples:
         return np.concatenate([self._last_window, *self._blocks])[-self._window_samples :]
 
@@ -140,14 +130,14 @@ class HealthMonitor:
         return find_fault(self._last_window, self._quadrature)
 
     def _weigh(self, verdict: Problem | None, window_s: float) -> None:
-        # One long window proves nothing lasting, so it takes at least three.
-        window_s = min(window_s, 0.6 * PATIENCE_S)
+        # Capped, so that a fault must show in at least three windows.
+        window_s = min(window_s, 0.6 * DEBOUNCE_S)
         self._suspect_s = self._suspect_s + window_s if _same_kind(verdict, self._suspect) else 0.0
         self._suspect = verdict
         self._fault_gone_s = 0.0 if _same_kind(verdict, self._fault) else self._fault_gone_s + window_s
-        if self._suspect_s >= PATIENCE_S and self._fault_gone_s:
+        if self._suspect_s >= DEBOUNCE_S and self._fault_gone_s:
             self._fault, self._fault_gone_s = verdict, 0.0
-        elif self._fault_gone_s >= 2 * PATIENCE_S:
+        elif self._fault_gone_s >= 2 * DEBOUNCE_S:
             self._fault = None
 
 

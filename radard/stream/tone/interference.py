@@ -54,7 +54,7 @@ class InterferenceFilter:
         self._tail: Signal | None = None
         self._past: NDArray[Any] = np.zeros((MIRROR_FRAMES - 1, 2, BINS), np.complex128)
         self._past_excess: NDArray[Any] = np.ones((2, BINS))
-        self._rung = 0.0
+        self._ringing = 0.0
         self._frames_heard = 0
         self._log_level = self._log_floor = math.log(SILENCE)
 
@@ -84,13 +84,13 @@ class InterferenceFilter:
         floor = self._follow_floor(sides.sum(axis=1) / 2)[:, None]
         sounds = sides.max(axis=1)
         ringing = list(
-            accumulate(sounds.tolist(), lambda rung, new: max(RINGING * rung, new), initial=self._rung)
+            accumulate(sounds.tolist(), lambda old, new: max(RINGING * old, new), initial=self._ringing)
         )
-        self._rung = ringing[-1]
+        self._ringing = ringing[-1]
         sound = np.where(NEAR_TONE, np.array(ringing)[1:, None], sounds[:, None])
         unmasked = np.maximum(SOUND_FROM * floor / sound, 1 - ECHO_FROM / self._lasting(power / sound))
         low, high = MIRRORED
-        mirrored = ((self._likeness(spectra, power) - low) / (high - low)).clip(0, 1)
+        mirrored = ((self._mirror_coherence(spectra, power) - low) / (high - low)).clip(0, 1)
         gains: NDArray[np.float64] = np.minimum(np.minimum(unmasked, 1), (floor / power) ** mirrored)
         return gains
 
@@ -101,14 +101,14 @@ class InterferenceFilter:
         lasting: NDArray[np.float64] = np.minimum(excess[2:], 2 * (excess[:-2] @ SMOOTH))
         return lasting
 
-    def _likeness(self, spectra: Signal, power: NDArray[np.float64]) -> NDArray[np.float64]:
+    def _mirror_coherence(self, spectra: Signal, power: NDArray[np.float64]) -> NDArray[np.float64]:
         """1 where a bin has mirrored its opposite over the last frames, and near 0 for an echo."""
         terms = np.stack(((spectra * spectra[:, MIRROR]) @ SMOOTH, (power + power[:, MIRROR]) / 2), axis=1)
         terms = np.concatenate((self._past, terms))
         self._past = terms[len(spectra) :]
         sums = np.abs(sum(terms[first : first + len(spectra)] for first in range(MIRROR_FRAMES)))
-        likeness: NDArray[np.float64] = sums[:, 0] / sums[:, 1]
-        return likeness
+        coherence: NDArray[np.float64] = sums[:, 0] / sums[:, 1]
+        return coherence
 
     def _follow_floor(self, levels: NDArray[np.float64]) -> NDArray[np.float64]:
         floors = []

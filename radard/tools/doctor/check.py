@@ -30,7 +30,7 @@ START_S = 4.0
 
 
 @dataclass
-class Hearing:
+class Observation:
     format: StreamFormat
     blocks: list[Samples] = field(default_factory=list)
     gaps: list[Gap] = field(default_factory=list)
@@ -55,8 +55,8 @@ class Hearing:
 
 def listen(
     items: Iterator[Samples | Gap], stream_format: StreamFormat, seconds: float, start_s: float = START_S
-) -> Hearing:
-    hearing = Hearing(stream_format)
+) -> Observation:
+    observed = Observation(stream_format)
     began_s = now_s = time.monotonic()
     # The rate is measured here, over a longer time than the monitor takes.
     monitor = HealthMonitor(stream_format, began_s, paced=False)
@@ -65,16 +65,16 @@ def listen(
         now_s = time.monotonic()
         monitor.feed(item, now_s)
         if isinstance(item, Gap):
-            if hearing.blocks:
-                hearing.gaps.append(item)
+            if observed.blocks:
+                observed.gaps.append(item)
                 position += item.lost_samples
         elif len(item):
             position += len(item)
-            hearing.blocks.append(item)
-            hearing.arrivals.append((now_s, position))
-        end_s = hearing.arrivals[0][0] + seconds if hearing.blocks else began_s + start_s
+            observed.blocks.append(item)
+            observed.arrivals.append((now_s, position))
+        end_s = observed.arrivals[0][0] + seconds if observed.blocks else began_s + start_s
         # The second limit is for a file that is read flat out.
         if now_s > end_s or position > 4 * seconds * stream_format.sample_rate_hz:
             break
-    hearing.problem = monitor.problem(now_s)
-    return hearing
+    observed.problem = monitor.problem(now_s)
+    return observed

@@ -11,14 +11,14 @@ from radard.recognition.front_end.frames import Frames, evidence, join
 from radard.stream import Gap, Samples
 from radard.stream.health.clipping import is_overdriven
 from radard.stream.health.faults import CLIPPING, find_fault
-from radard.tools.doctor.check import Check, Hearing, fault
+from radard.tools.doctor.check import Check, Observation, fault
 
 # Motion after this much of the push is the hand going away again.
 PUSH_S = 0.8
 LEAD_IN_S = 0.2
 FAINT_DB = 20.0
 # In the units of `activity`. A still hand stays under it.
-LEAST_PEAK = 0.2
+MIN_PEAK = 0.2
 # A stroke with less than this share of the strongest one's weight is a wind-up or a tremor.
 STROKE_SHARE = 0.3
 # How one-sided a frame must be to show a direction: 0 is both ways alike, and 1 is one way only.
@@ -26,7 +26,7 @@ ONE_SIDED = 0.25
 
 
 def check_push(
-    items: Iterator[Samples | Gap], still: Hearing, wait_s: float, swap_iq: bool, *, analogue: bool = True
+    items: Iterator[Samples | Gap], still: Observation, wait_s: float, swap_iq: bool, *, analogue: bool = True
 ) -> list[Check]:
     push = _wait_for_push(items, still, wait_s)
     if push is None:
@@ -42,7 +42,7 @@ def check_push(
 
 
 def _wait_for_push(
-    items: Iterator[Samples | Gap], still: Hearing, wait_s: float
+    items: Iterator[Samples | Gap], still: Observation, wait_s: float
 ) -> tuple[Frames, Samples] | None:
     front_end = FrontEnd(still.format)
     front_end.feed(still.samples)
@@ -56,7 +56,7 @@ def _wait_for_push(
         elif len(item):
             blocks.append(item)
             parts.append(frames := front_end.feed(item))
-            if start_s is None and len(moving_s := frames.times_s[frames.activity > LEAST_PEAK]):
+            if start_s is None and len(moving_s := frames.times_s[frames.activity > MIN_PEAK]):
                 start_s = float(moving_s[0])
         now_s = front_end.samples_seen / rate_hz
         if (

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from radard.recordings.reader import open_recordings
 from radard.stream import Gap, StreamFormat
 from radard.stream.health import HealthMonitor
+from radard.stream.health.faults import find_fault
 from tests.rig.needs import data
 
 RATE_HZ = 1000
@@ -78,22 +79,14 @@ def test_noise_and_hum_of_any_level_are_healthy(counts, offset, hum):
 
 
 @pytest.mark.parametrize("folder", ["taps/harsh", "taps/test", "passers-by", "shapes/in-air", "sonar15/test"])
-def test_real_recordings_raise_no_alarm_and_no_veto(folder):
+def test_real_recordings_raise_no_alarm_even_in_one_window(folder):
     for recording in open_recordings([data(folder)]):
         monitor = HealthMonitor(recording.format, 0.0, paced=False)
         for block in np.array_split(recording.samples[:], int(recording.duration_s / 0.41)):
             monitor.feed(block, 0.0)
-            assert (monitor.problem(0.0), monitor.veto()) == (None, None), recording.name
-
-
-@pytest.mark.parametrize("fault", FAULTS)
-def test_only_lost_direction_vetoes_a_gesture_and_it_does_so_at_once(fault):
-    kind, spoil = FAULTS[fault]
-    monitor = HealthMonitor(FORMAT, 0.0)
-    monitor.feed(room(1), 1.0)
-    monitor.feed(spoil(room(5))[:450].astype(np.complex64), 1.45)
-    assert monitor.problem(1.45) is None
-    assert bool(monitor.veto()) == (kind in ("dead_channel", "i_equals_q"))
+            fault = find_fault(block, recording.format.quadrature)
+            assert monitor.problem(0.0) is None, recording.name
+            assert not fault or fault.kind not in ("dead_channel", "i_equals_q"), recording.name
 
 
 def test_no_data_is_told_from_garbled_data():

@@ -3,7 +3,7 @@ import pytest
 
 from radard.recordings.reader import open_recording
 from radard.stream import Gap, StreamFormat
-from radard.tools.doctor.check import Hearing
+from radard.tools.doctor.check import Observation
 from radard.tools.doctor.push import check_push
 from radard.tools.doctor.still_room import check_still_room
 from tests.rig.needs import data
@@ -18,15 +18,15 @@ def noise(counts):
 
 def still_room(samples, rate_hz=1000, gaps=(), has_full_scale=False):
     arrivals = [(stop / rate_hz, stop) for stop in range(40, 4001, 40)]
-    hearing = Hearing(FORMAT, [samples.astype(np.complex64)], list(gaps), arrivals)
-    checks = check_still_room(hearing, has_full_scale=has_full_scale)
+    observed = Observation(FORMAT, [samples.astype(np.complex64)], list(gaps), arrivals)
+    checks = check_still_room(observed, has_full_scale=has_full_scale)
     return {check.check: check for check in checks if check.verdict != "ok"}
 
 
 def push(samples, stream_format=FORMAT, swap_iq=False, still=2000):
     samples = samples.astype(np.complex64)
     blocks = iter(np.array_split(samples[still:], 50))
-    return check_push(blocks, Hearing(stream_format, [samples[:still]]), 8, swap_iq)[-1]
+    return check_push(blocks, Observation(stream_format, [samples[:still]]), 8, swap_iq)[-1]
 
 
 def test_a_good_signal_gets_no_remark():
