@@ -114,8 +114,10 @@ def test_headphones_that_arrive_do_not_keep_the_tone_and_a_named_speaker_does(se
 
 
 @realtime
-def test_the_level_falls_at_once_when_the_volume_jumps(server):
+def test_the_level_falls_at_once_when_the_volume_jumps(server, tmp_path, monkeypatch):
     with Room(server) as room:
+        # Without pw-dump, the route must be found through the client that pactl lists.
+        only_programs(monkeypatch, tmp_path, "pactl")
         server.pactl("set-sink-volume", "speaker", "40%")
         with driver() as opened:
             opened.allow_delay(0.44)

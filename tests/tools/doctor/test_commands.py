@@ -152,7 +152,9 @@ def test_init_writes_settings_that_work_with_or_without_their_comments(
 
     lines = path.read_text().splitlines()
     path.write_text(
-        "\n".join(line.removeprefix("# ") if " = " in line or "[mqtt]" in line else line for line in lines)
+        "\n".join(
+            line.removeprefix("# ") if " = " in line or line.startswith("# [") else line for line in lines
+        )
     )
     assert "mqtt" in tomllib.loads(path.read_text())
     assert load_settings(path).sensor(None).format == stream_format
