@@ -10,7 +10,7 @@ import numpy as np
 
 from radard.events import NO_GESTURE, Finding, Gesture, Rejection
 from radard.progress import progress
-from radard.recognition.judge import judge_annotations
+from radard.recognition.clips import judge_annotations
 from radard.recognition.model import Model
 from radard.recognition.recogniser import Recogniser
 from radard.recordings.recording import Annotation, Recording

@@ -9,12 +9,12 @@ from numpy.typing import NDArray
 
 from radard.errors import RadardError
 from radard.events import NO_GESTURE
-from radard.learning.training import TrainOptions, train_on_examples
+from radard.learning.training import TrainOptions
 from radard.learning.training.examples import Example
 from radard.learning.training.knn import spread_out
 from radard.learning.training.trainer import assemble, find_examples
-from radard.recognition.classify import ACCEPT_FROM, cnn, knn
-from radard.recognition.classify.features import SHIPPED_GRID, features
+from radard.recognition.classify import cnn
+from radard.recognition.classify.features import EXCHANGE_GRID, features
 from radard.recognition.classify.runtime import OnnxNetwork
 from radard.recognition.front_end.picture import row_speeds_mps
 from radard.recognition.model import Model
@@ -25,9 +25,9 @@ TRIED_FOR_PROBABILITIES = 20
 
 def export_features(recordings: Sequence[Recording]) -> dict[str, NDArray[Any]]:
     """A row for each example that `train` would learn from. docs/cnn.md describes the arrays."""
-    examples = find_examples(recordings, "cnn", TrainOptions())
+    examples = find_examples(recordings, TrainOptions())
     names = [*sorted({each.label for each in examples} - {NO_GESTURE}), NO_GESTURE]
-    seen, durations_s = zip(*(features(each.motion, SHIPPED_GRID) for each in examples), strict=True)
+    seen, durations_s = zip(*(features(each.motion, EXCHANGE_GRID) for each in examples), strict=True)
     sources = [recordings[each.recording] for each in examples]
     return {
         "features": np.stack(seen),
@@ -48,22 +48,20 @@ def import_network(graph: bytes, recordings: Sequence[Recording], threshold: flo
     if not 0 < threshold < 1:
         raise RadardError(f"a threshold is a probability between 0 and 1, not {threshold:g}")
     network = OnnxNetwork(graph)
-    options = TrainOptions(origin=f"An imported network, with the timing of {len(recordings)} recording(s).")
-    examples = find_examples(recordings, "cnn", options)
+    options = TrainOptions(origin=f"An imported network, with templates from {len(recordings)} recording(s).")
+    examples = find_examples(recordings, options)
     gestures = [each for each in examples if each.label != NO_GESTURE]
 
     def fit(_: Sequence[Example], labels: tuple[str, ...], __: TrainOptions) -> dict[str, bytes]:
-        cnn.check_network(network, features(gestures[0].motion, SHIPPED_GRID)[0].shape, labels)
+        cnn.check_network(network, features(gestures[0].motion, EXCHANGE_GRID)[0].shape, labels)
         motions = [each.motion for each in spread_out(gestures, TRIED_FOR_PROBABILITIES)]
-        answers = [network.logits(*features(m, SHIPPED_GRID), m.frames.wavelength_m) for m in motions]
+        answers = [network.logits(*features(m, EXCHANGE_GRID), m.frames.wavelength_m) for m in motions]
         probabilities = bool(np.min(answers) >= 0 and np.max(answers) <= 1 + 1e-6)
-        description = cnn.Description("imported", SHIPPED_GRID, 1.0, threshold, (), probabilities)
-        parts = {cnn.NETWORK_PART: graph, cnn.DESCRIPTION_PART: msgspec.json.encode(description)}
-        if len(examples) - len(gestures) < cnn.ENOUGH_NEGATIVES:
-            parts |= cnn.known_outlines(knn.load(train_on_examples(gestures, "knn", options))).parts()
-        return parts
+        description = cnn.Description("imported", EXCHANGE_GRID, 1.0, threshold, (), probabilities)
+        return {cnn.NETWORK_PART: graph, cnn.DESCRIPTION_PART: msgspec.json.encode(description)}
 
     model = assemble(examples, "cnn", options, fit)
+    assert model.classifier
     judged = [(model.classifier.judge(each.motion), each.label) for each in gestures]
-    right = sum(each.gesture == label and each.confidence >= ACCEPT_FROM for each, label in judged)
+    right = sum(each.gesture == label and each.log_odds >= 0 for each, label in judged)
     return model, right / len(gestures)

@@ -1,30 +1,38 @@
-"""The model file: a zip of `model.json` and the classifier's own parts. It holds no code."""
+"""The model file: a zip of `model.json`, the encoder, the score, templates and any classifier.
+
+It holds no code.
+"""
 
 import zipfile
 import zlib
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property
 from importlib import import_module
 from importlib.resources import files
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
 import msgspec
+from msgspec import structs
 
 from radard.errors import RadardError
+from radard.events import NO_GESTURE
 from radard.files import write_atomically
 from radard.recognition.classify import Classifier
+from radard.recognition.encoder import STEP_S, read_layers
 from radard.recognition.front_end.stft import Transform
-from radard.recognition.motion.finder import FinderRules
-from radard.recognition.motion.network import read_layers, shipped_finder
+from radard.recognition.matching import LONGEST_HOLD_STEPS
+from radard.recognition.score import read_score
+from radard.recognition.templates import PART as TEMPLATES_PART
+from radard.recognition.templates import Template, read_templates, write_templates
 from radard.stream import CARRIER_LIMITS_HZ, StreamFormat
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 HEADER_NAME = "model.json"
 MAX_MODEL_BYTES = 256 << 20
 SUFFIX = ".model"
-FINDER_PART = "finder.npz"
-ENCODER_PART = "encoder.onnx"
+ENCODER_PART, SCORE_PART = "encoder.npz", "score.npz"
 
 Method = Literal["embedding", "knn", "cnn"]
 Wait = Annotated[float, msgspec.Meta(gt=0, le=2)]
@@ -39,35 +47,29 @@ class Version(msgspec.Struct):
     format_version: int
 
 
+class Timing(msgspec.Struct, frozen=True):
+    """Formats 1 and 2 have no templates. Their classifier is asked about each motion that comes to rest."""
+
+    # A motion goes on through any rest shorter than this.
+    pause_s: Wait
+    # For each class, the rest after which it is announced.
+    holds_s: tuple[Wait, ...]
+    # How many times faster than life it looks at the stream. The times above are at that pace.
+    paces: Annotated[tuple[Pace, ...], msgspec.Meta(min_length=1, max_length=3)] = (1,)
+
+
 class Header(msgspec.Struct, frozen=True, kw_only=True):
     format_version: int = FORMAT_VERSION
-    method: Method | Literal["layered"]
+    method: Method
     labels: Annotated[tuple[str, ...], msgspec.Meta(min_length=1)]
     receivers: int
     quadrature: bool
     transform: Transform
-    # A motion goes on through any rest shorter than this.
-    pause_s: Wait
-    # For each label, the rest after which it is announced: longer where it may begin another gesture.
-    holds_s: tuple[Wait, ...]
-    # Hardly any gesture is briefer, so a daemon may leave a still scene unwatched for this long.
-    shortest_s: Wait = 0.1
     origin: str
-    # Format 1 has none of the rest, and so gets these defaults.
-    finder: FinderRules = FinderRules()
-    # How many times faster than life it looks at the stream. The times above are at that pace.
-    paces: Annotated[tuple[Pace, ...], msgspec.Meta(min_length=1, max_length=3)] = (1,)
-    # From the least sensitive setting to the most, the odds that a gesture needs fall this many times.
-    sensitivity_range: Annotated[float, msgspec.Meta(ge=1, le=1e12)] = 25.0
-    # A motion is doubted unless its echo is this far over the room's recent motion.
-    over_room_db: Annotated[float, msgspec.Meta(ge=-100, le=30)] = 0.0
     carriers_hz: tuple[float, float] = CARRIER_LIMITS_HZ
-    # For each gesture that a longer wave cannot tell from a room, the carrier under which it is off.
-    off_below_hz: dict[str, float] = {}
-
-    def __post_init__(self) -> None:
-        if len(self.holds_s) != len(self.labels):
-            raise ValueError("it needs one hold time for each label")
+    # The label for each class of its classifier, if it has one. NO_GESTURE stands for a forgotten gesture.
+    classes: tuple[str, ...] = ()
+    timing: Timing | None = None
 
 
 @dataclass(frozen=True)
@@ -88,24 +90,40 @@ class Model:
         return self.header.quadrature
 
     @property
-    def longest_hold_s(self) -> float:
-        """The longest that a gesture is rightly announced after its end."""
-        return (max(0.2, *self.header.holds_s) + 0.2) * max(self.header.paces)
-
-    def off_at(self, stream: StreamFormat) -> tuple[str, ...]:
-        """The gestures that cannot be told from a room at this wavelength, and are never announced."""
-        return tuple(label for label, hz in self.header.off_below_hz.items() if stream.carrier_hz < hz)
+    def paces(self) -> tuple[int, ...]:
+        return tuple(sorted({1, *self.header.timing.paces})) if self.header.timing else (1,)
 
     @property
-    def finder(self) -> bytes:
-        """The network that finds its motions. Format 1 holds none, and uses the one that radard ships."""
-        return self.parts.get(FINDER_PART) or shipped_finder()
+    def longest_hold_s(self) -> float:
+        """The longest that a gesture is rightly announced after its end."""
+        return LONGEST_HOLD_STEPS * STEP_S * max(self.paces)
 
     @cached_property
-    def classifier(self) -> Classifier:
-        # Imported by name, so that a kNN daemon never pays for onnxruntime.
-        classifier: Classifier = import_module(f"radard.recognition.classify.{self.header.method}").load(self)
+    def templates(self) -> list[Template]:
+        return read_templates(self.parts)
+
+    @cached_property
+    def classifier(self) -> Classifier | None:
+        if not self.header.classes:
+            return None
+        # Imported by name, so that no other model pays for onnxruntime.
+        name = "released" if self.header.timing else f"classify.{self.header.method}"
+        module = import_module(f"radard.recognition.{name}")
+        classifier: Classifier = module.load(self.parts, self.header.classes, self.receivers)
         return classifier
+
+    def with_templates(self, templates: Sequence[Template], classes: Sequence[str] | None = None) -> Self:
+        """With these in place of its own and, if given, other labels for its classifier's classes."""
+        classes = self.header.classes if classes is None else tuple(classes)
+        labels = tuple(sorted({*classes, *(each.label for each in templates)} - {NO_GESTURE}))
+        parts = {name: part for name, part in self.parts.items() if name != TEMPLATES_PART}
+        parts |= {TEMPLATES_PART: write_templates(templates)} if templates else {}
+        return type(self)(structs.replace(self.header, labels=labels, classes=classes), parts)
+
+    def renamed(self, names: Mapping[str, str]) -> Self:
+        """A label that is not in `names` stays. One that becomes NO_GESTURE is a motion to ignore."""
+        templates = [replace(each, label=names.get(each.label, each.label)) for each in self.templates]
+        return self.with_templates(templates, [names.get(label, label) for label in self.header.classes])
 
     def view_of(self, stream: StreamFormat) -> StreamFormat:
         """The stream as this model reads it, or a refusal. A one-channel model reads I alone."""
@@ -126,6 +144,12 @@ class Model:
                 f" signal's is {stream.carrier_hz / 1e9:.4g} GHz; choose another model, or teach one"
             )
         return replace(stream, quadrature=self.quadrature)
+
+
+@cache
+def shipped_parts() -> Mapping[str, bytes]:
+    """What every new model starts from."""
+    return {name: (files("radard_models") / name).read_bytes() for name in (ENCODER_PART, SCORE_PART)}
 
 
 def shipped_models() -> dict[str, Path]:
@@ -154,9 +178,16 @@ def load_model(name: str | Path) -> Model:
             raise RadardError(
                 f"{name} has model format {version}, newer than this radard reads; upgrade radard"
             )
-        model = Model(msgspec.json.decode(text, type=Header), parts)
+        if version < FORMAT_VERSION:
+            model: Model = import_module("radard.recognition.released").migrate(text, parts)
+        else:
+            model = Model(msgspec.json.decode(text, type=Header), parts)
         # A damaged part shows now, and not at the first gesture.
-        _ = model.classifier, read_layers(model.finder)
+        _ = model.classifier, read_layers(model.parts[ENCODER_PART]), read_score(model.parts[SCORE_PART])
+        if {*model.header.classes, *(each.label for each in model.templates)} - {NO_GESTURE} != {
+            *model.labels
+        }:
+            raise ValueError("its templates do not match its gestures")
     except NetworkError as error:
         raise RadardError(f"{name}: {error}") from error
     except (zipfile.BadZipFile, zlib.error, EOFError, KeyError, TypeError, ValueError, RuntimeError) as error:

@@ -1,28 +1,28 @@
 """The whole pipeline, as the daemon, replay and evaluation all use it."""
 
+import heapq
+import math
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from operator import attrgetter
 
-import numpy as np
-
-from radard.events import NO_GESTURE, Finding, Gesture, Reason, Rejection, Window, reject
-from radard.recognition.detector import Detector
+from radard.events import NO_GESTURE, Finding, Gesture, Reason, Rejection, Window
 from radard.recognition.front_end.chain import FrontEnd
 from radard.recognition.front_end.frames import Frames
 from radard.recognition.judge import Judge
 from radard.recognition.model import Model
+from radard.recognition.spotter import Candidate, Spotter
 from radard.stream import Gap, Samples, StreamFormat
 from radard.stream.gaps import Repair
 from radard.stream.health.clipping import ClippingWatch
 
 # Longer blocks are taken in pieces, which bounds memory.
 PIECE_S = 10.0
-# A gesture that begins earlier than this before the end of another is that one, seen at another pace.
-OVERLAP_S = 0.15
 WINDOW_S = 1.0
 WINDOW_STEP_S = 0.1
+# A window is judged once most gestures that end with it would have been announced.
+WINDOW_LAG_S = 0.3
 # In nepers over the noise, which by itself hardly ever reaches this.
 MOTION_LEVEL = 3.5
 
@@ -35,14 +35,13 @@ class Recogniser:
         self.windows = False
         # When anything last moved, hand or not.
         self.last_motion_s: float | None = None
+        self._model, self._judge = model, Judge(model, sensitivity)
         seen = model.view_of(stream)
-        self._model, self._judge = model, Judge(model, seen, sensitivity)
-        self._front_ends = [FrontEnd(seen, model.header.transform, pace=pace) for pace in model.header.paces]
+        self._front_ends = [FrontEnd(seen, model.header.transform, pace=pace) for pace in model.paces]
         self._repair, self._clipping = Repair(stream.sample_rate_hz), ClippingWatch(stream)
         self._piece_samples = round(PIECE_S * stream.sample_rate_hz)
-        self._gesture_end_s = -np.inf
-        # A window is judged once a gesture that ends with it would have been announced.
-        self._window_lag_s = (max(model.header.holds_s) + WINDOW_STEP_S) * max(model.header.paces)
+        # Further judges of the same candidates, each with its findings.
+        self._others: list[tuple[Judge, list[Finding]]] = []
         self._restart()
 
     @property
@@ -60,7 +59,7 @@ class Recogniser:
     @property
     def patience_s(self) -> float:
         """Hardly any gesture can be found sooner than this from now, so samples may wait that long."""
-        return min(detector.patience_s * front_end.pace for front_end, detector in self._paces)
+        return min(spotter.patience_s for spotter in self._spotters)
 
     def feed(self, item: Samples | Gap) -> list[Finding]:
         findings: list[Finding] = []
@@ -75,14 +74,21 @@ class Recogniser:
 
     def finish(self) -> list[Finding]:
         """The stream ends or breaks here. A motion that it cuts off is rejected."""
-        finding = self._paces[0][1].interrupt()
+        candidate = self._spotters[0].interrupt()
+        findings = [*self._pass(replace(candidate, emitted_s=self.now_s))] if candidate else []
         self._restart()
-        return [replace(finding, emitted_s=self.now_s)] if finding else []
+        return findings
 
     def run(self, items: Iterable[Samples | Gap]) -> Iterator[Finding]:
         for item in items:
             yield from self.feed(item)
         yield from self.finish()
+
+    def sweep(self, items: Iterable[Samples | Gap], sensitivities: Sequence[float]) -> list[list[Finding]]:
+        """What `run` gives at each sensitivity, for the cost of one run."""
+        self._others = [(Judge(self._model, sensitivity), []) for sensitivity in sensitivities]
+        deque(self.run(items), maxlen=0)
+        return [findings for _, findings in self._others]
 
     def _break(self, gap: Gap) -> list[Finding]:
         findings = self.finish()
@@ -91,22 +97,16 @@ class Recogniser:
         return findings
 
     def _restart(self) -> None:
-        self._paces = [
-            (each, Detector(self._model, self._judge, each.hop_s, each.pace)) for each in self._front_ends
-        ]
+        self._spotters = [Spotter(self._model, e.stream, e.look_ahead_s, e.pace) for e in self._front_ends]
         self._windows_from_s: float | None = None
         self._recent: deque[Gesture | Rejection] = deque(maxlen=8)
 
     def _recognise(self, samples: Samples) -> list[Finding]:
-        findings: list[Finding] = []
-        for number, (front_end, detector) in enumerate(self._paces):
-            if len(frames := front_end.feed(samples)):
-                found = detector.feed(frames, front_end.look_ahead_s)
-                # One motion is seen at every pace, and one rejection of it is enough.
-                findings += (each for each in found if not number or isinstance(each, Gesture))
-                findings += self._watch(frames, front_end.look_ahead_s) if not number else ()
+        frames = [front_end.feed(samples) for front_end in self._front_ends]
+        found: list[Iterable[Candidate | Finding]] = [*map(Spotter.feed, self._spotters, frames)]
+        found += [self._watch(frames[0], self._front_ends[0].look_ahead_s)] if len(frames[0]) else []
         return [
-            each for finding in sorted(findings, key=attrgetter("emitted_s")) for each in self._pass(finding)
+            each for item in heapq.merge(*found, key=attrgetter("emitted_s")) for each in self._pass(item)
         ]
 
     def _watch(self, frames: Frames, look_ahead_s: float) -> list[Finding]:
@@ -114,25 +114,34 @@ class Recogniser:
         if frames.picture.max() > MOTION_LEVEL:
             self.last_motion_s = float(frames.times_s[frames.picture.max(axis=1) > MOTION_LEVEL][-1])
         if self._windows_from_s is None:
-            self._windows_from_s = float(frames.times_s[0]) - look_ahead_s + WINDOW_S + self._window_lag_s
+            self._windows_from_s = float(frames.times_s[0]) - look_ahead_s + WINDOW_S + WINDOW_LAG_S
         if not self.windows:
             return []
         hop_s, nows_s = frames.hop_s * frames.pace, frames.times_s + look_ahead_s
         spare_s = nows_s - self._windows_from_s + hop_s / 2
         due_s = nows_s[(spare_s >= 0) & (spare_s % WINDOW_STEP_S < hop_s)]
-        times_s = zip((due_s - self._window_lag_s).tolist(), due_s.tolist(), strict=True)
+        times_s = zip((due_s - WINDOW_LAG_S).tolist(), due_s.tolist(), strict=True)
         return [Window(NO_GESTURE, 1.0, end_s - WINDOW_S, end_s, now_s) for end_s, now_s in times_s]
 
-    def _pass(self, finding: Finding) -> Iterator[Finding]:
-        """In order of time, with one gesture for one motion."""
-        if not isinstance(finding, Gesture | Rejection):
-            yield self._fill(finding)
-        elif finding.start_s >= self._gesture_end_s - OVERLAP_S:
-            if isinstance(finding, Gesture) and self._clipping.spoils(finding.start_s, finding.end_s):
-                finding = reject(finding, Reason.CLIPPING)
+    def _pass(self, item: Candidate | Finding) -> Iterator[Finding]:
+        if isinstance(item, Finding):
+            yield self._fill(item)
+            return
+        if (
+            not item.flaw
+            and item.prediction.log_odds > -math.inf
+            and self._clipping.spoils(item.start_s, item.end_s)
+        ):
+            item = replace(item, flaw=Reason.CLIPPING)
+        for judge, findings in self._others:
+            findings += filter(None, [judge.feed(item)])
+        if finding := self._judge.feed(item):
             self._recent.append(finding)
-            self._gesture_end_s = finding.end_s if isinstance(finding, Gesture) else self._gesture_end_s
             yield finding
+        for spotter in self._spotters:
+            spotter.consumed_until_s = min(
+                judge.consumed_until_s for judge, _ in [(self._judge, 0), *self._others]
+            )
 
     def _fill(self, window: Finding) -> Finding:
         """With the motion that ended in it, and most of which it holds. A gesture goes before a rejection."""

@@ -80,7 +80,7 @@ VOCABULARIES = {
         pitches=(0.8, 1.8),
         bearing=0.2,
         beamwidths_deg=(55, 110),
-        finger_strengths=(0.7, 3.0),
+        finger_strengths=(0.7, 4.5),
         snr_db_hz=(47, 68),
         coupling_hz=20.0,
     ),

@@ -1,4 +1,4 @@
-"""A bank of clean simulated echoes, which training mixes afresh each time it needs scenes."""
+"""Clean simulated echoes, and what the hand did in them."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -9,16 +9,27 @@ import numpy as np
 from radard.simulator import VOCABULARIES, Scene
 from radard.simulator.actor import Actor, Movement, Performance, log_uniform
 from radard.simulator.motions import bodies, household, idle, shapes, visitors
-from radard.simulator.motions.invented import invent
+from radard.simulator.motions.invented import SIBLINGS, invent
+from radard.simulator.motions.transitions import arriving, leaving
 from radard.simulator.people import Passer, User
-from radard.simulator.pose import CHANNELS, FRAME_RATE_HZ, WRIST, Track, cruise, frames, speed_mps
+from radard.simulator.physics.echo import DELAY_FRAMES
+from radard.simulator.pose import (
+    CHANNELS,
+    FRAME_RATE_HZ,
+    REACH_M,
+    WRIST,
+    Array,
+    Track,
+    cruise,
+    frames,
+    speed_mps,
+)
 from radard.simulator.script import hesitant, link, paced
 from radard.stream import Samples, StreamFormat
 
 # Lower seeds are left to tests and figures, whose people and placements are therefore new to a model.
 FIRST_SEED = 1_000_000
-INVENTED = 700
-TAKE_S = 40.0
+TAKE_S = 48.0
 # Mixing stretches each carrier by a quarter either way, so these cover 5 to 80 GHz.
 BANDS = (
     StreamFormat(300.0, 5.8e9),
@@ -29,16 +40,16 @@ BANDS = (
     StreamFormat(1600.0, 66e9),
     StreamFormat(300.0, 5.8e9, receivers=2),
 )
-# For each kind of take: its share of the bank, and the share of each band in it.
+# For each kind of take, the share of each band in it.
 KINDS = {
-    "invented": (0.16, (0.2, 0.08, 0.22, 0.1, 0.22, 0.06, 0.12)),
-    "taps": (0.1, (0.27, 0.1, 0.14, 0.1, 0.31, 0.08, 0)),
-    "hand": (0.08, (0.17, 0.13, 0.42, 0.16, 0.04, 0.08, 0)),
-    "shapes": (0.25, (0, 0, 0, 0, 0, 0, 1)),
-    "bodies": (0.16, (0.51, 0.05, 0.12, 0.05, 0.15, 0.03, 0.09)),
-    "things": (0.06, (0.2, 0.08, 0.18, 0.1, 0.25, 0.06, 0.13)),
+    "invented": (0.25, 0.1, 0.2, 0.1, 0.2, 0.05, 0.1),
+    "taps": (0.27, 0.1, 0.14, 0.1, 0.31, 0.08, 0),
+    "hand": (0.17, 0.13, 0.42, 0.16, 0.04, 0.08, 0),
+    "shapes": (0, 0, 0, 0, 0, 0, 1),
+    "bodies": (0.42, 0.07, 0.14, 0.07, 0.15, 0.05, 0.1),
+    "things": (0.2, 0.08, 0.18, 0.1, 0.25, 0.06, 0.13),
     # One person within reach of the sensor, whose arms are as clear as a gesture.
-    "bystanders": (0.19, (0.16, 0.06, 0.15, 0.2, 0.23, 0.08, 0.12)),
+    "bystanders": (0.18, 0.07, 0.15, 0.18, 0.22, 0.08, 0.12),
 }
 IDLE: tuple[Performance, ...] = (
     *(idle.reach_in, idle.withdraw, idle.fetch, idle.shift, idle.shift, idle.drift, idle.fidget, idle.fidget),
@@ -56,12 +67,12 @@ OTHERS = {
     "things": THINGS,
     "bystanders": [partial(bodies.someone, nearest_m=0.45, farthest_m=1.4)],
 }
-# Every gesture that the bank holds: a vocabulary and its variant, or an invented one.
+# A class is a variant of a vocabulary or, beyond these, the number of an invented gesture.
 CLASSES = [(name, variant) for name, each in VOCABULARIES.items() for variant in each.variants]
-FIRST_INVENTED = len(CLASSES)
-CLASSES += [("invented", str(number)) for number in range(INVENTED)]
-# The kinds of act that are no gesture.
-LINK, IDLING = -1, -2
+NO_CLASS = -1
+# A gesture lasts while it has this share of its peak speed.
+MOVING_SHARE = 0.2
+LONGEST_S = 5.0
 
 
 @dataclass(frozen=True)
@@ -70,56 +81,69 @@ class Take:
     band: int
     samples: Samples
     # Of the hand, at the simulator's frame rate.
-    speeds_mps: np.ndarray
-    # A row for each act: the frames at which it begins, its span starts and stops, and its class.
-    acts: np.ndarray
+    speeds_mps: Array
+    # A row for each gesture: the frames at which it starts and stops, and its class.
+    gestures: np.ndarray
 
 
-def render(number: int) -> Take:
-    rng, acting = np.random.default_rng(FIRST_SEED + number).spawn(2)
-    kind = str(rng.choice(list(KINDS), p=[share for share, _ in KINDS.values()]))
-    band = int(rng.choice(len(BANDS), p=KINDS[kind][1]))
+def render(kind: str, seed: int, family: int = 0, duration_s: float = TAKE_S) -> Take:
+    """An invented take holds one family of gestures, which always meets the same band."""
+    rng, acting = np.random.default_rng(FIRST_SEED + seed).spawn(2)
+    band = int(
+        (np.random.default_rng(family) if kind == "invented" else rng).choice(len(BANDS), p=KINDS[kind])
+    )
     usual = "shapes" if BANDS[band].receivers == 2 else str(rng.choice(["taps", "taps", "hand"]))
-    scene = Scene(kind if kind in VOCABULARIES else usual, BANDS[band], FIRST_SEED + number)
+    scene = Scene(kind if kind in VOCABULARIES else usual, BANDS[band], FIRST_SEED + seed)
     shaky = rng.random() < (0.12 if kind == "invented" else 0.05)
     scene = replace(scene, harshness=rng.random(), tremor_m=log_uniform(rng, 3e-4, 4e-3) * shaky)
+    if kind == "invented" and rng.random() < 0.3:
+        scene = replace(scene, distance_m=rng.uniform(0.3, 0.8))
     user = User(scene, rng, acting)
     if kind in OTHERS:
-        passer = Passer(user, rng, OTHERS[kind])
-        samples = passer.read(round(TAKE_S * user.format.sample_rate_hz))
-        return Take(kind, band, samples, np.zeros(0), np.zeros((0, 4), int))
-    poses, rows, frame = [], [], 0
-    for motion, what in _acts(kind, user.actor):
-        rows.append((frame, frame + motion.span[0], frame + motion.span[1], what))
+        samples = Passer(user, rng, OTHERS[kind]).read(round(duration_s * user.format.sample_rate_hz))
+        return Take(kind, band, samples, np.zeros(1), np.zeros((0, 3), int))
+    poses, rows, frame = [], [], DELAY_FRAMES
+    for motion, what in _acts(kind, user.actor, family):
+        if what != NO_CLASS:
+            rows.append((frame + motion.span[0], frame + motion.span[1], what))
         poses.append(motion.poses)
         frame += len(motion.poses)
-        if what == LINK and frame > TAKE_S * FRAME_RATE_HZ:
+        if what == NO_CLASS and frame > duration_s * FRAME_RATE_HZ:
             break
     whole = np.vstack([*poses, np.tile(poses[-1][-1], (FRAME_RATE_HZ // 2, 1))])
     samples = np.concatenate(list(user.render(Movement(whole, (0, 0)))))
-    return Take(kind, band, samples, speed_mps(whole).astype(np.float32), np.array(rows))
+    speeds_mps = np.pad(speed_mps(whole), (DELAY_FRAMES, 0))
+    return Take(kind, band, samples, speeds_mps, np.array(rows, int).reshape(-1, 3))
 
 
-def _acts(kind: str, actor: Actor) -> Iterator[tuple[Movement, int]]:
-    """As a scene's script, but a gesture may follow a reach, or lead into a retreat, with no rest."""
-    rng, first = actor.rng, True
+def _acts(kind: str, actor: Actor, family: int) -> Iterator[tuple[Movement, int]]:
+    """As a scene's script, but a gesture may follow a reach or another gesture, and lead into a retreat."""
+    rng, first, habits = actor.rng, True, np.random.default_rng([family, 6])
+    hurried = actor.chance(0.3 if kind == "invented" else 0.1)
+    pace = log_uniform(habits, 0.24, 0.7) if habits.random() < 0.15 else 1.0
     while True:
-        motion, what = _act(kind, actor)
-        start, reach = motion.poses[0], what >= 0 and actor.chance(0.14)
-        begin = start + idle.lap(actor) - actor.home if reach else start
-        rest_s = (0.1, 0.6) if actor.chance(0.4) else (0.3, 1.6)
-        way = _whole(Track(begin).wait(rng.uniform(0.8, 2)) if first else link(actor, begin, rest_s))
-        # Only a vocabulary asks for a slow return, which would pass for one of its gestures otherwise.
-        yield paced(way, rng.uniform(1, 2) if kind == "invented" and not first else 1), LINK
-        if reach:
-            track = Track(begin).move(start - begin, rng.uniform(0.55, 1.3), skew=rng.uniform(-0.3, 0.6))
-            yield _whole(track.wait(max(0.0, rng.uniform(-0.2, 0.3)))), IDLING
+        motion, what = _act(kind, actor, family, pace)
+        if what != NO_CLASS:
+            motion = _tight(motion)
+            motion = arriving(actor, motion) if actor.chance(0.12) else motion
+            motion = leaving(actor, motion) if actor.chance(0.14) else motion
+        start = motion.poses[0]
+        if first:
+            way = Track(start).wait(rng.uniform(0.8, 2))
+        elif hurried:
+            travel_m = float(np.linalg.norm((start - actor.pose) * REACH_M))
+            way = Track(actor.pose).move(start - actor.pose, rng.uniform(0.02, 0.5) + travel_m / 0.25)
+        else:
+            way = link(actor, start, (0.1, 0.6) if actor.chance(0.5) else (0.3, 1.6))
+        yield _whole(way), NO_CLASS
         yield motion, what
         actor.pose, first = motion.poses[-1], False
-        if what >= 0 and actor.chance(0.1):
-            track = Track(actor.pose).move(idle.lap(actor) - actor.home, log_uniform(rng, 0.7, 4), skew=-0.4)
-            actor.pose = track.end
-            yield _whole(track), IDLING
+
+
+def _tight(motion: Movement) -> Movement:
+    speeds_mps = speed_mps(motion.poses)[: motion.span[1]]
+    moving = np.flatnonzero(speeds_mps > MOVING_SHARE * speeds_mps.max())
+    return Movement(motion.poses, (int(moving[0]), int(moving[-1]) + 1))
 
 
 def _whole(track: Track) -> Movement:
@@ -127,16 +151,17 @@ def _whole(track: Track) -> Movement:
     return Movement(poses, (0, len(poses)))
 
 
-def _act(kind: str, actor: Actor) -> tuple[Movement, int]:
+def _act(kind: str, actor: Actor, family: int, pace: float) -> tuple[Movement, int]:
     rng = actor.rng
     if kind == "shapes" and actor.chance(0.35):
-        return shapes.other_shape(actor) if actor.chance(0.6) else _running_on(actor), IDLING
-    if actor.chance({"invented": 0.04, "shapes": 0.15}.get(kind, 0.24)):
-        return IDLE[rng.integers(len(IDLE))](actor), IDLING
+        return shapes.other_shape(actor) if actor.chance(0.7) else _running_on(actor), NO_CLASS
+    if actor.chance({"invented": 0.04, "shapes": 0.12}.get(kind, 0.18)):
+        return IDLE[rng.integers(len(IDLE))](actor), NO_CLASS
     if kind == "invented":
-        number = int(rng.integers(INVENTED))
+        number = family * SIBLINGS + int(rng.integers(SIBLINGS))
         motion = invent(number)(actor)
-        return hesitant(motion, rng.uniform(0.05, 0.3) * actor.chance(0.08)), FIRST_INVENTED + number
+        motion = paced(motion, max(pace, (motion.span[1] - motion.span[0]) / FRAME_RATE_HZ / LONGEST_S))
+        return hesitant(motion, rng.uniform(0.05, 0.4) * actor.chance(0.06)), len(CLASSES) + number
     vocabulary = VOCABULARIES[kind]
     label = rng.choice(vocabulary.labels)
     variant = str(rng.choice([name for name, each in vocabulary.variants.items() if each.label == label]))

@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from radard.recognition.motion.motion import Motion
-from radard.recognition.motion.spans import take_frames
+from radard.recognition.sections import take_frames
 from radard.simulator import VOCABULARIES, Scene, simulate
 from radard.simulator.motions.hand import FIST
 from radard.simulator.physics.arm import FINGER_BASES_M, bone_directions, finger_points

@@ -1,96 +1,97 @@
-"""Mixes the bank's echoes into scenes as a sensor would give them, and knows what the hand did in each."""
+"""Mixes echoes into scenes as a sensor would give them, and labels each step of the encoder's input."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
+from radard.recognition.encoder import STEP_FRAMES, observe
+from radard.recognition.front_end.chain import FrontEnd
+from radard.recognition.front_end.picture import ROWS
+from radard.recognition.sections import Section
 from radard.simulator import VOCABULARIES
 from radard.simulator.actor import log_uniform
-from radard.simulator.physics.echo import DELAY_FRAMES
 from radard.simulator.physics.sensor import Digitiser, Electronics
-from radard.simulator.pose import FRAME_RATE_HZ, Wander
+from radard.simulator.pose import FRAME_RATE_HZ, Array, Wander
 from radard.stream import Samples, StreamFormat
 
-from .echoes import BANDS, INVENTED, Take
+from .echoes import BANDS, Take
 
-# A hand moves while it has this share of its act's peak speed, or of the act's just before.
-MOVING_SHARE = 0.25
-AFTERGLOW_S = 0.6
-LEAST_MPS = 0.015
-# A rest shorter than this lies within a burst.
-JOINED_S = 0.22
-# An act under these is too faint to ask for, and too like a gesture to forbid.
-LEAST_SNR_DB_HZ = 29.0
-LEAST_OVER_OTHERS_DB = -3.0
-
-
-@dataclass(frozen=True)
-class Act:
-    start_s: float
-    end_s: float
-    # A class of the bank; beyond them, an invented one with toward and away exchanged. Negative for none.
-    what: int
-    clear: bool
-    snr_db_hz: float
+LEAST_MOVING_MPS = 0.05
+# A gesture under these is too faint to ask for, and too like a gesture to forbid.
+LEAST_PEAK_NEPERS, LEAST_OVER_OTHERS = 2.2, 0.5
+GESTURE = np.dtype([("start", int), ("stop", int), ("what", int), ("clear", bool)])
 
 
 @dataclass(frozen=True)
 class Scene:
     kind: str
-    format: StreamFormat
-    samples: Samples
-    acts: list[Act]
-    # For each stretch of unbroken movement: when its burst began, when it began and ended, and its act.
-    moves: np.ndarray
+    band: int
+    stream: StreamFormat
+    # A row for each step: what `observe` gives, how much moves, whether the hand does, and its progress.
+    observed: np.ndarray
+    activity: np.ndarray
+    moving: np.ndarray
+    progress: np.ndarray
+    # Rows of GESTURE, in steps.
+    gestures: np.ndarray
 
 
 class Mixer:
-    def __init__(self, bank: Sequence[Take]) -> None:
-        self.bank = bank
-        self._others = [
-            [take for take in bank if take.band == band and not len(take.acts)] for band in range(len(BANDS))
-        ]
+    def __init__(self, others: Sequence[Take]) -> None:
+        self._others = [[take for take in others if take.band == band] for band in range(len(BANDS))]
 
-    def scene(self, take: Take, rng: np.random.Generator) -> Scene:
-        band, has_hand = BANDS[take.band], bool(len(take.acts))
+    def scenes(self, take: Take, rng: np.random.Generator, company: Sequence[bool]) -> list[Scene]:
+        """The same sensor on several days, each with other noise and, where allowed, other company."""
+        band, has_hand = BANDS[take.band], bool(len(take.gestures))
         # Another rate or carrier makes the same samples a faster or a smaller motion.
-        stray = {"invented": 1.12, "shapes": 1.15}.get(take.kind, 1.22)
+        stray = {"invented": 1.15, "shapes": 1.15}.get(take.kind, 1.22)
         pace, size = (log_uniform(rng, 1 / stray, stray) for _ in range(2))
-        one_channel = take.kind not in VOCABULARIES and rng.random() < 0.07
-        stream = StreamFormat(band.sample_rate_hz * pace, band.carrier_hz * size, band.receivers)
-        mirrored = take.kind not in VOCABULARIES and rng.random() < 0.5
-        echo = take.samples.conj() if mirrored else take.samples
-        if take.kind == "shapes" and rng.random() < 0.5:
+        quadrature = band.receivers > 1 or take.kind == "hand" or rng.random() > 0.07
+        stream = StreamFormat(band.sample_rate_hz * pace, band.carrier_hz * size, band.receivers, quadrature)
+        echo = take.samples
+        if not has_hand:
+            echo = (echo.conj() if rng.random() < 0.5 else echo)[:: rng.choice([1, -1])]
+        elif take.kind in VOCABULARIES and rng.random() < 0.5:
             echo = echo[:, ::-1]
-        if not has_hand and rng.random() < 0.5:
-            echo = echo[::-1]
-
-        spans = np.round(take.acts[:, 1:3] * (band.sample_rate_hz / FRAME_RATE_HZ)).astype(int)
+        spans = np.round(take.gestures[:, :2] * (band.sample_rate_hz / FRAME_RATE_HZ)).astype(int)
         power = _moving_power(echo, stream)
         levels = np.array([power[start : stop + 1].mean() for start, stop in spans])
-        gestures = take.acts[:, 3] >= 0
-        level = np.median(levels[gestures]) if gestures.any() else np.quantile(power, 0.85)
-        others = self._interference(take.band, stream, len(echo), rng, has_hand)
+        level = np.median(levels) if has_hand else np.quantile(power, 0.85)
         # A short wave spreads the same echo over more bins, and its sensors are the noisier.
-        lowest_db = 30 if band.carrier_hz > 40e9 else 34 if band.carrier_hz > 8e9 else 38
-        snr_db_hz = lowest_db - 6 * (not has_hand) + (74 - lowest_db) * rng.random() ** 1.5
-        if take.kind == "bystanders":
-            others, snr_db_hz = others * (rng.random() < 0.2), rng.uniform(40, 66)
-        signal = (echo / np.sqrt(level) + others).astype(np.complex64)
-        samples = _sense(signal, replace(stream, quadrature=not one_channel), snr_db_hz, rng)
-
-        crowding = _moving_power(others, stream)
-        acts, moves = [], _moves(take) / (pace, pace, pace, 1)
-        for number, ((start, stop), row) in enumerate(zip(spans, take.acts, strict=True)):
-            own, share = moves[moves[:, 3] == number], levels[number] / level + 1e-12
-            act_db_hz = snr_db_hz + 10 * np.log10(share)
-            over_db = 10 * np.log10(share / (crowding[start : stop + 1].mean() + 1e-9))
-            clear = act_db_hz >= LEAST_SNR_DB_HZ and over_db >= LEAST_OVER_OTHERS_DB
-            start_s, end_s = (own[0, 1], own[-1, 2]) if len(own) else (0.0, 0.0)
-            what = row[3] + INVENTED * (mirrored and row[3] >= 0)
-            acts.append(Act(start_s, end_s, int(what), bool(clear), float(act_db_hz)))
-        return Scene(take.kind, replace(stream, quadrature=not one_channel), samples, acts, moves)
+        lowest_db = 31 if band.carrier_hz > 40e9 else 35 if band.carrier_hz > 8e9 else 40
+        usual_db_hz = lowest_db - 8 * (not has_hand) + (78 - lowest_db) * rng.random() ** 1.2
+        scenes = []
+        for allowed in company:
+            others = self._interference(take.band, stream, len(echo), rng, has_hand) * allowed
+            snr_db_hz = max(
+                lowest_db - 4 - 6 * (not has_hand),
+                usual_db_hz + rng.normal(0, 2) - 20 * allowed * rng.random() ** 6,
+            )
+            if take.kind == "bystanders":
+                others, snr_db_hz = others * (rng.random() < 0.2), rng.uniform(38, 70)
+            signal = (echo / np.sqrt(level) + others).astype(np.complex64)
+            frames = FrontEnd(stream).feed(_sense(signal, stream, snr_db_hz, rng))
+            observed = observe(frames)
+            at = (frames.times_s[1::STEP_FRAMES] - frames.hop_s / 2) * pace * FRAME_RATE_HZ
+            gestures, crowding = np.zeros(len(spans), GESTURE), _moving_power(others, stream)
+            gestures["start"], gestures["stop"] = at.searchsorted(take.gestures[:, :2].T)
+            gestures["what"] = take.gestures[:, 2]
+            crowded = np.array([crowding[start : stop + 1].mean() + 1e-9 for start, stop in spans])
+            peaks = np.array(
+                [observed[a : b + 1, :ROWS].max(axis=1).mean() for a, b, *_ in gestures.tolist()]
+            )
+            gestures["clear"] = (peaks >= LEAST_PEAK_NEPERS) & (levels / level >= LEAST_OVER_OTHERS * crowded)
+            gestures = gestures[gestures["stop"] > gestures["start"] + 1]
+            moving = np.interp(at, np.arange(len(take.speeds_mps)), take.speeds_mps) > LEAST_MOVING_MPS
+            stored = (
+                observed.astype(np.float16),
+                Section(frames).activity,
+                moving,
+                _progress(take, at).astype(np.float16),
+            )
+            scenes.append(Scene(take.kind, take.band, stream, *stored, gestures))
+        return scenes
 
     def _interference(
         self, band: int, stream: StreamFormat, count: int, rng: np.random.Generator, has_hand: bool
@@ -98,7 +99,7 @@ class Mixer:
         """Where the main echo has a power of 1."""
         total = np.zeros((count, stream.receivers), np.complex64)
         times_s = np.arange(count) / stream.sample_rate_hz
-        crowd = rng.choice([0, 1, 2, 4], p=[0.33, 0.32, 0.25, 0.1])
+        crowd = rng.choice([0, 1, 2, 4], p=[0.2, 0.4, 0.28, 0.12])
         for _ in range(crowd if self._others[band] else 0):
             other = self._others[band][rng.integers(len(self._others[band]))].samples
             other = other.take(np.arange(count) + rng.integers(len(other)), axis=0, mode="wrap")
@@ -136,7 +137,7 @@ def _sense(echo: Samples, stream: StreamFormat, snr_db_hz: float, rng: np.random
     # Nobody fits a coupling capacitor that takes the hand away.
     coupling_hz = min(15.0, 0.05 / stream.wavelength_m * 3)
     electronics = Electronics.draw(rng, 1.0, snr_db_hz, rng.random() ** 0.8, coupling_hz)
-    samples = Digitiser(stream, electronics, rng).digitise(echo)
+    samples = Digitiser(stream, electronics, rng).digitise(echo) / np.float32(electronics.gain)
     if rng.random() < 0.22:
         # Lost samples, bridged as the recogniser does: now and then, or a few after each frame of a board.
         apart_s, lost_s = ((0.4, 1.6), (0.004, 0.035)) if rng.random() < 0.6 else ((0.014, 0.03), (0, 0.005))
@@ -157,21 +158,10 @@ def _moving_power(samples: Samples, stream: StreamFormat) -> np.ndarray:
     return np.abs(samples[:, 0] - (sums[2 * half :] - sums[: -2 * half]) / (2 * half)) ** 2
 
 
-def _moves(take: Take) -> np.ndarray:
-    rows: list[tuple[float, float, float, int]] = []
-    speeds_mps, floor_mps = take.speeds_mps, np.full(len(take.speeds_mps), LEAST_MPS)
-    stops = [*take.acts[1:, 0], len(speeds_mps)]
-    for number, ((first, _, end, what), stop) in enumerate(zip(take.acts, stops, strict=False)):
-        peak_mps = speeds_mps[first : max(end, first + 1)].max()
-        floor = floor_mps[first : stop + round(AFTERGLOW_S * FRAME_RATE_HZ) * (what >= 0)]
-        if what >= 0:
-            floor[: stop - first] = LEAST_MPS
-        np.maximum(floor, max(MOVING_SHARE * peak_mps, 0.07 * (what < 0)), out=floor)
-        moving = (speeds_mps[first:stop] > floor_mps[first:stop]) & (np.arange(first, stop) <= end)
-        edges = np.flatnonzero(np.diff(moving, prepend=False, append=False)).reshape(-1, 2)
-        began_s = last_s = -np.inf
-        for start_s, end_s in (edges + first + DELAY_FRAMES) / FRAME_RATE_HZ:
-            began_s = began_s if start_s - last_s < JOINED_S else start_s
-            rows.append((began_s, start_s, end_s, number))
-            last_s = end_s
-    return np.array(rows).reshape(-1, 4)
+def _progress(take: Take, at: Array) -> Array:
+    """From 0 to 1, half by time and half by the way covered, so that it lines up two performances."""
+    progress = np.zeros(len(take.speeds_mps))
+    for start, stop, _ in take.gestures:
+        speeds_mps = take.speeds_mps[start:stop]
+        progress[start:stop] = np.cumsum(speeds_mps / speeds_mps.mean() + 1) / (2 * len(speeds_mps))
+    return progress[np.minimum(at.astype(int), len(progress) - 1)]

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import msgspec
 
-from radard.recognition.model import Header, load_model, shipped_models
+from radard.recognition.model import load_model, shipped_models
 from radard.stream import CARRIER_LIMITS_HZ
 
 PICTURE_LINK = re.compile(r"!\[[^]]*]\(([^)]+)\)")
@@ -30,24 +30,12 @@ def run_models(args: argparse.Namespace) -> None:
         receivers = "1 receiver" if header.receivers == 1 else f"{header.receivers} receivers"
         channels = "" if header.quadrature else ", one channel"
         print(f"{name:7} {header.method}, {receivers + channels + ':':12} {', '.join(header.labels)}")
-        if limits := _limits(header):
-            print(f"{'':7} {limits}")
+        if header.carriers_hz != CARRIER_LIMITS_HZ:
+            print(f"{'':7} from {header.carriers_hz[0] / 1e9:g} to {header.carriers_hz[1] / 1e9:g} GHz")
         if args.model:
             print(f"\n{_card_text(card)}" if card else f"Trained on: {header.origin}")
     if not args.model and not args.json:
         print("\n`radard models NAME` says how to perform each gesture, and how well it is recognised.")
-
-
-def _limits(header: Header) -> str:
-    """The carriers that it is for, and the gestures that are off at the lower ones."""
-    low_hz, high_hz = header.carriers_hz
-    parts = (
-        [f"from {low_hz / 1e9:g} to {high_hz / 1e9:g} GHz"] if header.carriers_hz != CARRIER_LIMITS_HZ else []
-    )
-    for under_hz in sorted(set(header.off_below_hz.values())):
-        labels = [label for label, hz in header.off_below_hz.items() if hz == under_hz]
-        parts.append(f"{', '.join(labels)} off under {under_hz / 1e9:g} GHz")
-    return "; ".join(parts)
 
 
 def _card_text(card: Path) -> str:

@@ -11,7 +11,7 @@ from radard.events import Gesture, Rejection
 from radard.files import refuse_existing, write_atomically
 from radard.learning.training.examples import LONGEST_S
 from radard.progress import progress
-from radard.recognition.judge import judge_annotations
+from radard.recognition.clips import judge_annotations
 from radard.recognition.model import load_model
 from radard.recognition.recogniser import Recogniser
 from radard.recordings.labels import label_file_for

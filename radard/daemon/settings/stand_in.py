@@ -3,11 +3,10 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
-from msgspec import structs
 
 from radard.daemon.settings.taught import BuiltFrom, Catalogue, Revision, Setup
 from radard.errors import RadardError
-from radard.events import Finding
+from radard.events import NO_GESTURE, Finding
 from radard.recognition.model import Model
 from radard.recognition.recogniser import Recogniser
 from radard.stream import Gap, Samples, StreamFormat
@@ -68,5 +67,4 @@ def configured_stand_in(base: Model, revision: Revision) -> StandIn | None:
     """The model in the settings, under today's names."""
     if not (kept := revision.base_names(base)):
         return None
-    labels = tuple(kept.get(label, f"{label} (forgotten)") for label in base.labels)
-    return StandIn(Model(structs.replace(base.header, labels=labels), base.parts))
+    return StandIn(base.renamed({label: kept.get(label, NO_GESTURE) for label in base.labels}))

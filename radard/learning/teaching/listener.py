@@ -10,11 +10,12 @@ import numpy as np
 
 from radard.errors import RadardError
 from radard.learning.teaching.excerpts import LEAD_IN_S, TAIL_S, Excerpt, labelled_spans_s
-from radard.learning.training import embedding
 from radard.learning.training.examples import LONGEST_S, collect_examples
+from radard.learning.training.repetitions import find_repetitions
+from radard.learning.training.templates import make_templates
+from radard.recognition.matching import Matcher
 from radard.recognition.motion.motion import Motion
-from radard.recognition.motion.repetitions import SLOW_PACE, find_repetitions, is_slow
-from radard.recognition.motion.spans import take_frames
+from radard.recognition.sections import take_frames
 from radard.recordings.recording import Recording
 from radard.stream import Gap, Samples, StreamFormat
 from radard.stream.gaps import Repair
@@ -31,8 +32,6 @@ CUT_OFF_S = 0.3
 MAX_FILE_S = 900.0
 # A lesson that fails with a `strength_db` under this fails for want of an echo.
 FAINT_BELOW_DB = 15.0
-# The confidence, among the other repetitions, under which a motion was something else.
-ODD_BELOW = 0.01
 ENOUGH_TO_COMPARE = 4
 FOLDS = 5
 
@@ -125,19 +124,17 @@ def motion_spans_s(recording: Recording) -> list[tuple[float, float]]:
 
 def measure(recording: Recording, start_s: float, end_s: float) -> Measurement:
     """Of the motion between these times, in one unbroken take."""
-    slow = _motion(recording, start_s, end_s, SLOW_PACE)
-    pace = SLOW_PACE if slow and is_slow(slow) else 1
-    motion = _motion(recording, start_s, end_s, pace)
-    signed = motion if recording.format.quadrature else _motion(_one_sided(recording), start_s, end_s, pace)
+    motion = _motion(recording, start_s, end_s)
+    signed = motion if recording.format.quadrature else _motion(_one_sided(recording), start_s, end_s)
     if not (motion and signed):
         raise RadardError(f"{recording.name} is too short to hold a motion")
-    hop_s = signed.frames.hop_s * pace
-    speeds_mps = np.nan_to_num(signed.speeds_mps[signed.moving]).astype(float) / pace
+    hop_s = signed.frames.hop_s
+    speeds_mps = np.nan_to_num(signed.speeds_mps[signed.moving]).astype(float)
     return Measurement(
         duration_s=end_s - start_s,
         peak_speed_mps=float(np.abs(speeds_mps).max()),
         travel_m=float(np.abs(speeds_mps).sum() * hop_s),
-        strength_db=motion.strength_db,
+        strength_db=motion.frames[motion.moving].strength_db,
         has_direction=motion.has_direction,
         outline_mps=tuple(speeds_mps.round(3).tolist()),
         hop_s=hop_s,
@@ -152,12 +149,12 @@ def odd_ones(recordings: Sequence[Recording]) -> list[int]:
         replace(each, annotations=tuple(replace(m, label=m.label and "it") for m in each.annotations))
         for each in recordings
     ]
-    examples, odd = collect_examples(alike, slow=True), set()
+    examples, odd = collect_examples(alike), set()
     for fold in range(FOLDS):
         if others := [each for each in examples if each.recording % FOLDS != fold]:
-            judge = embedding.matcher(others, ("it",)).judge
+            matcher = Matcher(make_templates("it", [each.steps for each in others]))
             held_out = (each for each in examples if each.recording % FOLDS == fold)
-            odd |= {each.recording for each in held_out if judge(each.motion).confidence < ODD_BELOW}
+            odd |= {each.recording for each in held_out if matcher.best(each.steps.embeddings)[0].score < 0}
     return sorted(odd) if 2 * len(odd) < len(recordings) else []
 
 
@@ -169,8 +166,8 @@ def _one_sided(recording: Recording) -> Recording:
     return replace(recording, samples=samples, format=replace(recording.format, quadrature=True))
 
 
-def _motion(recording: Recording, start_s: float, end_s: float, pace: int) -> Motion | None:
-    frames = take_frames(recording, 0, len(recording.samples), pace=pace)
+def _motion(recording: Recording, start_s: float, end_s: float) -> Motion | None:
+    frames = take_frames(recording, 0, len(recording.samples))
     start, stop = frames.times_s.searchsorted((start_s, end_s)).tolist()
     start = min(start, len(frames) - 1)
     return Motion.cut(frames, start, max(stop, start + 1)) if len(frames) else None

@@ -32,8 +32,8 @@ class Grid(msgspec.Struct, frozen=True):
     surroundings: bool = False
 
 
-# The input of the networks that radard ships.
-SHIPPED_GRID = Grid(ROWS, 32, TOP_MPS, KNEE_MPS, surroundings=True)
+# The input of an imported network.
+EXCHANGE_GRID = Grid(ROWS, 32, TOP_MPS, KNEE_MPS, surroundings=True)
 
 
 def columns(grid: Grid, receivers: int) -> int:

@@ -1,6 +1,7 @@
 """Nearest-neighbour classification, with a limit on how far the nearest example may be."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass, fields
 from functools import cached_property
 
@@ -9,10 +10,9 @@ from numpy.typing import NDArray
 
 from radard.events import Reason
 from radard.recognition.arrays import read_arrays, write_arrays
-from radard.recognition.classify import Prediction, confidence
+from radard.recognition.classify import Prediction
 from radard.recognition.classify.distances import DISTANCES
 from radard.recognition.classify.signature import POINTS, SIZES, Signatures, signatures
-from radard.recognition.model import Model
 from radard.recognition.motion.motion import Motion
 from radard.stream import Floats
 
@@ -49,8 +49,8 @@ class NearestNeighbour:
             Reason.NO_GESTURE: RIVAL_SHARPNESS
             * _lead(nearest[best][0], likeness[no_gesture].min(initial=np.inf)),
         }
-        doubt = Reason.UNKNOWN if log_odds[Reason.UNKNOWN] < 0 else min(log_odds, key=log_odds.__getitem__)
-        return Prediction(self.labels[best], confidence(min(log_odds.values())), doubt)
+        reason = Reason.UNKNOWN if log_odds[Reason.UNKNOWN] < 0 else min(log_odds, key=log_odds.__getitem__)
+        return Prediction(self.labels[best], min(log_odds.values()), reason)
 
     def distances(self, seen: Signatures) -> list[float]:
         """How far the motion is from each gesture, for choosing among them."""
@@ -77,8 +77,8 @@ def _lead(distance: float, other: float) -> float:
     return math.log((other + 1e-6) / (distance + 1e-6))
 
 
-def load(model: Model) -> NearestNeighbour:
-    stored = read_arrays(model.parts[PART])
+def load(parts: Mapping[str, bytes], labels: tuple[str, ...], receivers: int) -> NearestNeighbour:
+    stored = read_arrays(parts[PART])
     examples = Signatures(*(stored[field.name].astype(np.float32) for field in fields(Signatures)))
     classes, limits = stored["classes"], stored["limits"]
     shapes = {name: array.shape[:2] for name, array in examples.arrays().items()}
@@ -86,6 +86,6 @@ def load(model: Model) -> NearestNeighbour:
         raise ValueError("its examples have the wrong shape")
     if (distance := str(stored["distance"])) not in DISTANCES:
         raise ValueError(f"there is no distance {distance!r}")
-    if len(limits) != len(model.labels) or not set(range(len(limits))) <= set(classes.tolist()):
+    if len(limits) != len(labels) or not set(range(len(limits))) <= set(classes.tolist()):
         raise ValueError("its examples do not match its labels")
-    return NearestNeighbour(model.labels, distance, examples, classes, limits)
+    return NearestNeighbour(labels, distance, examples, classes, limits)

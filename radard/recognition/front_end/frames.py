@@ -1,5 +1,6 @@
 """A stretch of spectrogram, and how much moves in it."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
@@ -82,6 +83,12 @@ class Frames:
         """Power over the noise floor, as a plain ratio."""
         snr: Floats = np.abs(self.spectra) ** 2 / self.noise
         return snr
+
+    @property
+    def strength_db(self) -> float:
+        """The strongest bin of a frame over the noise, on average."""
+        snr = (np.abs(self.spectra) ** 2).max(axis=2) / self.noise.min(axis=2)
+        return 10 * math.log10(float(snr.mean()) + 1e-6)
 
     @property
     def activity(self) -> Floats:

@@ -1,7 +1,7 @@
 """One motion as a classifier sees it, without the mirror image that I/Q imbalance gives an echo."""
 
 import math
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
@@ -9,7 +9,7 @@ import numpy as np
 
 from radard.recognition.front_end.frames import Frames, join
 from radard.recognition.front_end.picture import ROWS
-from radard.recognition.motion.envelopes import envelopes, frame_evidence, steadiness, tracks
+from radard.recognition.motion.envelopes import frame_evidence, steadiness, tracks
 from radard.stream import Floats
 
 # Near rest, a true echo spills across zero and looks like an image.
@@ -60,8 +60,6 @@ class Motion:
     moving: slice  # the frames without the margin
     has_direction: bool
     surroundings: Floats  # (stretches, ROWS): the picture's level about the motion
-    # What each encoder has made of it, since several layers of a model ask.
-    encoded: dict[int, Floats] = field(default_factory=dict, init=False, compare=False)
 
     @classmethod
     def cut(cls, frames: Frames, start: int, stop: int) -> Self:
@@ -82,23 +80,6 @@ class Motion:
     @cached_property
     def steadiness(self) -> float:
         return steadiness(self.frames, self.evidence)
-
-    @cached_property
-    def strength_db(self) -> float:
-        """The strongest bin of a frame over the noise, on average."""
-        frames = self.frames[self.moving]
-        snr = (np.abs(frames.spectra) ** 2).max(axis=2) / frames.noise.min(axis=2)
-        return 10 * math.log10(float(snr.mean()) + 1e-6)
-
-    @cached_property
-    def top_speed_mps(self) -> float:
-        """In life. The envelopes find a fast finger, but at a long wavelength they blur a slow hand."""
-        upper, lower = envelopes(self.frames, self.evidence)
-        blur_mps = 2 * self.frames.velocities_mps[len(self.frames.velocities_mps) // 2]
-        edge_mps = np.sort(np.maximum(upper, -lower)[self.moving])[
-            int(0.9 * (self.moving.stop - self.moving.start))
-        ]
-        return float(max(edge_mps - blur_mps, np.abs(self.speeds_mps).max(), 1e-3)) / self.frames.pace
 
     @cached_property
     def tracks(self) -> Floats:

@@ -90,16 +90,16 @@ def _beats(actor: Actor, count: int, rate_hz: float) -> Array:
     beats = np.sin(phases) + rng.uniform(0, 0.3) * np.sin(2 * phases + rng.uniform(0, 2 * np.pi))
     ramps = np.gradient(cruise(count / FRAME_RATE_HZ, *rng.uniform(0.04, 0.25, 2)))
     beats *= ramps / ramps.max() * np.exp(rng.uniform(0.05, 0.3) * swell)
-    stroke = push(actor, actor.metres("wiggle depth", 0.012, 0.035))
+    stroke = push(actor, actor.metres("wiggle depth", 0.012, 0.05))
     # The arm takes little part.
     stroke[WRIST] *= rng.uniform(0, 0.5)
     return np.outer(beats, stroke)
 
 
 def wiggle(actor: Actor) -> Movement:
-    duration_s = actor.ratio_habit("wiggle length", 0.75, 2.1)
+    duration_s = actor.ratio_habit("wiggle length", 0.7, 2.1)
     rate_hz = max(1 / actor.seconds("wiggle beat", 0.17, 0.36), 2.6 / duration_s)
-    offsets = finger_waves(actor, duration_s, rate_hz, actor.habit("wiggle swing", 0.24, 0.58))
+    offsets = finger_waves(actor, duration_s, rate_hz, actor.habit("wiggle swing", 0.24, 0.72))
     if (together := actor.habit("wiggle together", -0.2, 1)) > 0:
         offsets = offsets * (1 - together) + _beats(actor, len(offsets), rate_hz) * together**0.5
     offsets[:, WRIST] = np.cumsum(actor.wander(len(offsets), 0.3, 1.5, 3), axis=0) * 0.02 / FRAME_RATE_HZ

@@ -12,7 +12,7 @@ from radard.recognition.front_end.frames import Frames
 from radard.recognition.front_end.stft import Transform
 from radard.recognition.motion.envelopes import envelopes
 from radard.recognition.motion.motion import balance
-from radard.recognition.motion.spans import Section, take_frames
+from radard.recognition.sections import Section, take_frames
 from radard.recordings.recording import Recording
 from radard.stream import Floats
 

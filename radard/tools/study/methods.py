@@ -10,6 +10,7 @@ from radard.learning.training import TrainOptions, train_on_examples
 from radard.learning.training.examples import Example
 from radard.progress import progress
 from radard.recognition.front_end.stft import Transform
+from radard.recognition.matching import Matcher
 from radard.recognition.model import Method, Model
 from radard.tools.study import classifiers, distances, sparse, spectrograms
 from radard.tools.study.classifiers import Predict, PrincipalComponents, nearest_neighbour
@@ -33,8 +34,13 @@ class Trained:
     def __call__(self, split: Split) -> Indices:
         model = self.train(split.train)
         self.first_model = self.first_model or model
-        predictions = (model.classifier.judge(self._examples[clip].motion) for clip in split.test)
-        return np.array([self._labels.index(prediction.gesture) for prediction in predictions])
+        examples = [self._examples[clip] for clip in split.test]
+        if model.classifier:
+            names = [model.classifier.judge(each.motion).gesture for each in examples]
+        else:
+            matcher = Matcher(model.templates)
+            names = [matcher.best(each.steps.embeddings)[0].template.label for each in examples]
+        return np.array([self._labels.index(name) for name in names])
 
 
 def _counterparts(examples: list[Example], others: list[Example]) -> list[Example]:

@@ -4,27 +4,21 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 import msgspec
-import numpy as np
 import torch
 from torch import Tensor, nn
 
 from radard.learning.training.cnn import loops
 from radard.learning.training.cnn.augment import Augmenter
 from radard.learning.training.cnn.dataset import VALIDATION_SHARE, Dataset, hold_out
-from radard.learning.training.cnn.decoys import make_decoys
 from radard.learning.training.cnn.export import to_onnx
 from radard.learning.training.cnn.loops import choose_temperature, choose_threshold
 from radard.learning.training.cnn.networks import Committee, Compact, Paper
 from radard.learning.training.examples import Example
 from radard.learning.training.options import TrainOptions
-from radard.learning.training.trainer import train_on_examples
-from radard.recognition.classify import knn
 from radard.recognition.classify.cnn import (
     DESCRIPTION_PART,
-    ENOUGH_NEGATIVES,
     NETWORK_PART,
     Description,
-    known_outlines,
 )
 from radard.recognition.classify.features import Grid
 from radard.recognition.front_end.stft import MAX_SPEED_MPS
@@ -32,12 +26,9 @@ from radard.recognition.front_end.stft import MAX_SPEED_MPS
 COMPACT_SIZE = (40, 32)
 COMPACT_KNEE_MPS = 0.4
 PAPER_SIZE = (32, 32)
-# Decoys make up for any shortfall of real examples of no gesture.
-DECOYS_PER_GESTURE = 100
 # The share of each batch that is no gesture, once there are FEW_NEGATIVES to fill it.
 NEGATIVE_SHARE = 0.3
 FEW_NEGATIVES = 200.0
-DECOYS_PER_REAL = 3.0
 # With fewer examples than this, several small networks do better than one larger.
 PLENTY = 5000
 COMMITTEE = 4
@@ -75,15 +66,7 @@ def _fit_compact(
     motions = [example.motion for example in examples]
     held = hold_out(classes, [example.recording for example in examples], none, options.seed).tolist()
     gestures = [row for row, kind in enumerate(classes) if kind != none]
-    outlines = {}
-    if (attempts := min(ENOUGH_NEGATIVES - classes.count(none), DECOYS_PER_GESTURE * len(gestures))) > 0:
-        matcher = knn.load(train_on_examples([examples[row] for row in gestures], "knn", TrainOptions()))
-        outlines = known_outlines(matcher).parts()
-        random = np.random.default_rng(options.seed)
-        decoys = make_decoys([motions[row] for row in gestures], matcher, attempts, random)
-        motions += [motion for motion, _ in decoys]
-        held += [held[gestures[source]] for _, source in decoys]
-    data = Dataset.of(motions, classes + [none] * (len(motions) - len(classes)), grid)
+    data = Dataset.of(motions, classes, grid)
     every, aside = torch.arange(len(data)), torch.tensor(held)
     # With two examples of each gesture there is nothing to spare, and the neutral calibration is close.
     validation = data[every[aside] if aside.any() else every]
@@ -97,19 +80,19 @@ def _fit_compact(
     for member, network in enumerate(networks):
         # The first is measured on the validation examples, and the others need not do without them.
         rows = every if member else every[~aside]
-        weights = _weights(data.classes[rows], rows >= len(examples), none)
+        weights = _weights(data.classes[rows], none)
         batches = loops.varied_batches(data, rows, weights, augment)
         title = f"Training network {member + 1} of {members}"
         curves.append(tuple(loops.train_compact(network, batches, validation, steps, title)))
     description = Description("compact", grid, *_calibrate(networks[0], validation), curves[0])
-    return _parts(Committee(networks), description, data) | outlines
+    return _parts(Committee(networks), description, data)
 
 
-def _weights(classes: Tensor, decoy: Tensor, none: int) -> Tensor:
-    """Every gesture is drawn equally often. A real example of no gesture counts for several decoys."""
-    weights = (1 - NEGATIVE_SHARE) / none / classes.bincount()[classes]
-    negatives = torch.where(decoy, 1.0, DECOYS_PER_REAL)[classes == none]
-    weights[classes == none] = NEGATIVE_SHARE * negatives / max(float(negatives.sum()), FEW_NEGATIVES)
+def _weights(classes: Tensor, none: int) -> Tensor:
+    """Every gesture is drawn equally often."""
+    counts = classes.bincount(minlength=none + 1)
+    weights = (1 - NEGATIVE_SHARE) / none / counts[classes]
+    weights[classes == none] = NEGATIVE_SHARE / max(float(counts[none]), FEW_NEGATIVES)
     return weights
 
 

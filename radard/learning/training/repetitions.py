@@ -5,23 +5,17 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from radard.recognition.front_end.stft import Transform
-from radard.recognition.motion.finder import FinderRules, Span
-from radard.recognition.motion.motion import Motion
-from radard.recognition.motion.spans import USUAL_PAUSE_S, Section, sections
+from radard.recognition.sections import Section, sections
 from radard.recordings.recording import Recording
 
-# A slow hand is looked at this many times faster than life.
-SLOW_PACE = 3
-# A motion is slow if it lasts this long and stays under this speed, or else lasts longer still.
-SLOW_FROM_S, SLOW_BELOW_MPS, ALWAYS_SLOW_FROM_S = 1.1, 0.3, 4.2
+# Bursts that are closer together than this belong to one motion.
+USUAL_PAUSE_S = 0.5
 # The longest stop midway that a gesture may have.
 LONGEST_STOP_S = 1.25
 # A motion goes one way if its travel is this share of its whole path.
 ONE_WAY_SHARE = 0.6
 # Beside a motion, one with less than this share of its vigour is the hand going back to its start.
 RETURN_SHARE = 0.45
-# With no classifier to throw out what the finder doubts, it has to be surer.
-SURE = FinderRules(least_probability=0.5, least_start_probability=1.0)
 
 
 @dataclass(frozen=True)
@@ -35,38 +29,21 @@ class Candidate:
     way: int
 
 
-def is_slow(motion: Motion) -> bool:
-    life_s = motion.duration_s * motion.frames.pace
-    return life_s >= ALWAYS_SLOW_FROM_S or (life_s >= SLOW_FROM_S and motion.top_speed_mps < SLOW_BELOW_MPS)
-
-
 def find_repetitions(recording: Recording, transform: Transform = "stft") -> list[Candidate]:
     """Every whole motion of a hand, in order, less the slow ways back between them."""
-    bare, found = replace(recording, annotations=()), list[Candidate]()
-    for pace in (1, SLOW_PACE):
-        for section, _ in sections(bare, transform, pace, rules=SURE):
-            for span in section.bursts():
-                if pace == 1 or is_slow(section.motion(span)):
-                    found = _add(found, _describe(section, span), replacing=pace > 1)
+    bare = replace(recording, annotations=())
+    found = [
+        _describe(section, span) for section, _ in sections(bare, transform) for span in section.bursts()
+    ]
     return _joined(_without_returns(found))
 
 
-def _describe(section: Section, span: Span) -> Candidate:
+def _describe(section: Section, span: slice) -> Candidate:
     motion = section.motion(span)
     speeds_mps = motion.speeds_mps
     one_way = abs(speeds_mps.sum()) > ONE_WAY_SHARE * np.abs(speeds_mps).sum()
-    speeds = motion.top_speed_mps, float(np.abs(speeds_mps).mean()) / motion.frames.pace
+    speeds = float(section.activity[span].max()), float(np.abs(speeds_mps).mean())
     return Candidate(*section.times_s(span), *speeds, int(np.sign(speeds_mps.sum())) * bool(one_way))
-
-
-def _add(found: list[Candidate], new: Candidate, replacing: bool) -> list[Candidate]:
-    """At its true pace a slow motion shows in pieces, if at all, so the whole takes their place."""
-    if not replacing:
-        return [*found, new]
-    apart = [each for each in found if each.end_s <= new.start_s or each.start_s >= new.end_s]
-    if any(each.top_mps >= SLOW_BELOW_MPS for each in set(found) - set(apart)):
-        return found
-    return sorted([*apart, new], key=lambda each: each.start_s)
 
 
 def _joined(found: list[Candidate]) -> list[Candidate]:

@@ -1,0 +1,176 @@
+"""Matches every template against the stream by subsequence dynamic time warping, which needs no rests.
+
+A path earns, at each step, its similarity less a share of what its template expects. So of two good matches
+that overlap, the longer one scores more, and a short gesture does not win inside a long one.
+"""
+
+from collections import deque
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice
+
+import numpy as np
+
+from radard.events import NO_GESTURE
+from radard.recognition.templates import LONGEST_STEPS, Template
+from radard.stream import Floats
+
+# Stored scores were fitted with these, so a change needs a new model format.
+EXPECTED_SHARE, LEAST_SIMILARITY = 0.4, 0.15
+# For staying on a template's step, or skipping one.
+WARP_COST = 0.15
+# A match is looked at from this many steps after its end, and for the last time at this many.
+FIRST_LOOK, LAST_LOOK = 2, 8
+# It is held back while an unfinished path of another gesture has this share of its score.
+CONTEST_SHARE, LONGEST_HOLD_STEPS = 1.0, 36
+# A hand hardly ever takes less than this share of its template's time.
+BRISK_SHARE = 0.7
+# Two cells before each template stop a path from running on from the template before. The second starts one.
+LEAD = 2
+
+
+@dataclass(eq=False)
+class Match:
+    template: Template
+    score: float
+    # The stream's step after its last, and the template's step for each of its own.
+    stop: int
+    path: list[int]
+    # The best score of another gesture that ended about then, and of one that is still under way.
+    rival: float = 0.0
+    contender: float = 0.0
+
+    @property
+    def start(self) -> int:
+        return self.stop - len(self.path)
+
+    @property
+    def contested(self) -> bool:
+        return self.contender > CONTEST_SHARE * self.score
+
+    @property
+    def rivalled(self) -> bool:
+        return self.rival > CONTEST_SHARE * self.score
+
+
+def advance(before: Floats, gains: Floats, after: Floats) -> None:
+    """One step of the stream, with cells along the last axis. The first LEAD cells of `after` are left."""
+    best = np.maximum(before[..., 2:], before[..., :-2], out=after[..., 2:])
+    best -= WARP_COST
+    np.maximum(best, before[..., 1:-1], out=best)
+    best += gains[..., 2:]
+
+
+def trace(rows: Iterator[Floats], cell: int, first: int) -> list[int]:
+    """The path into `cell`, counted from the template's `first`, through the rows before, newest first."""
+    path = [cell - first]
+    for row in rows:
+        skipped, advanced, stayed = row[cell - 2 : cell + 1].tolist()
+        cell -= 1 if advanced >= max(skipped, stayed) - WARP_COST else 2 * (skipped > stayed)
+        if cell < first:
+            break
+        path.append(cell - first)
+    return path[::-1]
+
+
+class Matcher:
+    """Works on one unbroken run of steps, numbered from its start."""
+
+    def __init__(self, templates: Sequence[Template]) -> None:
+        self._templates = sorted(templates, key=lambda each: each.label)
+        self._lasts = np.cumsum([LEAD + len(each.embeddings) for each in self._templates]) - 1
+        self._firsts = self._lasts + 1 - [len(each.embeddings) for each in self._templates]
+        cells = self._lasts[-1] + 1
+        self._embeddings = np.zeros((templates[0].embeddings.shape[1], cells), np.float32)
+        self._costs, self._blank = np.full(cells, np.inf, np.float32), np.full(cells, -np.inf, np.float32)
+        self._blank[self._firsts - 1] = 0
+        for first, each in zip(self._firsts, self._templates, strict=True):
+            self._embeddings[:, first : first + len(each.embeddings)] = each.embeddings.T
+            costs = EXPECTED_SHARE * each.expected.sum(axis=1) + LEAST_SIMILARITY
+            self._costs[first : first + len(costs)] = costs
+        self.labels, self._groups, self._label_of = np.unique(
+            [each.label for each in self._templates], return_index=True, return_inverse=True
+        )
+        self._rows = deque([self._blank], LONGEST_STEPS + LAST_LOOK)
+        self._ends: deque[list[float]] = deque([[0.0] * len(self.labels)], LAST_LOOK)
+        self._count = 0
+        # The best match that has ended lately: its score, template and stop; and it, once it has been traced.
+        self._leader: tuple[float, int, int] | None = None
+        self._match: Match | None = None
+        # For each cell, the steps that a brisk hand needs to finish its template.
+        cell = np.arange(cells)
+        self._to_go = (self._lasts[self._lasts.searchsorted(cell)] - cell) * BRISK_SHARE + FIRST_LOOK
+
+    @property
+    def leading(self) -> bool:
+        """Whether a match is still to be looked at."""
+        return self._leader is not None
+
+    @property
+    def nearest(self) -> str:
+        """The gesture that has matched best in the last moments, however badly."""
+        scores = np.where(self.labels == NO_GESTURE, -np.inf, np.max(self._ends, axis=0))
+        return str(self.labels[scores.argmax()])
+
+    @property
+    def steps_to_go(self) -> float:
+        """Until a match may be due its first look, or its next."""
+        row = self._rows[-1]
+        steps = float(self._to_go[(row >= row.max() / 2) | (self._blank == 0)].min())
+        return min(steps, max(1, self._leader[2] + FIRST_LOOK - self._count)) if self._leader else steps
+
+    def drop(self) -> None:
+        """The leading match needs no further look."""
+        self._leader = None
+
+    def feed(self, embeddings: Floats) -> Iterator[Match | None]:
+        """For each step, the match that is due a look."""
+        rows, before = self._warp(embeddings, self._rows[-1]), self._ends[-1]
+        ends = np.maximum.reduceat(rows[:, self._lasts], self._groups, axis=1).tolist()
+        lives = np.maximum.reduceat(rows, self._firsts[self._groups], axis=1).tolist()
+        for row, ended, live in zip(rows, ends, lives, strict=True):
+            self._count += 1
+            self._rows.append(row)
+            self._ends.append(ended)
+            best = max(ended)
+            if best > max(self._leader[0] if self._leader else 0.0, before[ended.index(best)]):
+                self._leader, self._match = (best, int(row[self._lasts].argmax()), self._count), None
+            before = ended
+            yield self._look(live) if self._leader and self._count - self._leader[2] >= FIRST_LOOK else None
+
+    def best(self, embeddings: Floats) -> list[Match]:
+        """Each label's best match in these steps, which are not part of the stream; the best first."""
+        rows = self._warp(embeddings, self._blank)
+        ends, found = rows[:, self._lasts], []
+        scores = np.maximum.reduceat(ends.max(axis=0), self._groups)
+        for label, score in enumerate(scores.tolist()):
+            own = np.where(self._label_of == label, ends, -np.inf)
+            step, number = divmod(int(own.argmax()), own.shape[1])
+            path = trace(iter(rows[:step][::-1]), int(self._lasts[number]), int(self._firsts[number]))
+            rival = float(np.delete(scores, label).max(initial=0))
+            found.append(Match(self._templates[number], score, step + 1, path, rival))
+        return sorted(found, key=lambda match: -match.score)
+
+    def _warp(self, embeddings: Floats, before: Floats) -> Floats:
+        gains = embeddings @ self._embeddings
+        gains -= self._costs
+        rows = np.full_like(gains, -np.inf)
+        for gain, row in zip(gains, rows, strict=True):
+            advance(before, gain, row)
+            before = np.maximum(row, self._blank, out=row)
+        return rows
+
+    def _look(self, live: list[float]) -> Match | None:
+        assert self._leader
+        score, number, stop = self._leader
+        label, waited = int(self._label_of[number]), self._count - stop
+        if not (match := self._match):
+            rows = islice(reversed(self._rows), waited + 1, waited + LONGEST_STEPS)
+            path = trace(rows, int(self._lasts[number]), int(self._firsts[number]))
+            match = self._match = Match(self._templates[number], score, stop, path)
+        for ended in self._ends if waited == FIRST_LOOK else (self._ends[-1],):
+            match.rival = max(match.rival, *ended[:label], *ended[label + 1 :], 0.0)
+        match.contender = max(0.0, 0.0, *live[:label], *live[label + 1 :])
+        if waited >= (LONGEST_HOLD_STEPS if match.contested else LAST_LOOK):
+            self._leader = None
+        return match

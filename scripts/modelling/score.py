@@ -1,0 +1,43 @@
+"""Fits the score on simulated lessons and their use."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from torch import nn
+from torch.nn import functional
+
+from radard.progress import progress
+from radard.recognition.score import Score
+
+from .echoes import OTHERS
+from .episodes import RIGHT, Run
+
+HIDDEN, STEPS, BATCH = 32, 5000, 2048
+# Real hands and rooms differ from simulated ones, so no single input may count for much.
+INPUT_NOISE, WEIGHT_DECAY = 0.4, 0.05
+# A false event is worse than a miss, and a room runs all day.
+ROOM_WEIGHT = 10.0
+
+
+def fit(runs: Sequence[Run]) -> Score:
+    inputs = torch.from_numpy(np.concatenate([run.inputs for run in runs]))
+    right = torch.from_numpy(np.concatenate([run.truths == RIGHT for run in runs])).float()
+    weights = torch.cat([torch.full([len(r.truths)], ROOM_WEIGHT if r.kind in OTHERS else 1.0) for r in runs])
+    mean, scale = inputs.mean(dim=0), inputs.std(dim=0) + 1e-3
+    inputs = (inputs - mean) / scale
+    hidden, output = nn.Linear(len(mean), HIDDEN), nn.Linear(HIDDEN, 1)
+    optimiser = torch.optim.AdamW([*hidden.parameters(), *output.parameters()], weight_decay=WEIGHT_DECAY)
+    for step in progress(range(STEPS), "Fitting the score"):
+        optimiser.param_groups[0]["lr"] = 0.01 * min(1, 2 - 2 * step / STEPS)
+        rows = torch.randint(len(inputs), [BATCH])
+        logits = output(torch.tanh(hidden(inputs[rows] + INPUT_NOISE * torch.randn(BATCH, len(mean)))))[:, 0]
+        optimiser.zero_grad()
+        torch.autograd.backward(
+            functional.binary_cross_entropy_with_logits(logits, right[rows], weights[rows])
+        )
+        optimiser.step()
+    with torch.no_grad():
+        scaled = hidden.weight / scale
+        arrays = scaled.T.contiguous(), hidden.bias - scaled @ mean, output.weight[0].clone()
+        return Score(*(each.numpy() for each in arrays), bias=float(output.bias), reach=0.0)
