@@ -109,7 +109,7 @@ class Restoration:
         if not overwrite and (conflicts := list(dict.fromkeys(map(str, self.conflicts())))):
             more = f" and {len(conflicts) - CONFLICTS_NAMED} more" if conflicts[CONFLICTS_NAMED:] else ""
             raise RadardError(
-                f"nothing was restored, since it would replace {', '.join(conflicts[:CONFLICTS_NAMED])}{more};"
+                f"nothing was restored: it would replace {', '.join(conflicts[:CONFLICTS_NAMED])}{more};"
                 " --force does that"
             )
         lines = list(self._restore_state())

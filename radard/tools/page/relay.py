@@ -10,6 +10,7 @@ from pathlib import Path
 
 import msgspec
 
+from radard.daemon.control.client import ControlClient
 from radard.daemon.control.live import LiveStream, open_live
 from radard.daemon.outputs.history.store import History
 from radard.daemon.outputs.messages import DialMessage, StatusMessage, utc_now
@@ -45,6 +46,7 @@ class Relay:
         self._viewers: set[Viewer] = set()
         self._watched_s = time.monotonic()
         self._running = False
+        self._gestures_stamp = 0
         # The latest of each kind that describes a state, for a page that joins later.
         self._states: dict[str, str] = {}
         self.session = TeachingSession(sensor, lambda view: self._set_state("session", view))
@@ -113,7 +115,7 @@ class Relay:
                 self._set_state("status", {"status": None, "problem": str(error)})
                 self.session.interrupt(f"It stopped listening: {plain_words(error)}.")
                 with suppress(RadardError, OSError):
-                    self._read_sensors()
+                    self._read_sensors(None)
                     self._send_stamps(None)
                 time.sleep(RETRY_S)
 
@@ -128,7 +130,7 @@ class Relay:
             if live.status is not status:
                 status, heard_s = live.status, now_s
                 self._send_status(live)
-                self._read_sensors()
+                self._read_sensors(live.daemon)
             elif now_s - heard_s > SILENT_DAEMON_S:
                 raise RadardError("the daemon has fallen silent; it may be frozen")
             if now_s - stamped_s > STAMP_EVERY_S:
@@ -144,10 +146,14 @@ class Relay:
                 if picture := spectrogram.feed(item):
                     self._send("picture", picture)
 
-    def _read_sensors(self) -> None:
-        sensors = find_sensors(self._settings_path)
+    def _read_sensors(self, daemon: ControlClient | None) -> None:
+        reports = daemon.status().sensors if daemon else []
+        sensors = {each.name: TaughtSensor.from_report(each, daemon) for each in reports}
+        sensors = sensors or find_sensors(self._settings_path)
         self._sensor_names = list(sensors)
         self._sensor = sensors.get(self._sensor.name, self._sensor)
+        states = {each.name: {"state": each.status.state, "paused": each.status.paused} for each in reports}
+        self._set_state("states", {"states": states})
 
     def _send_status(self, live: LiveStream) -> None:
         assert live.report
@@ -177,6 +183,9 @@ class Relay:
             ),
         }
         digests = {name: zlib.crc32(repr(stamp).encode()) for name, stamp in stamps.items()}
+        if digests["gestures"] != self._gestures_stamp:
+            self._gestures_stamp = digests["gestures"]
+            self.session.teaching_changed()
         self._set_state("stamps", {"sensors": self._sensor_names, **digests})
 
 

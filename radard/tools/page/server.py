@@ -14,7 +14,7 @@ from radard.learning.teaching.sensor import TaughtSensor, find_sensor, find_sens
 from radard.learning.teaching.teacher import Teacher
 from radard.learning.teaching.words import plain_words
 from radard.tools.page.access import Access, add_headers
-from radard.tools.page.handlers import HANDLERS, Context, Fields, Handler
+from radard.tools.page.handlers import HANDLERS, Context, Envelope, Handler
 from radard.tools.page.relay import Relay
 from radard.tools.page.views import card_picture
 
@@ -22,6 +22,7 @@ STATIC = Path(__file__).with_name("static")
 MAX_REQUEST_BYTES = 4096
 # About a quarter of a minute. A page that falls further behind is cut off, and connects again.
 MAX_WAITING_MESSAGES = 200
+REPLIES_REMEMBERED = 32
 HEARTBEAT_S = 10.0
 # A script cannot see a WebSocket's pings, so the page needs messages to tell a frozen server by.
 ALIVE_EVERY_S = 1.0
@@ -35,6 +36,7 @@ class Server:
         self._relays_lock = threading.Lock()
         self._sockets: set[web.WebSocketResponse] = set()
         self._left_s = time.monotonic()
+        self._replies: dict[tuple[Handler, Envelope], asyncio.Task[object]] = {}
         self.app = web.Application(middlewares=[access.guard], client_max_size=MAX_REQUEST_BYTES)
         self.app.on_response_prepare.append(add_headers)
         self.app.on_shutdown.append(self._close_sockets)
@@ -60,29 +62,37 @@ class Server:
 
     async def _answer(self, request: web.Request) -> web.Response:
         """JSON, or else an error in words."""
-        name = request.match_info["name"]
+        name, body = request.match_info["name"], await request.read()
+        if not (handler := HANDLERS.get(name)) and name != "sensors":
+            raise web.HTTPNotFound(text=f"there is no request {name!r}; reload the page")
         try:
-            fields = msgspec.json.decode(await request.read(), type=Fields)
+            fields = msgspec.json.decode(body, type=handler.request_type if handler else Envelope)
         except (ValueError, RecursionError) as error:
             raise web.HTTPBadRequest(text=f"the request is not understood: {error}") from None
         try:
-            if name == "sensors":
-                reply: object = await asyncio.to_thread(self._sensor_names)
-            elif name in HANDLERS:
-                reply = await asyncio.to_thread(self._handle, HANDLERS[name], fields)
-            else:
-                raise web.HTTPNotFound(text=f"there is no request {name!r}; reload the page")
+            reply = await (self._reply(handler, fields) if handler else asyncio.to_thread(self._sensor_names))
         except (RadardError, OSError) as error:
             raise web.HTTPBadRequest(text=plain_words(error)) from None
         return web.Response(body=msgspec.json.encode(reply), content_type="application/json")
 
+    async def _reply(self, handler: Handler, fields: Envelope) -> object:
+        """A request that is to be done `once` joins its earlier self, unless that failed."""
+        task = self._replies.get((handler, fields))
+        if not task or (task.done() and task.exception()):
+            task = asyncio.create_task(asyncio.to_thread(self._handle, handler, fields))
+            if fields.once:
+                self._replies = dict(
+                    [*self._replies.items(), ((handler, fields), task)][-REPLIES_REMEMBERED:]
+                )
+        return await asyncio.shield(task)
+
     def _sensor_names(self) -> list[str]:
         return sorted(find_sensors(self._settings_path), key=lambda name: name != self._sensor)
 
-    def _handle(self, handler: Handler, fields: Fields) -> object:
+    def _handle(self, handler: Handler, fields: Envelope) -> object:
         sensor = find_sensor(self._settings_path, fields.sensor)
         session = self._relay(sensor).session
-        return handler(fields, Context(self._settings_path, sensor, Teacher(sensor, fields.seen), session))
+        return handler(Context(self._settings_path, sensor, Teacher(sensor, fields.seen), session), fields)
 
     def _relay(self, sensor: TaughtSensor) -> Relay:
         with self._relays_lock:

@@ -3,10 +3,11 @@
 import secrets
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 
 from radard.daemon.outputs.messages import StatusMessage
+from radard.daemon.settings.taught import read_catalogue
 from radard.errors import RadardError
 from radard.learning.teaching.lesson import (
     GAVE_UP,
@@ -49,7 +50,8 @@ class TeachingSession:
         self._lesson_prompt = RESTORED
         self._trial: Trial | None = None
         self._trial_id = self._trial_notice = ""
-        self._learned: set[int] = set()
+        # The example that each mistake of the trial became.
+        self._learned: dict[int, str] = {}
         self._pending: dict[str, _Pending] = {}
         self._tell()
 
@@ -84,15 +86,24 @@ class TeachingSession:
         with self._lock:
             self._refuse_while_listening()
             self.listener = self._trial = trial
-            self._trial_id, self._trial_notice, self._learned = secrets.token_hex(8), "", set()
+            self._trial_id, self._trial_notice, self._learned = secrets.token_hex(8), "", {}
             self._tell()
+
+    def trial_of(self, trial_id: str) -> Trial:
+        with self._lock:
+            if not self._trial or trial_id != self._trial_id:
+                raise RadardError("that trial's result is no longer kept; start a new trial")
+            return self._trial
 
     def propose_mistake(self, teacher: Teacher, trial_id: str, number: int) -> View:
         with self._lock:
-            trial, learned = self._trial, self._learned
-            if not trial or trial_id != self._trial_id:
-                raise RadardError("that trial's result is no longer kept; start a new trial")
-        return self.offer(teacher.learn_mistakes(trial, [number]), lambda: learned.add(number))
+            trial, learned = self.trial_of(trial_id), self._learned
+        proposal = teacher.learn_mistakes(trial, [number])
+        return self.offer(proposal, lambda: learned.update({number: next(iter(proposal.draft.fresh))}))
+
+    def teaching_changed(self) -> None:
+        with self._lock:
+            self._tell()
 
     def stop(self, listener_id: str) -> None:
         with self._lock:
@@ -156,7 +167,7 @@ class TeachingSession:
 
     def _find(self, key: str) -> _Pending:
         if not (pending := self._pending.get(key)):
-            raise RadardError("this question is out of date, so nothing was changed; close it and ask again")
+            raise RadardError("this question is out of date; close it, and ask again if it has not been done")
         return pending
 
     def _commit(self, pending: _Pending) -> View:
@@ -199,12 +210,20 @@ class TeachingSession:
         except (RadardError, OSError) as error:
             self._lesson_prompt = f"A restart would lose this lesson: {plain_words(error)}."
 
+    def _still_learned(self) -> list[int]:
+        """Undo takes a mistake's example away again."""
+        with suppress(RadardError, OSError):
+            if self._learned:
+                in_use = {entry.recording for entry in read_catalogue(self._sensor.folder).current.examples}
+                return sorted(number for number, example in self._learned.items() if example in in_use)
+        return []
+
     def _tell(self) -> None:
         lesson = trial = None
         if self._lesson:
             listening = isinstance(self.listener, LiveLesson)
             lesson = {**lesson_view(self._lesson), "listening": listening, "prompt": self._lesson_prompt}
         if self._trial:
-            facts = {"id": self._trial_id, "notice": self._trial_notice, "learned": sorted(self._learned)}
+            facts = {"id": self._trial_id, "notice": self._trial_notice, "learned": self._still_learned()}
             trial = {**trial_view(self._trial, self.listener is self._trial), **facts}
         self._show({"lesson": lesson, "trial": trial, "listening": self.listener is not None})

@@ -17,6 +17,7 @@ from radard.recognition.front_end.chain import FrontEnd
 from radard.recognition.front_end.frames import Frames, join
 from radard.recognition.model import shipped_models
 from radard.recognition.motion.envelopes import envelopes
+from radard.recordings.recording import Recording
 from radard.stream import Gap, Samples, StreamFormat
 
 View = dict[str, object]
@@ -33,6 +34,7 @@ HELD_BACK = {
     Reason.STALE,
     Reason.DUPLICATE,
     Reason.DIAL,
+    Reason.REPEAT,
 }
 CARD_ADVICE = re.compile(r"^## How to perform them\s+(.*?)\n\n", re.MULTILINE | re.DOTALL)
 CARD_ROW = re.compile(r"^\| `(\w+)` \| (.*?) \|", re.MULTILINE)
@@ -54,6 +56,11 @@ class LivePicture:
             return None
         frames, self._waiting = join(self._waiting), []
         return _picture(frames)
+
+
+def pictures_of(recording: Recording) -> list[View]:
+    spectrogram = LivePicture(recording.format)
+    return [picture for item in recording.blocks() if (picture := spectrogram.feed(item))]
 
 
 def _picture(frames: Frames) -> View:
@@ -95,7 +102,7 @@ def _verdict_view(gesture: str, confidence: float, reason: str | None) -> View:
 
 def finding_view(finding: Finding, muted: bool = False) -> View:
     reason = finding.reason if isinstance(finding, Rejection) else Reason.MUTED if muted else None
-    span = {"start_s": float(finding.start_s), "end_s": float(finding.end_s)}
+    span = {"start_s": float(finding.start_s), "end_s": float(finding.end_s), "reason": reason}
     return _verdict_view(finding.gesture, finding.confidence, reason) | span
 
 
@@ -170,7 +177,7 @@ def gestures_view(sensor: TaughtSensor) -> View:
         each.name: _guide(sensor, each, in_todays_names(words.get(each.in_model, "")))
         for each in known.gestures
     }
-    view = vars(known) | {"guides": guides, "card": None}
+    view = vars(known) | {"guides": guides, "card": None, "sensitivity": sensor.sensitivity}
     if model and (advice := CARD_ADVICE.search(card)) and words.keys() & names.keys():
         view["card"] = {"advice": " ".join(advice[1].split()), "picture": f"/picture/{model.stem}"}
     return view

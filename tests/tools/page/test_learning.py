@@ -39,7 +39,7 @@ def give_lesson(site, page, name, samples):
     site.open(page, "teach")
     if name:
         page.get_by_label("Name of the gesture").fill(name)
-    button(page, "Start the lesson" if name else "Teach what to ignore").click()
+    button(page, "Start the lesson" if name else "Teach a motion to ignore").click()
     site.wait_muted()
     site.board.perform(samples, rest_s=3)
     expect(button(page, "Add more")).to_be_visible()
@@ -70,6 +70,15 @@ def test_a_lesson_is_reported_before_it_is_saved_and_its_examples_can_be_removed
     button(page, "Remove").click()
     expect(dialog(page).get_by_role("listitem")).to_have_count(4)
     expect(page.locator("#gesture-list")).to_contain_text("4 examples")
+    for example in site.ask("examples", name="lamp")["examples"][1:]:
+        site.change("remove-example", id=example["id"])
+    button(page, "Close").click()
+    button(page, "Examples of “lamp”").click()
+    button(page, "Remove example 1").click()
+    button(page, "Remove").click()
+    button(page, "Go ahead anyway").click()
+    expect(dialog(page)).to_contain_text("None is left")
+    expect(dialog(page).get_by_role("listitem")).to_have_count(0)
 
 
 def test_a_shipped_gestures_motion_is_offered_its_new_name_and_a_stale_yes_is_refused(site, page):
@@ -107,7 +116,7 @@ def test_a_lesson_too_faint_to_work_is_refused_with_its_cause(site, page):
 
 def test_a_lesson_lets_go_of_the_sensor_when_its_page_is_closed_and_says_so(site, page):
     site.open(page, "teach")
-    button(page, "Teach what to ignore").click()
+    button(page, "Teach a motion to ignore").click()
     site.wait_muted()
     page.goto("about:blank")
     site.wait_muted(False)
@@ -121,8 +130,14 @@ def test_a_lesson_of_what_to_ignore_is_not_warned_against(site, page):
     expect(dialog(page)).to_contain_text("gave “wiggle” before")
     expect(dialog(page)).not_to_contain_text("confused")
     check_both_widths(page)
+    page.route("**/api/confirm", lambda route: (route.fetch(timeout=0), route.abort()), times=1)
+    button(page, "Save").click()
+    expect(dialog(page)).to_contain_text("did not answer")
     button(page, "Save").click()
     expect(page.locator("#notice")).to_contain_text("Done")
+    page.set_viewport_size({"width": 375, "height": 667})
+    show(page, "Gestures")
+    assert page.get_by_text("Motions to ignore", exact=True).first.bounding_box()["height"] < 40
 
 
 def test_a_correction_that_would_take_over_a_gesture_warns_first(site, page):
@@ -164,13 +179,26 @@ def test_a_trial_counts_hits_and_mistakes_sends_nothing_and_learns(site, page):
     assert len(site.daemon.gestures()) == published
     check_both_widths(page)
     mistake = page.locator("#mistakes li", has_text="Ordinary activity gave “tap_out”")
+    expect(page.locator("#trial-verdict")).to_contain_text(
+        re.compile("Not dependable yet.*run the trial again")
+    )
     mistake.get_by_role("button").click()
+    expect(dialog(page).get_by_role("img")).to_be_visible()
+    check_both_widths(page)
+    button(page, "Yes, I meant no gesture").click()
+    expect(dialog(page)).to_contain_text("mistake of a trial?")
     dialog(page).get_by_role("button").first.click()
     expect(mistake).to_contain_text("Learned")
+    site.daemon.cli("gestures", "undo", "--yes", "--sensor", "desk", "--config", site.daemon.config)
+    expect(mistake).not_to_contain_text("Learned")
 
 
-def test_the_last_hour_of_the_room_is_learned(site, page):
+def test_the_next_hour_of_the_room_shows_and_the_last_is_learned(site, page):
     site.open(page, "teach")
+    button(page, "Use the next hour").click()
+    expect(page.locator("#latest")).to_contain_text("Learning the room")
+    button(page, "Stop learning").click()
+    expect(page.locator("#state")).to_have_text("Working")
     site.board.perform(real("wiggle", 2), rest_s=5)
     button(page, "Use the last hour").click()
     expect(dialog(page)).to_contain_text("of the room?")

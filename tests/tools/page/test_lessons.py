@@ -76,7 +76,7 @@ def test_discard_acts_on_the_lesson_that_it_showed(site, page):
     begin(site, page, 1)
     button(page, "Discard the lesson").click()
     site.forget_everything()
-    site.ask("start-lesson", name="none", number=5)
+    site.ask("start-lesson", name="none", repetitions=5)
     button(page, "Discard").click()
     expect(dialog(page)).to_contain_text("nothing was changed")
     button(page, "Keep it").click()

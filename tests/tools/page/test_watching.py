@@ -91,6 +91,7 @@ def test_nothing_is_missed_while_it_is_closed_hidden_or_on_another_sensor(site, 
     expect(sent(page)).to_have_text(["double_tap", "tap_out", "tap_in"])
     page.reload()
     expect(sent(page)).to_have_count(3)
+    expect(page.locator("#last-sent")).to_contain_text("“double_tap”")
 
 
 def test_the_history_is_filtered_counted_by_day_and_read_to_its_end(site, page):
@@ -126,9 +127,13 @@ def test_the_history_is_filtered_counted_by_day_and_read_to_its_end(site, page):
     expect(page.locator("#history-end")).to_be_focused()
     page.get_by_label("Of gesture").select_option("tap_out")
     expect(sent(page)).to_have_count(23)
-    expect(day).to_have_accessible_name(re.compile("23 sent, 1 not sent"))
+    expect(day).to_have_accessible_name(re.compile("230 sent, 10 not sent"))
     page.get_by_label("Show").select_option("Not sent")
     expect(page.locator("#entries time")).to_have_count(1)
+    expect(page.locator("#entries .day")).to_contain_text("230 sent, 10 not sent")
+    page.get_by_label("Show").select_option("Everything")
+    page.get_by_label("Up to").fill("23:30")
+    expect(page.locator("#entries time").first).to_have_text("23:30:50")
     button(page, "Clear history").click()
     button(page, "Clear").click()
     expect(page.locator("#history-end")).to_have_text("Nothing fits this filter.")
@@ -160,18 +165,57 @@ def test_rows_do_not_move_under_the_focus(site, page):
     site.daemon.wait_for(lambda: not site.report.status.keeping_clips)
 
 
-def test_a_gesture_made_while_paused_is_not_green(site, page):
+def test_a_timed_pause_is_set_by_keyboard_and_stays_in_the_heading(site, page):
     site.open(page)
-    button(page, "Pause").click()
-    expect(page.locator("#state")).to_have_text("Paused")
+    button(page, "Pause").focus()
+    press(page, "Pause for")
+    press(page, "30 minutes", "ArrowRight")
+    check_screen(page)
+    press(page, "Pause")
+    expect(page.locator("#latest")).to_contain_text(re.compile(r"PausedNothing is sent until .*\d:\d\d"))
+    left = datetime.fromisoformat(site.report.status.paused_until) - datetime.now(UTC)
+    assert timedelta(minutes=55) < left < timedelta(hours=1)
+    before = site.report.status.counters.rejected.get("paused", 0)
     site.board.perform(real("tap_in"))
-    expect(page.locator("#latest[data-tone=plain]")).to_contain_text("Not sent")
-    expect(page.locator("#entries .rejected", has_text="not sent: ")).to_contain_text(
-        re.compile("tap_in.*paused")
-    )
-    expect(page.locator("#entries [data-tone=good]")).to_have_count(0)
+    site.daemon.wait_for(lambda: site.report.status.counters.rejected.get("paused", 0) > before)
+    expect(page.locator("#sensor option").first).to_have_text("desk (paused)")
+    assert page.locator("#latest strong").inner_text() == "Paused"
     button(page, "Resume").click()
     expect(page.locator("#entries")).to_contain_text("Resumed")
+    expect(page.locator("#entries")).not_to_contain_text("the sensor was paused")
+
+
+def test_clips_leave_the_list_when_they_go_and_can_be_cleared_with_it(site, page):
+    site.daemon.control.keep_clips(True, "desk")
+    site.open(page)
+    site.board.perform(real("tap_out"), rest_s=2)
+    expect(page.get_by_role("button", name="Review tap_out").first).to_be_visible()
+    # Long ago, so that the page does not read it again with the newest clips.
+    folder = site.daemon.state_folder / "desk/clips"
+    for path in sorted(folder.glob("*-gesture.*"))[:2]:
+        old = re.sub(rb'"\d{4}(-\d\d-\d\dT)', rb'"2020\1', path.read_bytes())
+        (folder / f"2020{path.name[4:]}").write_bytes(old if "meta" in path.suffix else path.read_bytes())
+    page.reload()
+    expect(page.locator("#entries .gesture").get_by_role("button")).to_have_count(2)
+    for path in folder.glob("2020*"):
+        path.unlink()
+    expect(page.locator("#entries .gesture").get_by_role("button")).to_have_count(1)
+    site.daemon.control.keep_clips(False, "desk")
+    button(page, "Clear history").click()
+    expect(page.get_by_label("Also delete its")).to_be_checked()
+    button(page, "Clear").click()
+    expect(page.locator("#notice")).to_have_text("The history is cleared.")
+    expect(page.locator("#entries").get_by_role("button")).to_have_count(0)
+    assert not list(folder.iterdir())
+
+
+def test_today_becomes_yesterday_at_midnight(site, page):
+    site.send("tap_in")
+    site.open(page)
+    expect(page.locator("#entries .day strong")).to_have_text(["Today"])
+    page.evaluate("{ const now = Date.now; Date.now = () => now() + 86400e3; null }")
+    expect(page.locator("#entries .day strong")).to_have_text(["Yesterday"])
+    expect(page.locator("#days").get_by_role("button", name="Today")).to_have_count(1)
 
 
 def test_sensitivity_and_switches_are_the_daemons_own(site, page):
@@ -197,7 +241,7 @@ def test_it_says_how_to_make_each_gesture_and_follows_a_reload_of_the_settings(s
     expect(row).to_contain_text("toward the sensor")
     site.daemon.wait_for(lambda: page.locator("#guide img").evaluate("picture => picture.naturalWidth"))
     with site.settings(second="hall", arming_gesture="tap_in", gestures=["tap_out"]):
-        expect(page.locator("#sensor option")).to_have_text(["desk", "hall"])
+        expect(page.locator("#sensor option")).to_have_text(["desk", "hall (fault)"])
         expect(row).to_contain_text("Arms the sensor")
         expect(page.get_by_role("switch", name="Use “wiggle”")).not_to_be_checked()
         expect(page.locator("#latest")).to_contain_text("Make “tap_in” first")
@@ -263,6 +307,8 @@ def test_a_frozen_server_shows_and_a_failed_request_is_taken_back(site, page):
 
 
 def test_a_restart_of_the_daemon_is_shown_and_marked_in_the_history(site, page):
+    site.daemon.control.switch_gesture("wiggle", False, "desk")
+    site.daemon.control.set_sensitivity(0.8, "door")
     site.open(page)
     site.board.silence()
     site.daemon.stop()
@@ -270,8 +316,19 @@ def test_a_restart_of_the_daemon_is_shown_and_marked_in_the_history(site, page):
         expect(page.get_by_role("alert")).to_contain_text("no daemon is running", ignore_case=True)
         expect(page.locator("#entries")).to_contain_text("radard stopped")
         check_screen(page, accessibility=False)
+        page.reload()
+        show(page, "Gestures")
+        expect(page.get_by_role("switch", name="Use “tap_in”")).to_be_checked()
+        expect(page.get_by_role("switch", name="Use “tap_in”")).to_be_disabled()
+        expect(page.get_by_role("switch", name="Use “wiggle”")).not_to_be_checked()
+        page.get_by_label("Sensor", exact=True).select_option("door")
+        expect(page.get_by_role("slider")).to_have_value("0.8")
+        expect(page.get_by_role("slider")).to_be_disabled()
+        page.get_by_label("Sensor", exact=True).select_option("desk")
+        expect(page.get_by_role("slider")).to_have_value("0.5")
     finally:
         site.daemon.start()
+        site.daemon.control.switch_gesture("wiggle", None, "desk")
         site.board.keep_still()
     expect(page.locator("#state")).to_have_text("Working")
     expect(page.locator("#entries")).to_contain_text("radard started")

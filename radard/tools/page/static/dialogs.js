@@ -78,9 +78,11 @@ export function ask({ title, body = [], answers = [], no = "Cancel" }) {
   });
 }
 
-// An answer that asks the server for a change to the teaching. `fields` may be a function, to read a form.
+// An answer that asks the server for a change. `fields` may be a function, to read a form.
+// If the reply is lost and the user tries again, `once` gets them that reply.
 export function changing(text, action, fields) {
-  const send = (button) => act(button, action, typeof fields === "function" ? fields() : fields, "Working on it…");
+  const once = crypto.getRandomValues(new Uint32Array(2)).join("-");
+  const send = (button) => act(button, action, { ...(typeof fields === "function" ? fields() : fields), once }, "Working on it…");
   return { text, send };
 }
 

@@ -10,6 +10,10 @@ export const counted = (count, noun) => `${count.toLocaleString()} ${noun}${coun
 
 export const clock = (time) => new Date(time).toLocaleTimeString();
 
+export const shortClock = (time) => new Date(time).toLocaleTimeString([], { timeStyle: "short" });
+
+export const isToday = (time) => new Date(time).toDateString() === new Date().toDateString();
+
 export const dateAndClock = (time) => new Date(time).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
 
 export function sentence(text) {
@@ -116,10 +120,10 @@ addEventListener("focusin", (event) => {
   focusPaths.set(event.target.closest("dialog") ?? document.body, event.composedPath().slice(0, -2));
 });
 new MutationObserver(() => {
-  const usable = (element) => element.isConnected && element.checkVisibility();
+  const usable = (element) => element.isConnected && element.checkVisibility() && !element.disabled;
   if (document.activeElement !== document.body && usable(document.activeElement)) return;
   const path = focusPaths.get([...document.querySelectorAll("dialog[open]")].at(-1) ?? document.body);
   if (!path || usable(path[0])) return;
   const headings = path.flatMap((element) => [...element.querySelectorAll("h2[tabindex]")]);
   headings.find(usable)?.focus({ preventScroll: true });
-}).observe(document.body, { subtree: true, childList: true, attributeFilter: ["hidden", "open"] });
+}).observe(document.body, { subtree: true, childList: true, attributeFilter: ["hidden", "open", "disabled"] });

@@ -4,7 +4,7 @@ import { act, ask, change, changing } from "./dialogs.js";
 import { $, NO_GESTURE, counted, dateAndClock, enable, make, outline, quoted, rowButton } from "./dom.js";
 import { scaleOf, sentence, setText, showRows } from "./dom.js";
 import { emit, loader, on, request } from "./server.js";
-import { bind, sensor, setValue } from "./status.js";
+import { bind, sensor, setValue, showControls } from "./status.js";
 
 const NOTHING = { gestures: [], notes: [], guides: {}, no_gesture_examples: 0, room_examples: 0 };
 
@@ -33,6 +33,8 @@ function show(fresh) {
     $("guide-picture").src = $("guide-link").href = card.picture;
   }
   showList();
+  showControls();
+  showSensitivity();
   emit("gestures", overview);
 }
 
@@ -86,6 +88,7 @@ function gestureSwitch(name) {
   const box = make("input", { type: "checkbox", role: "switch", ariaLabel: `Use ${quoted(name)}` });
   bind(box, {
     read: (status) => !status.gestures_off.includes(name),
+    stored: () => overview.gestures.some((each) => each.name === name && each.enabled),
     action: "switch-gesture",
     fields: (on) => ({ name, on }),
   });
@@ -146,9 +149,11 @@ function showSensitivity() {
   const { status } = sensor;
   const percent = (value) => `${Math.round(100 * value)}%`;
   const dragged = status && Math.abs($("sensitivity").value - status.sensitivity) > $("sensitivity").step / 2;
-  const text = status ? percent(dragged ? $("sensitivity").value : status.sensitivity) : "";
+  const value = dragged ? $("sensitivity").value : (status ?? overview).sensitivity;
+  const text = value === undefined ? "" : percent(value);
   $("sensitivity-value").textContent = $("sensitivity").ariaValueText = text;
   $("sensitivity-reset").hidden = !status;
+  $("no-daemon").hidden = Boolean(status || sensor.connecting);
   if (!status) return;
   setText($("sensitivity-reset"), `Back to ${percent(status.configured_sensitivity)}`);
   enable($("sensitivity-reset"), status.sensitivity !== status.configured_sensitivity);
@@ -156,6 +161,7 @@ function showSensitivity() {
 
 bind($("sensitivity"), {
   read: (status) => status.sensitivity,
+  stored: () => overview.sensitivity ?? 0.5,
   action: "sensitivity",
   fields: (value) => ({ value: Number(value) }),
 });

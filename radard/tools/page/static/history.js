@@ -1,12 +1,13 @@
 // The history, with its filter and its count for each day. The daemon keeps it, so a closed page misses nothing.
 
-import { act, ask, tell } from "./dialogs.js";
+import { ask, changing, tell } from "./dialogs.js";
 import { $, NO_GESTURE, clock, counted, make, quoted, rowButton, sentence, setOptions, setText, showRows } from "./dom.js";
 import { overview } from "./gestures.js";
 import { review } from "./review.js";
-import { loader, on, request } from "./server.js";
-import { bind } from "./status.js";
+import { emit, loader, on, request } from "./server.js";
+import { bind, sensor } from "./status.js";
 
+const FILTERS = ["kinds", "gesture", "day", "time"];
 const CHART_DAYS = 7;
 const SAME_MOMENT_MS = 1000;
 // A missed try is kept some time after it was made.
@@ -27,17 +28,19 @@ let filterNumber = 0;
 let shownKeys = new Set();
 let touchedMs = 0;
 let stamps = {};
+let shownOn;
 
 const dayOf = (time) => new Date(time).toLocaleDateString("sv");
 const midnight = (day, later = 0) => new Date(...day.split("-").map((part, index) => +part + [0, -1, later][index]));
 
 function filter() {
-  const [kinds, gesture, day] = ["kinds", "gesture", "day"].map((name) => $(`history-${name}`).value);
+  const [kinds, gesture, day, time] = FILTERS.map((name) => $(`history-${name}`).value);
+  const endOfMinute = time && new Date(Date.parse(`${day || dayOf(Date.now())}T${time}`) + 60000);
   return {
     kinds: kinds.split(" ").filter(Boolean),
-    name: gesture,
+    gesture,
     since: day ? midnight(day) : null,
-    until: day ? midnight(day, 1) : null,
+    until: endOfMinute || (day ? midnight(day, 1) : null),
     zone: Intl.DateTimeFormat().resolvedOptions().timeZone,
   };
 }
@@ -47,8 +50,10 @@ const refresh = loader(
     const [number, before] = [filterNumber, wantsOlder ? page.entries.at(-1)?.key : undefined];
     wantsOlder = false;
     // Counting a month again for each new entry would keep a small computer busy.
-    const lastDay = page.entries.length ? page.days.at(-1)?.day : undefined;
-    const range = { before, after: before ? undefined : page.entries[0]?.key, known_until: lastDay && midnight(lastDay) };
+    const lastDay = page.entries.length ? dayOf(page.now) : undefined;
+    // A clock that was wrong may have left entries in the future, and new ones come below those.
+    const newest = page.entries.find((entry) => entry.time <= page.now);
+    const range = { before, after: before ? undefined : newest?.key, count_since: lastDay && midnight(lastDay) };
     const reply = await request("history", { ...filter(), ...range });
     if (number !== filterNumber) return;
     const kept = page.entries.filter((entry) => reply.first !== null && entry.key >= reply.first);
@@ -57,7 +62,7 @@ const refresh = loader(
     if (before) page = { ...reply, days, entries: [...kept, ...reply.entries] };
     // With more new entries than one reply holds, the list starts again from them.
     else if (reply.older || !kept.length) page = { ...reply, days };
-    else page = { ...reply, days, entries: [...reply.entries, ...kept], older: page.older };
+    else page = { ...reply, days, entries: [...reply.entries, ...kept.filter(({ key }) => key <= newest?.key)], older: page.older };
     show();
   },
   (error) => {
@@ -71,8 +76,9 @@ const refreshClips = loader(
   async () => {
     const known = marksChanged || !clips.length ? null : new Date(Date.parse(clips[0].time) - LATE_CLIP_MS);
     marksChanged = false;
-    const fresh = await request("clips", { known_until: known });
-    clips = [...fresh, ...clips.filter((clip) => known && new Date(clip.time) < known)];
+    const { fresh, kept } = await request("clips", { since: known });
+    const ids = new Set(kept);
+    clips = [...fresh, ...clips.filter((clip) => known && new Date(clip.time) < known && ids.has(clip.clip))];
     show();
   },
   () => (stamps.gestures = null),
@@ -85,7 +91,7 @@ function isClipOf(clip, entry) {
 
 // A clip gives its entry a Review button. One that has no entry, such as a missed try, is a row of its own.
 function rows() {
-  const { kinds, name, since, until } = filter();
+  const { kinds, gesture: name, since, until } = filter();
   const from = page.older ? new Date(page.entries.at(-1).time) : since;
   const passes = ({ kind, gesture, time }) =>
     (!kinds.length || kinds.includes(kind)) &&
@@ -111,6 +117,7 @@ function isInUse() {
 }
 
 function show() {
+  shownOn = dayOf(Date.now());
   const all = rows();
   const oldest = all.findLastIndex((row) => shownKeys.has(row.key));
   const held = isInUse() ? all.filter((row, index) => index < oldest && !shownKeys.has(row.key)) : [];
@@ -122,7 +129,7 @@ function show() {
   const counts = new Map(page.days.map(({ day, counts }) => [day, counts]));
   const withDays = shown.flatMap((row, index) => {
     const day = dayOf(row.time);
-    return index && dayOf(shown[index - 1].time) === day ? [row] : [{ key: day, day, counts: counts.get(day) }, row];
+    return index && dayOf(shown[index - 1].time) === day ? [row] : [{ key: day, day, name: dayName(day), counts: counts.get(day) }, row];
   });
   showRows($("entries"), withDays, (item) => (item.day ? dayRow(item) : entryRow(item)));
   setText($("history-end"), page.problem || ending(shown.length));
@@ -134,7 +141,7 @@ function show() {
 function ending(count) {
   if (!page.enabled) return "The history is switched off in the settings. This list misses what happens while the page is closed or hidden.";
   if (page.older || page === BLANK) return "";
-  const filtered = ["kinds", "gesture", "day"].some((name) => $(`history-${name}`).value);
+  const filtered = FILTERS.some((name) => $(`history-${name}`).value);
   if (filtered) return count ? "Nothing older fits this filter." : "Nothing fits this filter.";
   const kept = page.keep_days ? ` Entries are kept for up to ${counted(page.keep_days, "day")}.` : "";
   return count ? `That is the whole history.${kept}` : "Gestures, faults and changes will appear here.";
@@ -148,7 +155,7 @@ function dayName(day) {
 
 const tally = ({ gesture = 0, rejected = 0 } = {}) => `${gesture.toLocaleString()} sent, ${rejected.toLocaleString()} not sent`;
 
-const dayRow = ({ day, counts }) => make("li", { className: "day" }, make("strong", {}, dayName(day)), counts && make("small", {}, tally(counts)));
+const dayRow = ({ name, counts }) => make("li", { className: "day" }, make("strong", {}, name), counts && make("small", {}, tally(counts)));
 
 function entryRow({ kind, time, title, detail, tone, recognised, clip, marked }) {
   const note = marked && `marked as ${marked === NO_GESTURE ? "a motion to ignore" : quoted(marked)}`;
@@ -172,16 +179,16 @@ function showDays(counts) {
   const last = chosen && midnight(chosen, CHART_DAYS) <= midnight(today) ? chosen : today;
   const week = Array.from({ length: CHART_DAYS }, (_, index) => dayOf(midnight(last, index + 1 - CHART_DAYS)));
   const most = Math.max(1, ...week.flatMap((day) => ["gesture", "rejected"].map((kind) => counts.get(day)?.[kind] ?? 0)));
-  showRows($("days"), week.map((day) => ({ key: day, counts: counts.get(day), most, chosen: day === chosen })), dayColumn);
+  showRows($("days"), week.map((day) => ({ key: day, name: dayName(day), counts: counts.get(day), most, chosen: day === chosen })), dayColumn);
 }
 
-function dayColumn({ key: day, counts = {}, most, chosen }) {
+function dayColumn({ key: day, name, counts = {}, most, chosen }) {
   const bars = [["accepted", counts.gesture], ["rejected", counts.rejected]].map(([className, count = 0]) => {
     const bar = make("span", { className });
     bar.style.setProperty("--share", count && Math.max(count / most, 0.04));
     return bar;
   });
-  const label = `${dayName(day)}: ${tally(counts)}`;
+  const label = `${name}: ${tally(counts)}`;
   const onclick = () => {
     $("history-day").append(make("option", { value: day }));
     $("history-day").value = chosen ? "" : day;
@@ -203,8 +210,8 @@ function restart() {
   refresh();
 }
 
-bind($("keep-clips"), { read: (status) => status.keeping_clips, action: "keep-clips", fields: (on) => ({ on }) });
-for (const name of ["kinds", "gesture", "day"]) $(`history-${name}`).onchange = restart;
+bind($("keep-clips"), { read: (status) => status.keeping_clips, stored: () => false, action: "keep-clips", fields: (on) => ({ on }) });
+for (const name of FILTERS) $(`history-${name}`).onchange = restart;
 $("entries").ontouchstart = () => (touchedMs = Date.now());
 $("history-end").tabIndex = -1;
 $("older").onclick = () => {
@@ -216,12 +223,16 @@ $("newer").onclick = () => {
   show();
 };
 $("clear-history").onclick = async () => {
-  const body = ["This removes all of this sensor's entries, and cannot be undone. Its clips and gestures stay."];
-  const answers = [{ text: "Clear", send: (button) => act(button, "clear-history") }];
+  const box = make("input", { type: "checkbox", checked: true });
+  const withClips = clips.length && make("div", { className: "choices" }, make("label", {}, box, `Also delete its ${counted(clips.length, "clip")}`));
+  const body = ["This removes all of this sensor's entries, and cannot be undone. What it has learned stays.", withClips];
+  const answers = [changing("Clear", "clear-history", () => ({ with_clips: box.checked }))];
   if ((await ask({ title: "Clear the history?", body, answers })) === undefined) return;
   seen = [];
   restart();
-  tell($("clear-history"), "The history is cleared.");
+  await refreshClips();
+  emit("cleared");
+  tell($("clear-history"), box.checked ? "The history is cleared." : "The entries are cleared. The rows that are left are clips.");
 };
 
 on("sensor", () => {
@@ -248,5 +259,10 @@ on("gestures", () => {
   const names = new Set([...overview.gestures.map(({ name }) => name), $("history-gesture").value].filter(Boolean));
   setOptions($("history-gesture"), [["", "Any"], ...[...names].map((name) => [name, name])]);
 });
-// Rows that waited come in once the list is free.
-setInterval(() => !$("newer").hidden && !$("newer").matches(":hover, :focus") && !isInUse() && show(), 1000);
+// Whether clips are kept is not known without the daemon.
+on("controls", () => ($("keep-clips").parentElement.style.visibility = sensor.status ? "" : "hidden"));
+// Rows that waited come in once the list is free, and the days get new names at midnight.
+setInterval(() => {
+  const free = !$("newer").hidden && !$("newer").matches(":hover, :focus") && !isInUse();
+  if (free || shownOn !== dayOf(Date.now())) show();
+}, 1000);

@@ -1,7 +1,7 @@
 // Teaching. The lesson lives on the server, so a reload or a second device finds it as it is.
 
-import { act, ask, change, clearError, tell } from "./dialogs.js";
-import { $, NO_GESTURE, clock, counted, enable, make, outline, quoted, scaleOf, setText, showRows } from "./dom.js";
+import { act, ask, change, changing, clearError, tell } from "./dialogs.js";
+import { $, NO_GESTURE, counted, enable, make, outline, quoted, scaleOf, setText, shortClock, showRows } from "./dom.js";
 import { overview } from "./gestures.js";
 import { emit, on } from "./server.js";
 
@@ -45,7 +45,7 @@ function row({ key: number, kept, summary, scale, ...shape }) {
   return make("li", { className: kept ? "" : "dropped" }, make("label", {}, box, text, outline(shape, scale)));
 }
 
-const start = (control, name) => act(control, "start-lesson", { name, number: Math.round($("lesson-count").valueAsNumber) || 0 });
+const start = (control, name) => act(control, "start-lesson", { name, repetitions: Math.round($("lesson-count").valueAsNumber) || 0 });
 
 $("lesson-form").onsubmit = (event) => {
   event.preventDefault();
@@ -59,7 +59,7 @@ $("lesson-save").onclick = () => {
 };
 $("lesson-discard").onclick = () => {
   const { id, repetitions } = lesson;
-  const send = (control) => act(control, "discard-lesson", { id });
+  const { send } = changing("Discard", "discard-lesson", { id });
   if (!repetitions.length) return send($("lesson-save"));
   const body = [`${$("lesson-title").textContent}, with ${counted(repetitions.length, "repetition")}. This cannot be undone.`];
   ask({ title: "Discard the lesson?", body, answers: [{ text: "Discard", send }], no: "Keep it" });
@@ -78,5 +78,5 @@ on("gestures", ({ gestures, usual_repetitions: usual, room }) => {
   $("known").replaceChildren(...gestures.map(({ name }) => make("option", { value: name })));
   if (usual) $("lesson-count").defaultValue = usual;
   setText($("room-next"), room?.until ? "Stop learning" : "Use the next hour");
-  setText($("room-state"), room?.until ? `Learning the room until ${clock(room.until)}.` : (room?.result ?? ""));
+  setText($("room-state"), room?.until ? `Learning the room until ${shortClock(room.until)}.` : (room?.result ?? ""));
 });

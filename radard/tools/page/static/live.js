@@ -1,9 +1,9 @@
 // What the sensor sees now: the picture, the last gesture and the dial.
 
 import { announce } from "./dialogs.js";
-import { $, clock, quoted, sentence } from "./dom.js";
+import { $, clock, dateAndClock, isToday, quoted, sentence, setText, shortClock } from "./dom.js";
 import { Scope } from "./scope.js";
-import { on } from "./server.js";
+import { loader, on, request } from "./server.js";
 import { sensor } from "./status.js";
 
 const SHOWN_MS = 6000;
@@ -12,29 +12,50 @@ const DIAL_RANGE_CM = 25;
 
 const scope = new Scope($("scope"), { live: true });
 let latest = null;
+let lastSent = null;
 let timer;
 
-function waiting({ status, arming_gesture: arming }) {
+// These stay in the heading, whatever moves.
+function standing({ status }) {
   if (!status) return ["Not listening", ""];
-  if (status.muted) return ["Practising", "Nothing is sent during a lesson or a trial."];
-  if (status.paused) return ["Paused", "Nothing is sent until you press Resume."];
-  if (status.state !== "ok") return ["Not ready", "No gesture can be heard now."];
+  if (status.muted) return null;
+  if (status.paused) return ["Paused", `Nothing is sent until ${status.paused_until ? until(status.paused_until) : "you press Resume"}.`];
   if (status.dialling) return ["Dial in use", "Move the hand toward the sensor, or away."];
+  return null;
+}
+
+function waiting({ status, arming_gesture: arming }) {
+  if (status.muted) return ["Practising", "Nothing is sent during a lesson or a trial."];
+  if (status.state !== "ok") return ["Not ready", "No gesture can be heard now."];
+  if (status.learning_room_until) return ["Learning the room", `Make no gesture until ${until(status.learning_room_until)}.`];
   if (status.armed === false) return ["Not armed", `Make ${quoted(arming)} first.`];
   return ["Ready for a gesture", ""];
 }
 
+const until = (time) => (isToday(time) ? shortClock(time) : dateAndClock(time));
+
 function show() {
-  const finding = sensor.status && latest;
+  const state = standing(sensor);
+  const finding = !state && latest;
   const detail = finding && (finding.sent ? `Sent at ${clock(finding.time)}.` : sentence(finding.detail));
-  const [title, text] = finding ? [finding.title, detail] : waiting(sensor);
+  const [title, text] = state ?? (finding ? [finding.title, detail] : waiting(sensor));
   const [strong, small] = $("latest").children;
   Object.assign(strong, { textContent: title, className: title.length > LONG_NAME ? "long" : "" });
   small.textContent = text;
   $("latest").dataset.tone = finding?.sent ? "good" : "plain";
-  if (sensor.status) $("dial").hidden = !sensor.status.has_dial;
-  else $("dial").classList.remove("moving");
+  const when = lastSent && (isToday(lastSent.time) ? clock : dateAndClock)(lastSent.time);
+  setText($("last-sent"), lastSent ? `Last sent, ${when}: ${quoted(lastSent.title)}` : "");
+  $("dial").hidden = !sensor.status?.has_dial;
 }
+
+const loadLastSent = loader(
+  async () => {
+    const [before, entry] = [lastSent, await request("last-gesture")];
+    if (lastSent === before) lastSent = entry;
+    show();
+  },
+  () => {},
+);
 
 function showDial({ phase, travel_m: travelM }) {
   const cm = 100 * travelM;
@@ -52,6 +73,8 @@ on("controls", show);
 on("dial", showDial);
 on("finding", (finding) => {
   scope.mark(finding);
+  if (finding.sent) lastSent = finding;
+  else if (standing(sensor) || finding.reason === "dial") return;
   // The hand's way back must not wipe out the gesture that it made.
   if (latest?.recognised && !finding.recognised) return;
   if (finding.sent) announce(`${quoted(finding.title)} was sent.`);
@@ -60,9 +83,12 @@ on("finding", (finding) => {
   timer = setTimeout(() => show((latest = null)), SHOWN_MS);
   show();
 });
+on("connected", loadLastSent);
+on("cleared", loadLastSent);
 on("sensor", () => {
-  latest = null;
+  latest = lastSent = null;
   scope.clear();
   showDial({ travel_m: 0 });
+  show();
 });
 $("hold").onclick = () => ($("hold").ariaPressed = String((scope.held = !scope.held)));

@@ -9,6 +9,8 @@ import "./lesson.js";
 import "./trial.js";
 import { bookmark, connect, disconnect, on } from "./server.js";
 
+const STATE_REMARKS = { ok: "", starting: "", no_model: " (no gestures)" };
+
 const tabs = [...document.querySelectorAll("[role=tab]")];
 const viewOf = (tab) => tab.getAttribute("aria-controls");
 const chosen = (key) => new URLSearchParams(location.hash.slice(1)).get(key);
@@ -49,8 +51,16 @@ tabs.forEach((tab, index) => {
   };
 });
 
+let menu = { names: [], states: {} };
+function showMenu(news) {
+  const { names, sensor, states } = (menu = { ...menu, ...news });
+  const remark = ({ state = "ok", paused } = {}) => (paused ? " (paused)" : (STATE_REMARKS[state] ?? " (fault)"));
+  setOptions($("sensor"), names.map((name) => [name, name + remark(Object.hasOwn(states, name) ? states[name] : {})]), sensor);
+}
+
+on("states", showMenu);
 on("sensors", ({ names, sensor, wanted }) => {
-  setOptions($("sensor"), names.map((name) => [name, name]), sensor);
+  showMenu({ names, sensor });
   $("sensor").hidden = names.length < 2;
   $("only-sensor").textContent = names.length < 2 ? sensor : "";
   $("content").hidden = false;
@@ -77,7 +87,7 @@ function holdUntilQuiet(lock) {
 }
 
 $("sensor").onchange = () => {
-  choose("sensor", $("sensor").value);
+  choose("sensor", (menu.sensor = $("sensor").value));
   follow();
 };
 addEventListener("hashchange", () => {

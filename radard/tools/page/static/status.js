@@ -1,10 +1,12 @@
 // How the sensor is doing, and the controls that show one of its values.
 
-import { act, clearError } from "./dialogs.js";
-import { $, counted, enable, sentence, setText } from "./dom.js";
+import { act, ask, clearError } from "./dialogs.js";
+import { $, counted, enable, make, sentence, setText } from "./dom.js";
 import { emit, on } from "./server.js";
 
 const NO_MODEL = "This sensor knows no gestures yet. Open Teach to add the first one.";
+const NEED_DAEMON = ["pause", "pause-for", "missed", "lesson-start", "teach-none", "room-last", "room-next", "trial-run"];
+const PAUSE_MINUTES = { "15 minutes": 15, "30 minutes": 30, "1 hour": 60, "2 hours": 120, "8 hours": 480 };
 // A status can be overtaken by the reply to a click, though never by much.
 const OVERTAKEN_MS = 2000;
 
@@ -14,12 +16,16 @@ export let sensor = { status: null };
 const controls = new Set();
 
 // The control shows the daemon's value, except while the user's own is on its way there.
-export function bind(control, { read, action, fields }) {
+// With no daemon it cannot be used, and shows what is `stored`.
+export function bind(control, { read, stored, action, fields }) {
   const property = control.type === "checkbox" ? "checked" : "value";
   let sending = null;
   let dragging = false;
+  const value = () => (sensor.status ? read(sensor.status) : stored());
   const show = () => {
-    if (!sending && !dragging && sensor.status) control[property] = read(sensor.status);
+    control.disabled = !sensor.status;
+    if (!sensor.status) dragging = false;
+    if (!sending && !dragging) control[property] = value();
   };
   async function send() {
     let sent;
@@ -29,23 +35,23 @@ export function bind(control, { read, action, fields }) {
       if (!(await setValue(control, action, fields(sent)))) return;
     }
   }
-  let known = sensor.status && read(sensor.status);
   control.oninput = () => (dragging = true);
   control.onchange = async () => {
     dragging = false;
     await (sending ??= send());
     sending = null;
-    control[property] = known;
+    show();
     emit("controls");
   };
-  controls.add({
-    control,
-    refresh() {
-      if (sensor.status) known = read(sensor.status);
-      show();
-    },
-  });
+  controls.add({ control, show });
   show();
+}
+
+export function showControls() {
+  for (const each of controls) {
+    if (each.control.isConnected) each.show();
+    else controls.delete(each);
+  }
 }
 
 export async function setValue(control, action, fields) {
@@ -68,13 +74,10 @@ function show(news) {
   $("problem").hidden = !trouble;
   $("problem").dataset.tone = tone === "bad" ? "bad" : "warn";
   if (locked) $("content").hidden = $("bookmark").hidden = true;
-  for (const id of ["pause", "missed"]) enable($(id), status);
+  for (const id of NEED_DAEMON) enable($(id), status);
   setText($("pause"), status?.paused ? "Resume" : "Pause");
   setText($("signal"), status ? describeSignal(sensor) : "");
-  for (const each of controls) {
-    if (each.control.isConnected) each.refresh();
-    else controls.delete(each);
-  }
+  showControls();
   emit("controls");
 }
 
@@ -85,6 +88,7 @@ function condition({ status, connecting }) {
   if (status.state !== "ok") return [status.paused ? "Paused" : "Has a fault", status.paused ? "warn" : "bad"];
   if (status.muted) return ["Practising", "warn"];
   if (status.paused) return ["Paused", "warn"];
+  if (status.learning_room_until) return ["Learning", "warn"];
   return [status.armed === null ? "Working" : status.armed ? "Armed" : "Not armed", "good"];
 }
 
@@ -103,4 +107,13 @@ function describeSignal({ driver, format, status }) {
 
 on("status", show);
 on("sensor", () => show({ status: null, connecting: true }));
-$("pause").onclick = () => setValue($("pause"), "pause", { on: !sensor.status.paused });
+$("pause").onclick = () => setValue($("pause"), sensor.status.paused ? "resume" : "pause");
+$("pause-for").onclick = () => {
+  const options = Object.entries(PAUSE_MINUTES).map(([text, value]) =>
+    make("label", {}, make("input", { type: "radio", name: "minutes", value, checked: value === 30 }), text),
+  );
+  const choices = make("fieldset", { className: "choices" }, make("legend", {}, "For how long?"), options);
+  const send = (button) => setValue(button, "pause", { for_s: 60 * choices.querySelector(":checked").value });
+  const body = ["No gesture is sent meanwhile, not even an urgent one. The sensor then resumes by itself.", choices];
+  ask({ title: "Pause for a while", body, answers: [{ text: "Pause", send }] });
+};
