@@ -8,7 +8,7 @@ from torch import nn
 from torch.nn import functional
 
 from radard.progress import progress
-from radard.recognition.score import Score
+from radard.recognition.score import INPUTS, Score
 
 from .echoes import OTHERS
 from .episodes import RIGHT, Run
@@ -18,12 +18,15 @@ HIDDEN, STEPS, BATCH = 32, 5000, 2048
 INPUT_NOISE, WEIGHT_DECAY = 0.4, 0.05
 # A false event is worse than a miss, and a room runs all day.
 ROOM_WEIGHT = 10.0
+# The similarity, under what its template expects, from which the user's hand has in effect made the gesture.
+SAME_MOTION = 0.1
 
 
 def fit(runs: Sequence[Run]) -> Score:
     inputs = torch.from_numpy(np.concatenate([run.inputs for run in runs]))
     right = torch.from_numpy(np.concatenate([run.truths == RIGHT for run in runs])).float()
     weights = torch.cat([torch.full([len(r.truths)], ROOM_WEIGHT if r.kind in OTHERS else 1.0) for r in runs])
+    weights *= torch.from_numpy(np.concatenate([~_same_motion(run) for run in runs]))
     mean, scale = inputs.mean(dim=0), inputs.std(dim=0) + 1e-3
     inputs = (inputs - mean) / scale
     hidden, output = nn.Linear(len(mean), HIDDEN), nn.Linear(HIDDEN, 1)
@@ -41,3 +44,11 @@ def fit(runs: Sequence[Run]) -> Score:
         scaled = hidden.weight / scale
         arrays = scaled.T.contiguous(), hidden.bias - scaled @ mean, output.weight[0].clone()
         return Score(*(each.numpy() for each in arrays), bias=float(output.bias), reach=0.0)
+
+
+def _same_motion(run: Run) -> np.ndarray:
+    """Wrong matches that nothing could tell from right ones, such as a return that is like a taught stroke."""
+    thirds = run.inputs[:, INPUTS.index("first_third") : INPUTS.index("last_third") + 1]
+    taught_hand = run.model == "taught" and run.kind not in OTHERS
+    same: np.ndarray = taught_hand & (run.truths != RIGHT) & (thirds.min(axis=1, initial=0) > -SAME_MOTION)
+    return same
