@@ -9,7 +9,7 @@ import torch
 from torch import nn
 from torch.nn import functional
 
-from radard.recognition.arrays import write_arrays
+from radard.recognition.arrays import read_arrays, write_arrays
 from radard.recognition.dial.features import HOP_S, WARM_UP_HOPS
 from radard.recognition.dial.network import LEVEL_WEIGHT, MOST_GAIN, OFFSET_MPS
 from scripts.dial_network.takes import examples
@@ -19,7 +19,9 @@ SHARD_TAKES = 200
 # Every so many shards hold long takes, so that the network stays steady through a long use.
 HOPS, LONG_HOPS, LONG_EVERY = 168, 504, 8
 BATCH = 32
-LEARNING_RATE = 4e-3
+# Each stage adds its shards to those before, and gives them half of the batches.
+# Its shards, whether their takes are hard, its steps and its learning rate:
+STAGES = ((range(52), False, 13_000, 4e-3), (range(52, 66), True, 3500, 1.5e-3))
 ASTRAY_M, ASTRAY_SHARE = 0.03, 0.2
 
 
@@ -47,13 +49,22 @@ class Twin(nn.Module):
         state |= {"memory.weight": torch.hstack((weight_in, weight_back)), "memory.bias": bias_in + bias_back}
         return {name: values.half().numpy() for name, values in state.items()}
 
+    def load(self, arrays):
+        state = {name: torch.tensor(values).float() for name, values in arrays.items()}
+        memory = (*state.pop("memory.weight").split([WIDTH, MEMORY], 1), state.pop("memory.bias"), 0)
+        self.load_state_dict(state, strict=False)
+        for parameter, values in zip(self.memory.parameters(), memory, strict=True):
+            parameter.data[:] = values
 
-def shard(folder, seed, number):
+
+def shard(folder, seed, number, hard):
     """Kept on disk, so that a build resumes after a stop."""
     path, hops = folder / f"{seed}-{number}.pt", HOPS if (number + 1) % LONG_EVERY else LONG_HOPS
     if not path.exists():
         first = (1000 * (seed + 1) + number) * SHARD_TAKES
-        rows = [row for take in range(SHARD_TAKES * HOPS // hops) for row in examples(first + take, hops)]
+        rows = [
+            row for take in range(SHARD_TAKES * HOPS // hops) for row in examples(first + take, hops, hard)
+        ]
         inputs, candidates, travel, leaving = (
             torch.tensor(np.array(each)) for each in zip(*rows, strict=True)
         )
@@ -84,12 +95,16 @@ def loss_of(speeds_mps, lost_logits, travel_m, leaving):
     return loss + 4 * functional.binary_cross_entropy_with_logits(lost_logits[:, WARM_UP_HOPS:], lost)
 
 
-def train(shards, steps, seed):
+def train(new, earlier, arrays, steps, rate, seed):
+    """From the `arrays` of the stage before, if any."""
+    shards = new * (len(earlier) // len(new) or 1) + earlier
     torch.manual_seed(seed)
     rng, twin = np.random.default_rng(seed), Twin(*(each.shape[-1] for each in shards[0][:2]))
-    optimiser = torch.optim.AdamW(twin.parameters(), LEARNING_RATE, (0.9, 0.98), weight_decay=0.1)
+    if arrays:
+        twin.load(arrays)
+    optimiser = torch.optim.AdamW(twin.parameters(), rate, (0.9, 0.98), weight_decay=0.1)
     schedule = torch.optim.lr_scheduler.OneCycleLR(
-        optimiser, LEARNING_RATE, steps, pct_start=0.05, anneal_strategy="linear", cycle_momentum=False
+        optimiser, rate, steps, pct_start=0.05, anneal_strategy="linear", cycle_momentum=False
     )
     losses = []
     for step in range(1, steps + 1):
@@ -107,14 +122,12 @@ def train(shards, steps, seed):
         losses.append(loss.item())
         if not step % 250:
             print(f"step {step} of {steps}: loss {np.mean(losses[-250:]):.3f}", flush=True)
-    return twin
+    return twin.arrays()
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--shards", type=int, default=52, help=f"of {SHARD_TAKES} performances each")
-    parser.add_argument("--steps", type=int, default=13_000)
     parser.add_argument(
         "--cache", type=Path, default=Path("build/dial"), help="delete it when the takes change"
     )
@@ -123,9 +136,13 @@ def main():
     commit = subprocess.check_output(["git", "describe", "--always", "--dirty"], text=True).strip()
     options.cache.mkdir(parents=True, exist_ok=True)
     torch.set_flush_denormal(True)
-    shards = [shard(options.cache, options.seed, number) for number in range(options.shards)]
-    twin = train(shards, options.steps, options.seed)
-    options.output.write_bytes(write_arrays(twin.arrays() | {"seed": options.seed, "commit": commit}))
+    arrays, earlier = None, []
+    for stage, (numbers, hard, steps, rate) in enumerate(STAGES):
+        new = [shard(options.cache, options.seed, number, hard) for number in numbers]
+        if not (path := options.cache / f"{options.seed}-stage{stage}.npz").exists():
+            path.write_bytes(write_arrays(train(new, earlier, arrays, steps, rate, options.seed)))
+        arrays, earlier = read_arrays(path.read_bytes()), earlier + new
+    options.output.write_bytes(write_arrays(arrays | {"seed": options.seed, "commit": commit}))
 
 
 if __name__ == "__main__":

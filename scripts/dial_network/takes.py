@@ -32,12 +32,16 @@ def palm_m(poses):
     return poses[:, WRIST] + rotation(poses[:, ANGLES]) @ PALM_CENTRE_M
 
 
-def dial(actor, track, until_s):
-    """Strokes and pauses, within reach."""
+def dial(actor, track, until_s, flicks):
+    """Strokes and pauses, within reach, and perhaps flicks of the wrist and fingers."""
     rng, usual_mps = actor.rng, log_uniform(actor.rng, 0.015, 0.7)
     bending = rng.random() * actor.chance(0.25)
     toward, start_m = actor.toward_sensor(0.15 * rng.random()), np.linalg.norm(palm_m(track.end[None]))
     while track.now_s < until_s:
+        if flicks and actor.chance(0.6):
+            poses = taps.taps(actor, 1 if actor.chance(0.65) else -1, 1).poses
+            track.add(poses - poses[0], track.now_s).wait(rng.uniform(0, 0.8))
+            continue
         speed_mps = np.clip(usual_mps * log_uniform(rng, 0.6, 1.6), 0.012, rng.uniform(0.48, 0.56))
         travel_m = actor.sign() * min(speed_mps * rng.uniform(0.4, 3.5), rng.uniform(0.03, 0.3))
         goal_m = np.linalg.norm(palm_m(track.end[None])) - travel_m
@@ -75,11 +79,13 @@ def leave(actor, track):
     track.move(way, log_uniform(rng, 0.5, 1.7), skew=rng.uniform(-0.4, 0.3))
 
 
-def crowd(rng, stream, count):
+def crowd(rng, stream, count, slow):
     """A body as real radar sees one: a cloud of speeds, which drifts and swells."""
     times_s, points = np.arange(0, count / stream.sample_rate_hz + 0.1, 0.02), int(rng.integers(4, 20))
     pace, swell = Wander(rng, 0.05, log_uniform(rng, 0.2, 0.8), 2)(times_s).T
-    trunk_mps = log_uniform(rng, 0.2, 1.4) * np.abs(1 + rng.uniform(0, 0.7) * pace)
+    trunk_mps = log_uniform(rng, *((0.12, 0.8) if slow else (0.2, 1.4))) * np.abs(
+        1 + rng.uniform(0, 0.7) * pace
+    )
     spread = rng.uniform(0.1, 0.7) * rng.random(points) * (trunk_mps[:, None] + rng.uniform(0, 0.3))
     speeds_mps = trunk_mps[:, None] + spread * Wander(rng, 0.7, log_uniform(rng, 1.2, 10), points)(times_s)
     speeds_mps *= rng.choice([-1, 1])
@@ -94,11 +100,11 @@ def crowd(rng, stream, count):
     return np.outer(echo, np.exp(2j * np.pi * rng.random(stream.receivers)))
 
 
-def company(rng, user, count):
+def company(rng, user, count, slow):
     """Someone else's echo, as a share of the hand's in its loudest two seconds."""
     kind, loudest_db = rng.random(), 4
     if kind < 0.68:
-        echo = crowd(rng, user.format, count)
+        echo = crowd(rng, user.format, count, slow)
     elif kind < 0.92:
         echo = Passer(user, rng, [visitors.walking]).read(count)
     else:
@@ -121,8 +127,11 @@ def digitise(rng, user, echo):
     return Digitiser(user.format, parts, rng).digitise(echo.astype(np.complex64))
 
 
-def examples(seed, hops):
-    """One performance, twice: the features, and at each hop the travel and whether the hand is leaving."""
+def examples(seed, hops, hard):
+    """One performance, twice: the features, and at each hop the travel and whether the hand is leaving.
+
+    Hard ones have more flicks, more still hands, and more company, which moves as slowly as a hand.
+    """
     rng = np.random.default_rng([seed, 15])
     stream, vocabulary = draw_stream(rng), "taps" if rng.random() < 0.88 else "hand"
     distance_m = log_uniform(rng, 0.2, 0.5) if rng.random() < 0.8 else rng.uniform(0.5, 0.95)
@@ -137,9 +146,16 @@ def examples(seed, hops):
     began_s, ended_s = np.divide(gesture.span, FRAME_RATE_HZ)
     start_s, length_s = ended_s + rng.uniform(0.1, 0.55), hops * HOP_S
     track = Track(gesture.poses[0]).add(gesture.poses - gesture.poses[0], 0)
-    track.now_s = start_s + (rng.uniform(0, 1.3) if actor.chance(0.82) else rng.uniform(1.3, length_s + 1))
+    track.now_s = start_s + (
+        rng.uniform(0, 1.3) if actor.chance(0.7 if hard else 0.82) else rng.uniform(1.3, length_s + 1)
+    )
     leaves = actor.chance(0.3)
-    dial(actor, track, start_s + (rng.uniform(-0.5, length_s - 2.5) if leaves else length_s))
+    dial(
+        actor,
+        track,
+        start_s + (rng.uniform(-0.5, length_s - 2.5) if leaves else length_s),
+        hard and actor.chance(0.35),
+    )
     left_s = track.now_s if leaves else np.inf
     if leaves:
         leave(actor, track)
@@ -154,8 +170,8 @@ def examples(seed, hops):
 
     hand = np.std(echo[sample(began_s) : sample(ended_s), 0])
     ranges_m = np.linalg.norm(palm_m(poses), axis=1)
-    for chance in (0.3, 1):
-        mixed = echo + hand * company(rng, user, len(echo)) if actor.chance(chance) else echo
+    for chance in (0.6 if hard else 0.3, 1):
+        mixed = echo + hand * company(rng, user, len(echo), hard) if actor.chance(chance) else echo
         samples, analyser, now = digitise(rng, user, mixed), DialAnalyser(stream), sample(start_s)
         history = np.pad(samples[:now], ((analyser.history_samples, 0), (0, 0)), "reflect")
         warm_up = analyser.start(

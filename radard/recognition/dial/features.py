@@ -36,6 +36,8 @@ STEADY_MARGIN, NOISE_MARGIN = 1.5, 2.0
 FAINTEST = 1e-4
 # Smaller turns and swept areas are shown in proportion, and larger ones by their logarithm.
 SMALL_RADIANS, SMALL_AREA = 0.1, 0.03
+# What the network was trained on. Beyond them, it takes the nearest.
+WAVELENGTHS_M, MIDDLE_WAVELENGTH_M = (0.0036, 0.076), 0.015
 SILENCE = 1e-30
 
 Array = NDArray[np.float64]
@@ -141,7 +143,8 @@ class DialAnalyser:
         assert background is not None
         # Rows go in pairs, since the room needs less detail than the hand.
         self._room = np.r_[
-            _level(background.reshape(-1, 2).sum(axis=1) / self._echo), math.log(self._wavelength_m / 0.015)
+            _level(background.reshape(-1, 2).sum(axis=1) / self._echo),
+            math.log(np.clip(self._wavelength_m, *WAVELENGTHS_M) / MIDDLE_WAVELENGTH_M),
         ]
         features = self._describe([each[-WARM_UP_HOPS:] for each in powers], slow[-WARM_UP_HOPS:])
         features.inputs[:, -1] = np.where(np.arange(-WARM_UP_HOPS, 0) < gesture.start, -1, 1)
