@@ -17,6 +17,9 @@ Share = Annotated[float, msgspec.Meta(ge=0, le=1)]
 
 class SimulateSettings(PacedSettings, frozen=True, kw_only=True):
     vocabulary: Literal["taps", "hand", "shapes"] | None = None
+    # The sensor's own keys, which say what is worth performing.
+    model: str | None = None
+    dial_gesture: str | None = None
     gestures_shown: tuple[str, ...] = ()
     seed: Annotated[int, msgspec.Meta(ge=0)] = 0
     distractions: Share = 0.0
@@ -49,7 +52,7 @@ class SimulateDriver(Driver[SimulateSettings]):
         )
 
     def open(self) -> None:
-        self._stream = Stream(self._scene)
+        self._stream = Stream(self._scene, dial_after=self.settings.dial_gesture)
         self._pacer = Pacer(self.format.sample_rate_hz, self.settings.speed)
 
     def read(self) -> Samples:
@@ -62,6 +65,8 @@ class SimulateDriver(Driver[SimulateSettings]):
 
 
 def _suited_vocabulary(settings: SimulateSettings) -> str:
+    if settings.model in VOCABULARIES:
+        return str(settings.model)
     if settings.receivers == 2:
         return "shapes"
     return "hand" if settings.carrier_hz and settings.carrier_hz < TAPS_CARRIER_HZ else "taps"

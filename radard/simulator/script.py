@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from radard.simulator.actor import Actor, Movement
-from radard.simulator.pose import REACH_M, Array, Track, frames, speed_mps
+from radard.simulator.pose import REACH_M, Array, Track, change, frames, speed_mps
 from radard.simulator.scene import Scene
 from radard.simulator.vocabularies import CHORES, VOCABULARIES
 
@@ -16,6 +16,10 @@ LEAD_IN_S = 1.5
 UNHURRIED_MPS = (0.06, 0.2)
 # A change of place that is too small to show.
 NUDGE_M = 0.03
+DIAL_TRAVEL_M = (0.06, 0.12)
+DIAL_MPS = 0.06
+# Before the hand moves, and afterwards: the second is long enough to end the dial.
+DIAL_WAITS_S = (0.1, 2.5)
 
 
 @dataclass(frozen=True)
@@ -26,7 +30,7 @@ class Act:
     label: str | None = None
 
 
-def acts(scene: Scene, actor: Actor) -> Iterator[Act]:
+def acts(scene: Scene, actor: Actor, dial_after: str | None = None) -> Iterator[Act]:
     """Endless. The same scene gives the same acts at any carrier and sample rate."""
     rng, vocabulary = actor.rng, VOCABULARIES[scene.vocabulary]
     distractions = CHORES if scene.chores else vocabulary.distractions
@@ -45,6 +49,18 @@ def acts(scene: Scene, actor: Actor) -> Iterator[Act]:
         yield Act(Movement(poses, (0, len(poses))))
         yield act
         actor.pose, first = act.motion.poses[-1], False
+        if dial_after and act.label == dial_after:
+            poses = dial(actor).poses()
+            yield Act(Movement(poses, (0, len(poses))))
+            actor.pose = poses[-1]
+
+
+def dial(actor: Actor) -> Track:
+    """Away from the sensor, where there is always room, and half of the way back."""
+    travel_m, (before_s, after_s) = actor.rng.uniform(*DIAL_TRAVEL_M), DIAL_WAITS_S
+    stroke, duration_s = change(travel_m * actor.toward_sensor(0.0)), travel_m / DIAL_MPS
+    track = Track(actor.pose).wait(before_s).move(-stroke, duration_s)
+    return track.move(stroke / 2, duration_s / 2).wait(after_s)
 
 
 def paced(motion: Movement, pace: float) -> Movement:

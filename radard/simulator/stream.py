@@ -24,7 +24,8 @@ LEAST_SNR_DB_HZ = 48.0
 
 
 class Stream:
-    def __init__(self, scene: Scene) -> None:
+    def __init__(self, scene: Scene, dial_after: str | None = None) -> None:
+        """After each gesture of the name `dial_after`, the hand works the dial."""
         vocabulary = VOCABULARIES[scene.vocabulary]
         self.format = scene.format or vocabulary.format
         rng, acting, hissing, others = np.random.default_rng([scene.seed, scene.performer, 2]).spawn(4)
@@ -42,7 +43,7 @@ class Stream:
             f"Simulated {scene.vocabulary}: person {scene.performer},"
             f" distance {distance_m:.2f} m{size}, seed {scene.seed}."
         )
-        self._scene = scene
+        self._scene, self._dial_after = scene, dial_after
         self._read = 0
         self._coming: deque[Annotation] = deque()
         self._pieces = self._play()
@@ -84,7 +85,7 @@ class Stream:
             yield samples, ended
 
     def _play(self) -> Iterator[Samples]:
-        for act in acts(self._scene, self._user.actor):
+        for act in acts(self._scene, self._user.actor, self._dial_after):
             if act.label:
                 start, stop = (
                     first_sample(self._user.frame + frame + DELAY_FRAMES, self.format.sample_rate_hz)

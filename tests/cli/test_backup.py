@@ -10,6 +10,7 @@ import pytest
 from radard.daemon.outputs.history.store import Filter, History
 from radard.errors import RadardError
 from radard.learning.teaching.teacher import Teacher
+from radard.tools.backup import layout
 from radard.tools.backup.restore import Restoration, unpacked
 from tests.rig.daemon import Daemon, as_toml
 from tests.rig.lessons import teach, toy_sensor
@@ -117,3 +118,34 @@ def test_an_archive_that_radard_did_not_write_is_refused(tmp_path, name, kind, w
     with pytest.raises(RadardError, match=words):
         restore(tmp_path / "odd", tmp_path / "new/radard.toml")
     assert [each.name for each in tmp_path.iterdir()] == ["odd"]
+
+
+def test_what_root_restores_for_the_service_is_open_to_its_user_and_no_further(tmp_path, monkeypatch):
+    if os.geteuid():
+        pytest.skip("only root can give files away")
+    config, state, store = tmp_path / "etc/radard.toml", tmp_path / "lib", tmp_path / "credstore"
+    for folder, owner, mode in ((config.parent, 0, 0o2750), (state, 123, 0o2770)):
+        folder.mkdir()
+        os.chown(folder, owner, 456)
+        folder.chmod(mode)
+    monkeypatch.setattr(layout, "SYSTEM_SETTINGS", config)
+    monkeypatch.setattr(layout, "credential_stores", lambda: [None, store])
+    mqtt = {"password_credential": "password", "ca_file": "tls/ca.pem"}
+    source, umask = tmp_path / "unpacked", os.umask(0o022)
+    for name in ("files/mqtt.password_credential", "files/mqtt.ca_file", "sensors/desk/examples/one", "settings.toml"):
+        (source / name).parent.mkdir(parents=True, exist_ok=True)
+        (source / name).write_text(as_toml([SENSOR], mqtt=mqtt, service={"state_folder": state}))
+        (source / name).chmod(0o600)
+    try:
+        Restoration(source, config).carry_out(overwrite=False)
+    finally:
+        os.umask(umask)
+    for path, expected in {
+        config: (0, 456, 0o640),
+        config.parent / "tls": (0, 456, 0o750),
+        config.parent / "tls/ca.pem": (0, 456, 0o640),
+        store / "password": (0, 0, 0o600),
+        state / "desk/examples": (123, 456, 0o2770),
+        state / "desk/examples/one": (123, 456, 0o660),
+    }.items():
+        assert (path.stat().st_uid, path.stat().st_gid, stat.S_IMODE(path.stat().st_mode)) == expected, path

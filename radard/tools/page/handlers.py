@@ -31,7 +31,7 @@ from radard.learning.teaching.teacher import Teacher
 from radard.learning.teaching.trial import Trial
 from radard.recordings.sigmf import META_SUFFIX
 from radard.tools.page.session import TeachingSession
-from radard.tools.page.views import View, clip_view, entry_view, finding_view, gestures_view, pictures_of
+from radard.tools.page.views import View, clip_view, entry_view, finding_view, gestures_view, strips_of
 
 ENTRIES_AT_ONCE = 25
 EXAMPLES_LISTED = 100
@@ -208,7 +208,7 @@ def replay_clip(context: Context, id: str) -> View:
     excerpt = clip.excerpt()
     [summary] = review.summaries(context.sensor, [clip])
     return vars(summary) | {
-        "pictures": pictures_of(excerpt.recording),
+        "strips": strips_of(excerpt.recording),
         "then": finding_view(clip.finding),
         "now": review.describe_findings(review.replay(context.sensor, excerpt)),
     }
@@ -333,7 +333,7 @@ def start_trial(context: Context, rounds: int) -> None:
 def show_mistake(context: Context, id: str, number: int) -> View:
     [(_, excerpt)] = context.session.trial_of(id).examples([number])
     start_s, end_s = excerpt.span_s
-    return {"pictures": pictures_of(excerpt.recording), "start_s": start_s, "end_s": end_s}
+    return {"strips": strips_of(excerpt.recording), "start_s": start_s, "end_s": end_s}
 
 
 @handler

@@ -22,7 +22,7 @@ from radard.learning.teaching.sensor import TaughtSensor, find_sensors
 from radard.learning.teaching.trial import Trial
 from radard.learning.teaching.words import plain_words
 from radard.tools.page.session import TeachingSession
-from radard.tools.page.views import LivePicture, View, finding_view
+from radard.tools.page.views import LiveSpectrogram, View, finding_view
 
 log = logging.getLogger(__name__)
 
@@ -120,7 +120,7 @@ class Relay:
                 time.sleep(RETRY_S)
 
     def _follow(self, live: LiveStream, listener: LiveLesson | Trial | None) -> None:
-        spectrogram = LivePicture(live.format, live.now_s)
+        spectrogram = LiveSpectrogram(live.format, live.now_s)
         status: StatusMessage | None = None
         heard_s, stamped_s = time.monotonic(), 0.0
         for item in live:
@@ -143,8 +143,8 @@ class Relay:
             else:
                 if listener:
                     self.session.hear(listener, item, status)
-                if picture := spectrogram.feed(item):
-                    self._send("picture", picture)
+                if strip := spectrogram.feed(item):
+                    self._send("strip", strip)
 
     def _read_sensors(self, daemon: ControlClient | None) -> None:
         reports = daemon.status().sensors if daemon else []

@@ -24,7 +24,7 @@ View = dict[str, object]
 
 # Above the noise: where ink begins, and where it is full.
 INK_RANGE_DB = (5.0, 28.0)
-FRAMES_PER_PICTURE = 4
+FRAMES_PER_STRIP = 4
 # With these, the gesture itself was recognised.
 HELD_BACK = {
     Reason.PAUSED,
@@ -40,8 +40,8 @@ CARD_ADVICE = re.compile(r"^## How to perform them\s+(.*?)\n\n", re.MULTILINE | 
 CARD_ROW = re.compile(r"^\| `(\w+)` \| (.*?) \|", re.MULTILINE)
 
 
-class LivePicture:
-    """Turns a stream into pictures of a few frames each."""
+class LiveSpectrogram:
+    """Turns a stream into strips of a spectrogram, of a few frames each."""
 
     def __init__(self, stream: StreamFormat, start_s: float = 0.0) -> None:
         self._front_end = FrontEnd(stream, start_sample=round(start_s * stream.sample_rate_hz))
@@ -52,18 +52,18 @@ class LivePicture:
             self._front_end.skip(item)
         elif len(item) and len(frames := self._front_end.feed(np.nan_to_num(item, posinf=0, neginf=0))):
             self._waiting.append(frames)
-        if sum(map(len, self._waiting)) < (1 if isinstance(item, Gap) else FRAMES_PER_PICTURE):
+        if sum(map(len, self._waiting)) < (1 if isinstance(item, Gap) else FRAMES_PER_STRIP):
             return None
         frames, self._waiting = join(self._waiting), []
-        return _picture(frames)
+        return _strip(frames)
 
 
-def pictures_of(recording: Recording) -> list[View]:
-    spectrogram = LivePicture(recording.format)
-    return [picture for item in recording.blocks() if (picture := spectrogram.feed(item))]
+def strips_of(recording: Recording) -> list[View]:
+    spectrogram = LiveSpectrogram(recording.format)
+    return [strip for item in recording.blocks() if (strip := spectrogram.feed(item))]
 
 
-def _picture(frames: Frames) -> View:
+def _strip(frames: Frames) -> View:
     """`ink` has a row of bytes for each frame, from the fastest retreat to the fastest approach."""
     faint_db, full_db = INK_RANGE_DB
     snr_db = 10 * np.log10(np.maximum(frames.snr.mean(axis=1), 1))

@@ -1,4 +1,4 @@
-// What the sensor sees now: the picture, the last gesture and the dial.
+// What the sensor sees now: the spectrogram, the last gesture and the dial.
 
 import { announce } from "./dialogs.js";
 import { $, clock, dateAndClock, isToday, quoted, sentence, setText, shortClock } from "./dom.js";
@@ -68,7 +68,7 @@ function showDial({ phase, travel_m: travelM }) {
   if (phase === "stop") announce(`The dial stopped at ${text}.`);
 }
 
-on("picture", (picture) => scope.add(picture));
+on("strip", (strip) => scope.add(strip));
 on("controls", show);
 on("dial", showDial);
 on("finding", (finding) => {

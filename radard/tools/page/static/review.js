@@ -13,10 +13,10 @@ export function review(control, id) {
   });
 }
 
-function question({ id, time, missed, description, marked, choices, no_choice: noChoice, pictures, then, now }) {
+function question({ id, time, missed, description, marked, choices, no_choice: noChoice, strips, then, now }) {
   const canvas = make("canvas", { role: "img", ariaLabel: "Speed of motion in the clip" });
   const scope = new Scope(canvas, { live: false });
-  pictures.forEach((picture) => scope.add(picture));
+  strips.forEach((strip) => scope.add(strip));
   scope.mark(then);
   const title = `${missed ? "Your try" : "Clip"} at ${clock(time)}`;
   const facts = missed ? sentence(description) : `At the time: ${description}.\nPlayed again now: ${now}.`;

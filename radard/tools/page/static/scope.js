@@ -15,7 +15,7 @@ export class Scope {
   #facts = null;
   #peakMps = 0.4;
   #drawing = false;
-  // A phone that is scrolled past the picture need not spend its battery on it.
+  // A phone that is scrolled past the spectrogram need not spend its battery on it.
   #inView = false;
   #ink = document.createElement("canvas");
 
@@ -36,16 +36,16 @@ export class Scope {
     this.#redraw();
   }
 
-  add(picture) {
+  add(strip) {
     if (this.held) return;
     // The daemon has restarted, and its clock with it.
-    if (picture.start_s < this.#nowS - 1) this.clear();
-    const ink = Uint8Array.from(atob(picture.ink), (character) => character.charCodeAt(0));
-    const bins = ink.length / picture.upper.length;
+    if (strip.start_s < this.#nowS - 1) this.clear();
+    const ink = Uint8Array.from(atob(strip.ink), (character) => character.charCodeAt(0));
+    const bins = ink.length / strip.upper.length;
     if (bins !== this.#facts?.bins) this.#columns = [];
-    this.#facts = { ...picture, bins };
-    picture.upper.forEach((upper, index) => {
-      const [timeS, lower] = [picture.start_s + index * picture.hop_s, picture.lower[index]];
+    this.#facts = { ...strip, bins };
+    strip.upper.forEach((upper, index) => {
+      const [timeS, lower] = [strip.start_s + index * strip.hop_s, strip.lower[index]];
       const column = { timeS, upper, lower, ink: ink.subarray(index * bins, (index + 1) * bins) };
       this.#columns.push(column);
       const mps = Math.max(...column.ink) >= CLEAR_INK ? Math.max(upper, -lower) : 0;

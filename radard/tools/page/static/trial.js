@@ -48,7 +48,7 @@ async function askToLearn({ number, wanted, description }) {
   if (!motion) return;
   const canvas = make("canvas", { role: "img", ariaLabel: "Speed of the motion" });
   const scope = new Scope(canvas, { live: false });
-  motion.pictures.forEach((picture) => scope.add(picture));
+  motion.strips.forEach((strip) => scope.add(strip));
   scope.mark({ ...motion, title: "", sent: false });
   const [title, yes] =
     wanted === NO_GESTURE ? ["Was this a motion to ignore?", "Yes, I meant no gesture"] : [`Did you make ${quoted(wanted)} here?`, "Yes, I made it"];
