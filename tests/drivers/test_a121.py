@@ -70,7 +70,7 @@ def test_real_frames_give_the_gestures_of_their_take(tmp_path, take, link):
     assert [each.end_s for each in found] == pytest.approx([each.end_s for each in wanted], abs=0.2)
 
 
-@pytest.mark.parametrize(("take", "further_m"), [("tap_in_2", 0.12), ("tap_out_2", 0.3)])
+@pytest.mark.parametrize(("take", "further_m"), [("tap_in_2", 0.18), ("tap_out_2", 0.3)])
 def test_by_default_a_hand_is_heard_as_far_out_as_the_model_wants_it(take, further_m):
     raw = np.load(data(f"a121/{take}.npz"))
     real = raw["frames"][:1000]
