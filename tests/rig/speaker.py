@@ -19,7 +19,8 @@ FIRST_NOTE_BLOCKS = 10
 class Speaker:
     def __init__(self, server):
         server.add_sink("speaker")
-        server.add_entry('pcm.default { type pulse; device "speaker" }')
+        server.set_default("sink", "speaker")
+        server.add_speaker_and_microphone()
         self.env, self._blocks, self._times_s = server.env, [], []
 
     def __enter__(self):
