@@ -21,7 +21,6 @@ from radard.daemon.outputs.actions.settings import ActionSettings, KeyboardSetti
 from radard.errors import RadardError
 from tests.rig.daemon import Daemon
 from tests.rig.needs import ROOT
-from tests.rig.toy_gestures import ToyBoard, perform
 from tests.rig.waiting import wait_until
 
 pytestmark = pytest.mark.skipif("RADARD_EMULATED" not in os.environ, reason="it changes the machine")
@@ -75,21 +74,22 @@ def machine():
 
 
 def try_each_action(folder, devices, **tables):
-    with ToyBoard(folder, "desk") as board:
-        daemon = Daemon(folder, [board.sensor], action=ACTIONS, service={"max_delay_s": 60}, **tables)
-        daemon.launch()
-        daemon.wait_for(lambda: "has started" in daemon.log, 300)
-        desktop = Desktop(devices)
-        tags = "".join(sh(f"udevadm info {node}") for node in desktop.nodes)
-        assert "ID_INPUT_KEYBOARD=1" in tags
-        assert "ID_INPUT_MOUSE=1" in tags
-        board.play(perform(["push"], lead_in_s=6, rest_s=4).samples)
-        events = desktop.events()
-        assert (set(events), len(events), events[0]) == (COMBINATION, 4, ("KEY_LEFTCTRL", 1)), daemon.log
-        daemon.control.try_action("click")
-        daemon.control.try_action("scroll")
-        assert desktop.events() == [("BTN_RIGHT", 1), ("BTN_RIGHT", 0), ("REL_WHEEL", -1)]
-        return daemon, desktop
+    """No sensor is plugged in, since an emulated processor cannot keep up with one."""
+    sensor = {"name": "desk", "profile": "dual58", "device": folder / "absent"}
+    daemon = Daemon(folder, [sensor], action=ACTIONS, **tables)
+    daemon.launch()
+    daemon.wait_for(lambda: "has started" in daemon.log, 300)
+    desktop = Desktop(devices)
+    tags = "".join(sh(f"udevadm info {node}") for node in desktop.nodes)
+    assert "ID_INPUT_KEYBOARD=1" in tags
+    assert "ID_INPUT_MOUSE=1" in tags
+    daemon.control.try_action("1")
+    events = desktop.events()
+    assert (set(events), len(events), events[0]) == (COMBINATION, 4, ("KEY_LEFTCTRL", 1))
+    daemon.control.try_action("click")
+    daemon.control.try_action("scroll")
+    assert desktop.events() == [("BTN_RIGHT", 1), ("BTN_RIGHT", 0), ("REL_WHEEL", -1)]
+    return daemon, desktop
 
 
 def test_the_rules_give_the_devices_to_the_group():
@@ -110,7 +110,7 @@ def test_every_key_reaches_a_usb_host_under_its_name(tmp_path):
     assert events == [(key.evdev, value) for key in keys for value in (1, 0)]
 
 
-def test_a_gesture_types_on_a_usb_host_and_a_host_that_was_away_gets_nothing_stale(tmp_path):
+def test_the_daemon_types_on_a_usb_host_and_a_host_that_was_away_gets_nothing_stale(tmp_path):
     daemon, _ = try_each_action(tmp_path, 2, keyboard={"gadget": "/dev/hidg0", "mouse_gadget": "/dev/hidg1"})
     (port,) = Path("/sys/bus/usb/drivers/usb").glob("*-1")
     (controller,) = Path("/sys/class/udc").iterdir()
@@ -138,7 +138,7 @@ def test_the_gadget_can_be_removed():
     assert not Path("/dev/hidg0").exists()
 
 
-def test_a_gesture_types_through_uinput_and_a_killed_daemon_leaves_no_key_down(tmp_path):
+def test_the_daemon_types_through_uinput_and_killing_it_leaves_no_key_down(tmp_path):
     daemon, desktop = try_each_action(tmp_path, 1)
     with ThreadPoolExecutor() as pool:
         pool.submit(daemon.control.try_action, "hold")

@@ -104,12 +104,12 @@ def load_settings(path: Path | None = None) -> Settings:
     """Check everything that can be checked without a device or a model."""
     path = path or default_settings_path()
     try:
-        return _interpret(_read_toml(path), path.absolute())
+        return _interpret(read_toml(path), path.absolute())
     except RadardError as error:
         raise SettingsError(f"{path}: {error}") from None
 
 
-def _read_toml(path: Path) -> dict[str, Any]:
+def read_toml(path: Path) -> dict[str, Any]:
     try:
         with path.open("rb") as file:
             content = file.read(MAX_FILE_BYTES + 1)
@@ -142,7 +142,7 @@ def _interpret(content: dict[str, Any], path: Path) -> Settings:
     file = convert(content, _File, path.parent)
     if not 1 <= len(file.sensor) <= MAX_SENSORS:
         raise RadardError(f"there must be 1 to {MAX_SENSORS} [[sensor]] tables, not {len(file.sensor)}")
-    state_folder = file.service.state_folder or _default_state_folder(path)
+    state_folder = file.service.state_folder or default_state_folder(path)
     sensors: dict[str, SensorSettings] = {}
     for number, table in enumerate(file.sensor, 1):
         try:
@@ -173,7 +173,7 @@ def _interpret(content: dict[str, Any], path: Path) -> Settings:
     )
 
 
-def _default_state_folder(path: Path) -> Path:
+def default_state_folder(path: Path) -> Path:
     """Each settings file has its own, so that two set-ups with a sensor's name in common never mix."""
     if path.parent == SYSTEM_SETTINGS.parent:
         return SYSTEM_STATE

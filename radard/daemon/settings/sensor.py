@@ -17,6 +17,7 @@ from radard.daemon.settings.tables import convert, keys_of
 from radard.driver import Driver, DriverSettings, driver_names, find_driver
 from radard.errors import RadardError, suggestion
 from radard.recognition.dial import check_dial
+from radard.recognition.sensitivity import Sensitivity
 from radard.stream import Samples, StreamFormat
 
 TAUGHT_MODEL = "taught.model"
@@ -47,7 +48,7 @@ class CommonSettings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_f
     model: Annotated[str, msgspec.Meta(min_length=1)] | None = None
     swap_iq: bool = False
     swap_receivers: bool = False
-    sensitivity: Annotated[float, msgspec.Meta(ge=0, le=1)] = 0.5
+    sensitivity: Sensitivity = 0.5
     # None enables every gesture of the model.
     gestures: tuple[str, ...] | None = None
     arming_gesture: str | None = None
@@ -123,11 +124,6 @@ class SensorSettings:
         return samples[:, ::-1].copy() if self.common.swap_receivers else samples
 
 
-def check_sensitivity(value: float) -> None:
-    if not 0 <= value <= 1:
-        raise RadardError(f"sensitivity goes from 0 to 1, and is not {value:g}; the usual value is 0.5")
-
-
 def read_sensor(table: Mapping[str, Any], settings_folder: Path, state_folder: Path) -> SensorSettings:
     defaults = _profile_defaults(table)
     driver_type = _driver_type({**defaults, **table})
@@ -136,8 +132,9 @@ def read_sensor(table: Mapping[str, Any], settings_folder: Path, state_folder: P
     common_keys, driver_keys = keys_of(CommonSettings), keys_of(driver_type.settings_type)
     # A profile's keys for its usual driver do not apply when another is chosen.
     keys = {key: value for key, value in defaults.items() if key in common_keys | driver_keys} | dict(table)
+    # A driver may declare one of the common keys too, in order to read it.
     driver_settings = convert(
-        {key: value for key, value in keys.items() if key not in common_keys},
+        {key: value for key, value in keys.items() if key not in common_keys - driver_keys},
         driver_type.settings_type,
         settings_folder,
         common_keys,

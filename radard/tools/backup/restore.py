@@ -15,7 +15,7 @@ from pathlib import Path, PurePosixPath
 import msgspec
 
 from radard.daemon.outputs.history.store import History
-from radard.daemon.settings.loader import _default_state_folder, _read_toml
+from radard.daemon.settings.loader import default_state_folder, read_toml
 from radard.daemon.settings.state import keep_files_private, make_private_folder
 from radard.daemon.settings.tables import convert
 from radard.errors import RadardError
@@ -77,9 +77,9 @@ class Restoration:
         self._source, self._settings_path = source, settings_path
         if layout.is_for_service(settings_path) and not settings_path.parent.is_dir():
             raise RadardError("the service is not installed; run `sudo scripts/install` first")
-        content = _read_toml(source / layout.SETTINGS)
+        content = read_toml(source / layout.SETTINGS)
         service = convert(content, _StatePlace, settings_path.parent).service
-        self._state_folder = service.state_folder or _default_state_folder(settings_path)
+        self._state_folder = service.state_folder or default_state_folder(settings_path)
         self._owns_state_folder = not service.state_folder
         places = layout.named_files(content, settings_path) | {layout.SETTINGS: NamedFile(settings_path)}
         # The settings come last, so that a daemon never finds them without their files.

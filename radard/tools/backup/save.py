@@ -14,7 +14,7 @@ import msgspec
 from radard import __version__
 from radard.daemon.outputs.history.store import History
 from radard.daemon.settings import Settings
-from radard.daemon.settings.loader import _read_toml
+from radard.daemon.settings.loader import read_toml
 from radard.daemon.settings.state import unused_folders
 from radard.files import write_atomically
 from radard.tools.backup import layout
@@ -35,7 +35,7 @@ def back_up(settings: Settings, state_folder: Path, path: Path, overwrite: bool)
 def _add_settings(archive: tarfile.TarFile, settings_path: Path) -> Iterator[str]:
     _add(archive, layout.SETTINGS, settings_path)
     yield str(settings_path)
-    for name, named in layout.named_files(_read_toml(settings_path), settings_path).items():
+    for name, named in layout.named_files(read_toml(settings_path), settings_path).items():
         if named.path.is_file():
             _add(archive, name, named.path)
             yield str(named.path)

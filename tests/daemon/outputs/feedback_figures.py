@@ -44,7 +44,8 @@ def sonar_status(folder, server):
     before, after = statuses[0]["counters"], statuses[-1]["counters"]
     return (
         f"{after['gestures']} gestures, {sum(after['rejected'].values())} rejections,"
-        f" {after['gaps'] - before['gaps']} gaps, {sum(each['motion'] for each in statuses)} statuses with motion,"
+        f" {after['gaps'] - before['gaps']} gaps,"
+        f" {sum(each['motion'] for each in statuses)} statuses with motion,"
         f" states {sorted({each['state'] for each in statuses})}"
     )
 
