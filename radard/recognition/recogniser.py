@@ -5,7 +5,6 @@ import math
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from operator import attrgetter
 
 from radard.events import NO_GESTURE, Finding, Gesture, Reason, Rejection, Window
 from radard.recognition.front_end.chain import FrontEnd
@@ -105,9 +104,7 @@ class Recogniser:
         frames = [front_end.feed(samples) for front_end in self._front_ends]
         found: list[Iterable[Candidate | Finding]] = [*map(Spotter.feed, self._spotters, frames)]
         found += [self._watch(frames[0], self._front_ends[0].look_ahead_s)] if len(frames[0]) else []
-        return [
-            each for item in heapq.merge(*found, key=attrgetter("emitted_s")) for each in self._pass(item)
-        ]
+        return [each for item in heapq.merge(*found, key=_due_s) for each in self._pass(item)]
 
     def _watch(self, frames: Frames, look_ahead_s: float) -> list[Finding]:
         """Notes any motion, and gives a blank window for each one that falls due in these frames."""
@@ -154,3 +151,8 @@ class Recogniser:
         if gestures := [each for each in inside if isinstance(each, Gesture)]:
             return replace(window, gesture=gestures[-1].gesture, confidence=gestures[-1].confidence)
         return replace(window, confidence=1 - max((each.confidence for each in inside), default=0))
+
+
+def _due_s(item: Candidate | Finding) -> float:
+    """A window goes after a candidate of the same frame, however their times were rounded."""
+    return item.emitted_s + 1e-4 * isinstance(item, Window)

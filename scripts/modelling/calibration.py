@@ -15,6 +15,8 @@ log = logging.getLogger(__name__)
 # False events an hour beside a bystander: at the default sensitivity, and the factor to either end.
 PER_HOUR, RANGE = 1.0, 10.0
 SHIPPED_PER_HOUR = 2.0
+# The surest false events, up to this rate, show how it falls as the limit rises.
+FITTED_PER_HOUR = 10.0
 
 
 def calibrate(score: Score, runs: Sequence[Run]) -> Score:
@@ -42,9 +44,13 @@ def peaks(runs: Sequence[Run], score: Score, right: bool) -> np.ndarray:
 
 
 def limit_for(runs: Sequence[Run], score: Score, per_hour: float) -> float:
-    """The log odds that false events pass at this rate."""
-    allowed, wrong = per_hour * sum(run.hours for run in runs), peaks(runs, score, right=False)
-    return float(np.interp(allowed, np.arange(len(wrong)), wrong)) if len(wrong) else 0.0
+    """The log odds that false events pass at this rate, from a line through the logarithm of their rate."""
+    hours, wrong = sum(run.hours for run in runs), peaks(runs, score, right=False)
+    wrong = wrong[: round(FITTED_PER_HOUR * hours)]
+    if len(wrong) < 2:
+        return 0.0
+    slope, intercept = np.polyfit(np.log((np.arange(len(wrong)) + 0.5) / hours), wrong, 1)
+    return float(intercept + slope * np.log(per_hour))
 
 
 def _beside(runs: Sequence[Run], model: str) -> list[Run]:

@@ -13,6 +13,7 @@ from radard.recognition.encoder import STEP_S, Encoder, Steps
 from radard.recognition.matching import LAST_LOOK, Match, Matcher
 from radard.recognition.score import INPUTS, describe_end, describe_match, echo_levels
 from radard.recognition.sections import trim
+from radard.recognition.spotter import OVERLAP_S
 from radard.recognition.templates import Template
 from radard.simulator import VOCABULARIES
 
@@ -33,10 +34,12 @@ TAKES = {
 TAKE_S = 120.0
 SHOTS = (1, 2, 3, 3, 4, 5, 5, 5, 5, 5, 5)
 ROOMS_PER_LESSON = 3
+OVERLAP_STEPS = round(OVERLAP_S / STEP_S)
 LEAST_LESSON_NEPERS = 2.3
 # Of each shipped variant: the examples, and the templates that they become.
 SHIPPED_EXAMPLES, SHIPPED_TEMPLATES = 400, {"taps": 5, "hand": 2, "shapes": 10}
-WRONG, RIGHT, DOUBTFUL = 0, 1, -1
+# A match is right, takes all or part of another gesture for its own, or lies where there is no gesture.
+RIGHT, WRONG, STRAY, DOUBTFUL = range(4)
 
 
 @dataclass(frozen=True)
@@ -160,40 +163,42 @@ def _run(model: str, templates: Sequence[Template], scene: Scene, steps: Steps, 
     """`used` are the starts of the gestures that the templates were made from."""
     known = {each.label for each in templates}
     gestures = [
-        (a, b, _label(what), clear and a not in used) for a, b, what, clear in scene.gestures.tolist()
+        (start, stop, _label(what), clear and start not in used)
+        for start, stop, what, clear in scene.gestures.tolist()
     ]
-    gestures = [each for each in gestures if each[2] in known or not each[3]]
-    rows, truths, motions, last, inputs, truth, motion, until = [], [], [], None, list[float](), WRONG, 0, 0
+    rows, truths, motions = [], [], []
+    last, inputs, truth, motion, until = None, list[float](), STRAY, 0, 0
     for now, match in enumerate(Matcher(templates).feed(steps.embeddings), 1):
         if not match or match.contested:
             continue
         if match is not last:
-            last, inputs, truth = (
-                match,
-                describe_match(match, steps[: match.stop], scene.stream),
-                _truth(match, gestures),
+            last, truth = match, _truth(match, gestures, known)
+            inputs = describe_match(match, steps[: match.stop], scene.stream)
+            motion, until = (
+                (motion, until) if match.start < until - OVERLAP_STEPS else (motion + 1, match.stop)
             )
-            motion, until = (motion, until) if match.start < until - 4 else (motion + 1, match.stop)
         if truth != DOUBTFUL:
             look = min(now - match.stop, LAST_LOOK)
             rows.append(inputs + describe_end(match, steps[: match.stop + look], look))
             truths.append(truth)
             motions.append(motion)
-    inputs_of = np.array(rows, np.float32).reshape(-1, len(INPUTS))
-    counts = len(steps) * STEP_S / 3600, sum(clear for *_, clear in gestures)
-    return Run(
-        model, scene.kind, scene.band, *counts, inputs_of, np.array(truths, int), np.array(motions, int)
+    counts = len(steps) * STEP_S / 3600, sum(clear and label in known for *_, label, clear in gestures)
+    columns = (
+        np.array(rows, np.float32).reshape(-1, len(INPUTS)),
+        np.array(truths, int),
+        np.array(motions, int),
     )
+    return Run(model, scene.kind, scene.band, *counts, *columns)
 
 
-def _truth(match: Match, gestures: Sequence[tuple[int, int, str, bool]]) -> int:
+def _truth(match: Match, gestures: Sequence[tuple[int, int, str, bool]], known: set[str]) -> int:
     for start, stop, label, clear in reversed(gestures):
         if (shared := min(stop, match.stop) - max(start, match.start)) > 0:
-            slack = 3 + (stop - start) // 6
+            late = (match.stop - stop) / (3 + (stop - start) // 6)
             if not clear:
                 return DOUBTFUL
-            if label == match.template.label and 2 * shared > stop - start:
-                return RIGHT if abs(match.stop - stop) <= slack else DOUBTFUL
+            if label == match.template.label and 2 * shared > stop - start and late > -1.5:
+                return RIGHT if -1 <= late <= 1.5 else DOUBTFUL
             # It would have been dropped, as part of a gesture that had been announced.
-            return DOUBTFUL if match.stop > stop + slack and shared > 4 else WRONG
-    return WRONG
+            return DOUBTFUL if label in known and late > 1 and shared > OVERLAP_STEPS else WRONG
+    return STRAY

@@ -11,7 +11,7 @@ from radard.progress import progress
 from radard.recognition.score import INPUTS, Score
 
 from .echoes import OTHERS
-from .episodes import RIGHT, Run
+from .episodes import RIGHT, STRAY, Run
 
 HIDDEN, STEPS, BATCH = 32, 5000, 2048
 # Real hands and rooms differ from simulated ones, so no single input may count for much.
@@ -50,5 +50,5 @@ def _same_motion(run: Run) -> np.ndarray:
     """Wrong matches that nothing could tell from right ones, such as a return that is like a taught stroke."""
     thirds = run.inputs[:, INPUTS.index("first_third") : INPUTS.index("last_third") + 1]
     taught_hand = run.model == "taught" and run.kind not in OTHERS
-    same: np.ndarray = taught_hand & (run.truths != RIGHT) & (thirds.min(axis=1, initial=0) > -SAME_MOTION)
+    same: np.ndarray = taught_hand & (run.truths == STRAY) & (thirds.min(axis=1, initial=0) > -SAME_MOTION)
     return same
