@@ -43,15 +43,13 @@ def reject(finding: Finding, reason: str) -> Rejection:
 class Reason(StrEnum):
     """The values are published, so they never change."""
 
-    # A classifier's doubts.
+    # The match was not good enough.
     UNKNOWN = "unknown"
     AMBIGUOUS = "ambiguous"
     NO_GESTURE = "no_gesture"
     IGNORED = "ignored"
     # Flaws of the motion or of the signal.
     CUT_OFF = "cut_off"
-    RESTLESS = "restless"
-    WAVELENGTH = "wavelength"
     ONE_CHANNEL = "one_channel"
     I_EQUALS_Q = "i_equals_q"
     DEAD_CHANNEL = "dead_channel"
@@ -70,8 +68,6 @@ class Reason(StrEnum):
 # These hold whatever the model says, so no example could change them.
 FLAWS: dict[str, str] = {
     Reason.CUT_OFF: "cut off by a break in the signal",
-    Reason.RESTLESS: "it did not stand out from other motion",
-    Reason.WAVELENGTH: "this sensor's wave is too long to tell that gesture from a room",
     Reason.ONE_CHANNEL: "I and Q carry the same signal",
     Reason.I_EQUALS_Q: "I and Q carry the same signal",
     Reason.DEAD_CHANNEL: "a channel is dead",

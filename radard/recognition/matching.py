@@ -1,11 +1,11 @@
 """Matches every template against the stream by subsequence dynamic time warping, which needs no rests.
 
-A path earns, at each step, its similarity less a share of what its template expects. So of two good matches
+A path earns, at each step, its similarity less its template's cost for that step. So of two good matches
 that overlap, the longer one scores more, and a short gesture does not win inside a long one.
 """
 
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 
@@ -16,13 +16,12 @@ from radard.recognition.templates import LONGEST_STEPS, Template
 from radard.stream import Floats
 
 # Stored scores were fitted with these, so a change needs a new model format.
-EXPECTED_SHARE, LEAST_SIMILARITY = 0.4, 0.15
-# For staying on a template's step, or skipping one.
-WARP_COST = 0.15
+# This is for staying on a template's step, or skipping one.
+WARP_COST = 0.12
 # A match is looked at from this many steps after its end, and for the last time at this many.
 FIRST_LOOK, LAST_LOOK = 2, 8
-# It is held back while an unfinished path of another gesture has this share of its score.
-CONTEST_SHARE, LONGEST_HOLD_STEPS = 1.0, 36
+# It is held while a path of another gesture has this share of its score, and has not lost this much.
+CONTEST_SHARE, FAILING_LOSS, LONGEST_HOLD_STEPS = 0.9, 0.8, 40
 # A hand hardly ever takes less than this share of its template's time.
 BRISK_SHARE = 0.7
 # Two cells before each template stop a path from running on from the template before. The second starts one.
@@ -39,34 +38,32 @@ class Match:
     # The best score of another gesture that ended about then, and of one that is still under way.
     rival: float = 0.0
     contender: float = 0.0
+    # Whether it has to wait for that one.
+    contested: bool = False
 
     @property
     def start(self) -> int:
         return self.stop - len(self.path)
 
-    @property
-    def contested(self) -> bool:
-        return self.contender > CONTEST_SHARE * self.score
-
-    @property
-    def rivalled(self) -> bool:
-        return self.rival > CONTEST_SHARE * self.score
-
 
 def advance(before: Floats, gains: Floats, after: Floats) -> None:
-    """One step of the stream, with cells along the last axis. The first LEAD cells of `after` are left."""
-    best = np.maximum(before[..., 2:], before[..., :-2], out=after[..., 2:])
-    best -= WARP_COST
-    np.maximum(best, before[..., 1:-1], out=best)
-    best += gains[..., 2:]
+    """One step of the stream. A path may skip a cell, or stay on one once, so its slope is a half to two.
+
+    A row holds two scores for each cell: of the best path, and of the best that has only just arrived there.
+    """
+    warped = before - WARP_COST
+    arrived = np.maximum(warped[0, :-2], before[0, 1:-1], out=after[1, 2:])
+    np.maximum(arrived, warped[1, 2:], out=after[0, 2:])
+    after += gains
 
 
-def trace(rows: Iterator[Floats], cell: int, first: int) -> list[int]:
+def trace(rows: Iterable[Floats], cell: int, first: int) -> list[int]:
     """The path into `cell`, counted from the template's `first`, through the rows before, newest first."""
-    path = [cell - first]
+    path, stayed = [cell - first], False
     for row in rows:
-        skipped, advanced, stayed = row[cell - 2 : cell + 1].tolist()
-        cell -= 1 if advanced >= max(skipped, stayed) - WARP_COST else 2 * (skipped > stayed)
+        skipping, advancing = row.item(0, cell - 2) - WARP_COST, row.item(0, cell - 1)
+        stayed = not stayed and row.item(1, cell) - WARP_COST > max(skipping, advancing)
+        cell -= 0 if stayed else 1 + (skipping > advancing)
         if cell < first:
             break
         path.append(cell - first)
@@ -84,19 +81,20 @@ class Matcher:
         self._embeddings = np.zeros((templates[0].embeddings.shape[1], cells), np.float32)
         self._costs, self._blank = np.full(cells, np.inf, np.float32), np.full(cells, -np.inf, np.float32)
         self._blank[self._firsts - 1] = 0
+        self._start = np.stack((self._blank, self._blank))
         for first, each in zip(self._firsts, self._templates, strict=True):
             self._embeddings[:, first : first + len(each.embeddings)] = each.embeddings.T
-            costs = EXPECTED_SHARE * each.expected.sum(axis=1) + LEAST_SIMILARITY
-            self._costs[first : first + len(costs)] = costs
+            self._costs[first : first + len(each.costs)] = each.costs
         self.labels, self._groups, self._label_of = np.unique(
             [each.label for each in self._templates], return_index=True, return_inverse=True
         )
-        self._rows = deque([self._blank], LONGEST_STEPS + LAST_LOOK)
+        self._rows = deque([self._start], LONGEST_STEPS + LONGEST_HOLD_STEPS)
         self._ends: deque[list[float]] = deque([[0.0] * len(self.labels)], LAST_LOOK)
         self._count = 0
         # The best match that has ended lately: its score, template and stop; and it, once it has been traced.
         self._leader: tuple[float, int, int] | None = None
         self._match: Match | None = None
+        self._top_score = 0.0
         # For each cell, the steps that a brisk hand needs to finish its template.
         cell = np.arange(cells)
         self._to_go = (self._lasts[self._lasts.searchsorted(cell)] - cell) * BRISK_SHARE + FIRST_LOOK
@@ -115,7 +113,7 @@ class Matcher:
     @property
     def steps_to_go(self) -> float:
         """Until a match may be due its first look, or its next."""
-        row = self._rows[-1]
+        row = self._rows[-1][0]
         steps = float(self._to_go[(row >= row.max() / 2) | (self._blank == 0)].min())
         return min(steps, max(1, self._leader[2] + FIRST_LOOK - self._count)) if self._leader else steps
 
@@ -126,27 +124,27 @@ class Matcher:
     def feed(self, embeddings: Floats) -> Iterator[Match | None]:
         """For each step, the match that is due a look."""
         rows, before = self._warp(embeddings, self._rows[-1]), self._ends[-1]
-        ends = np.maximum.reduceat(rows[:, self._lasts], self._groups, axis=1).tolist()
-        lives = np.maximum.reduceat(rows, self._firsts[self._groups], axis=1).tolist()
+        ends = np.maximum.reduceat(rows[:, 0, self._lasts], self._groups, axis=1).tolist()
+        lives = np.maximum.reduceat(rows[:, 0], self._firsts[self._groups], axis=1).tolist()
         for row, ended, live in zip(rows, ends, lives, strict=True):
             self._count += 1
             self._rows.append(row)
             self._ends.append(ended)
             best = max(ended)
             if best > max(self._leader[0] if self._leader else 0.0, before[ended.index(best)]):
-                self._leader, self._match = (best, int(row[self._lasts].argmax()), self._count), None
+                self._leader, self._match = (best, int(row[0, self._lasts].argmax()), self._count), None
             before = ended
             yield self._look(live) if self._leader and self._count - self._leader[2] >= FIRST_LOOK else None
 
     def best(self, embeddings: Floats) -> list[Match]:
         """Each label's best match in these steps, which are not part of the stream; the best first."""
-        rows = self._warp(embeddings, self._blank)
-        ends, found = rows[:, self._lasts], []
+        rows = self._warp(embeddings, self._start)
+        ends, found = rows[:, 0, self._lasts], []
         scores = np.maximum.reduceat(ends.max(axis=0), self._groups)
         for label, score in enumerate(scores.tolist()):
             own = np.where(self._label_of == label, ends, -np.inf)
             step, number = divmod(int(own.argmax()), own.shape[1])
-            path = trace(iter(rows[:step][::-1]), int(self._lasts[number]), int(self._firsts[number]))
+            path = trace(rows[:step][::-1], int(self._lasts[number]), int(self._firsts[number]))
             rival = float(np.delete(scores, label).max(initial=0))
             found.append(Match(self._templates[number], score, step + 1, path, rival))
         return sorted(found, key=lambda match: -match.score)
@@ -154,7 +152,7 @@ class Matcher:
     def _warp(self, embeddings: Floats, before: Floats) -> Floats:
         gains = embeddings @ self._embeddings
         gains -= self._costs
-        rows = np.full_like(gains, -np.inf)
+        rows = np.full((len(gains), *before.shape), -np.inf, np.float32)
         for gain, row in zip(gains, rows, strict=True):
             advance(before, gain, row)
             before = np.maximum(row, self._blank, out=row)
@@ -171,6 +169,9 @@ class Matcher:
         for ended in self._ends if waited == FIRST_LOOK else (self._ends[-1],):
             match.rival = max(match.rival, *ended[:label], *ended[label + 1 :], 0.0)
         match.contender = max(0.0, 0.0, *live[:label], *live[label + 1 :])
-        if waited >= (LONGEST_HOLD_STEPS if match.contested else LAST_LOOK):
+        self._top_score = max(match.contender, score if waited == FIRST_LOOK else self._top_score)
+        failing = max(self._top_score - FAILING_LOSS, CONTEST_SHARE * score)
+        match.contested = match.contender > failing and waited < LONGEST_HOLD_STEPS
+        if waited >= LAST_LOOK and not match.contested:
             self._leader = None
         return match

@@ -6,7 +6,7 @@ It holds no code.
 import zipfile
 import zlib
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
 from importlib import import_module
 from importlib.resources import files
@@ -75,7 +75,7 @@ class Header(msgspec.Struct, frozen=True, kw_only=True):
 @dataclass(frozen=True)
 class Model:
     header: Header
-    parts: dict[str, bytes]
+    parts: dict[str, bytes] = field(repr=False)
 
     @property
     def labels(self) -> tuple[str, ...]:

@@ -35,6 +35,8 @@ MEMORY_STEPS = 2 * LONGEST_STEPS
 CUT_OFF_STEPS = 3
 # A gesture may begin this long before the last one has ended.
 OVERLAP_S = 0.15
+# A rejection is put down to a rival that has this share of its score.
+AMBIGUOUS_SHARE = 0.8
 UNKNOWN = Prediction(NO_GESTURE, -math.inf, Reason.UNKNOWN)
 
 
@@ -203,4 +205,8 @@ def predict(match: Match, log_odds: float, named: Prediction | None) -> Predicti
     log_odds += match.template.offset
     if named:
         return named if named.log_odds < log_odds else Prediction(named.gesture, log_odds, Reason.UNKNOWN)
-    return Prediction(match.template.label, log_odds, Reason.AMBIGUOUS if match.rivalled else Reason.UNKNOWN)
+    return Prediction(
+        match.template.label,
+        log_odds,
+        Reason.AMBIGUOUS if match.rival > AMBIGUOUS_SHARE * match.score else Reason.UNKNOWN,
+    )

@@ -22,6 +22,8 @@ class Template:
     # For each step: the examples' mean embedding, and the similarity that a new one may expect in each half.
     embeddings: Floats
     expected: Floats
+    # The similarity from which a step speaks for the gesture.
+    costs: Floats
     examples: int
     # The examples' mean probability that a gesture is under way.
     objectness: float
@@ -34,7 +36,7 @@ class Template:
     classified: bool = False
 
 
-_PER_STEP = ("embeddings", "expected")
+_PER_STEP = ("embeddings", "expected", "costs")
 
 
 def write_templates(templates: Sequence[Template]) -> bytes:
@@ -50,7 +52,10 @@ def read_templates(parts: Mapping[str, bytes]) -> list[Template]:
     stored = read_arrays(parts[PART])
     steps = stored.pop("steps")
     shapes = [stored[name].shape for name in _PER_STEP]
-    if shapes != [(steps.sum(), 2 * HALF_WIDTH), (steps.sum(), 2)] or not 0 < len(steps) <= MAX_TEMPLATES:
+    if (
+        shapes != [(steps.sum(), 2 * HALF_WIDTH), (steps.sum(), 2), (steps.sum(),)]
+        or not 0 < len(steps) <= MAX_TEMPLATES
+    ):
         raise ValueError("its templates have the wrong shape")
     if not 2 <= steps.min() <= steps.max() <= LONGEST_STEPS:
         raise ValueError("its templates have impossible lengths")

@@ -131,7 +131,7 @@ def test_two_gestures_a_second_apart_give_two_events(tap_model):
 def test_an_untaught_gesture_gives_no_event(untaught):
     model = train([act(spaced([label for label in LABELS if label != untaught] * 3), spread=0.1)])
     found = findings(model, act(spaced([untaught] * 5), seed=2, spread=0.1).samples)
-    assert set(reasons(found)) <= {"unknown", "restless"}
+    assert set(reasons(found)) <= {"unknown", "ambiguous"}
     assert len(reasons(found)) == len(found) >= 5
 
 
@@ -196,10 +196,7 @@ def test_a_gesture_that_runs_into_other_motion_is_not_announced(tap_model):
     assert gestures(tap_model, act([1.5, "tap_in", "tap_in", "tap_in", 1.0]).samples) == []
 
 
-def test_a_model_is_refused_outside_its_range_and_a_gesture_is_off_at_a_long_wave(tap_model):
-    limits = {"carriers_hz": (10e9, 30e9), "off_below_hz": {"tap_out": 25e9}}
-    model = replace(tap_model, header=structs.replace(tap_model.header, **limits))
-    assert model.off_at(FORMAT) == ("tap_out",)
-    assert reasons(findings(model, TAKE.samples)) == ["wavelength"]
+def test_a_model_is_refused_outside_its_range(tap_model):
+    model = replace(tap_model, header=structs.replace(tap_model.header, carriers_hz=(10e9, 30e9)))
     with pytest.raises(RadardError, match="from 10 to 30 GHz"):
         Recogniser(model, replace(FORMAT, carrier_hz=60e9))

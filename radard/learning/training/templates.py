@@ -16,6 +16,10 @@ EXAMPLES_PER_TEMPLATE, MOST_TEMPLATES = 8, 8
 CLUSTERING_STEPS, CLUSTERING_ROUNDS, AVERAGING_ROUNDS = 12, 8, 3
 # The similarity, in each half, that is expected until the examples show otherwise.
 USUAL_SIMILARITY = 0.36
+# A step counts for a gesture from a share of the expected similarity, and a little more. Any rest matches
+# a lull, so there the share is larger. A lull lies so many nepers under the gesture's peak.
+MOVING_SHARE, LULL_SHARE, LEAST_SIMILARITY = 0.42, 0.8, 0.1
+LULL_NEPERS = (2.5, 4.5)
 LEAST_STEPS = 3
 
 
@@ -43,28 +47,34 @@ def _average(label: str, examples: Sequence[Steps]) -> Template:
     """Barycentre averaging: each example is warped onto the mean, and the mean is taken again."""
     count = len(examples)
     length = int(np.clip(round(np.median([len(each) for each in examples])), LEAST_STEPS, LONGEST_STEPS))
-    aligned = stretched = np.array([_stretched(each.embeddings, length) for each in examples])
+    embeddings = np.array([_stretched(each.embeddings, length) for each in examples])
+    levels = np.array([_stretched(each.levels[:, 0], length) for each in examples])
+    paths = np.arange(count)[:, None], np.tile(np.arange(length), (count, 1))
     for _ in range(AVERAGING_ROUNDS * (count > 1)):
-        aligned = _aligned(stretched, aligned.mean(axis=0))
+        paths = paths[0], _align(embeddings, embeddings[paths].mean(axis=0))
+    aligned, dips = embeddings[paths], (levels.max(axis=1, keepdims=True) - levels[paths]).mean(axis=0)
     halves = aligned.reshape(count, length, 2, HALF_WIDTH)
     total = halves.sum(axis=0)
     between_pairs = np.vecdot(total, total) - np.vecdot(halves, halves).sum(axis=0)
     expected = (between_pairs / count + USUAL_SIMILARITY) / count
+    costs = np.interp(dips, LULL_NEPERS, (MOVING_SHARE, LULL_SHARE)) * expected.sum(axis=1) + LEAST_SIMILARITY
     objectness = float(np.mean([each.states[:, GESTURE].mean() for each in examples]))
     snr, level = np.median([echo_levels(each) for each in examples], axis=0).tolist()
-    return Template(label, aligned.mean(axis=0), expected, count, objectness, snr, level)
+    return Template(
+        label, aligned.mean(axis=0), expected, costs.astype(np.float32), count, objectness, snr, level
+    )
 
 
-def _aligned(examples: Floats, mean: Floats) -> Floats:
+def _align(examples: Floats, mean: Floats) -> np.ndarray:
+    """For each example, its step for each of the mean's."""
     count, length, _ = examples.shape
-    gains = np.pad((examples @ mean.T).transpose(2, 0, 1), ((0, 0), (0, 0), (LEAD, 0)))
-    rows = np.full_like(gains, -np.inf)
+    # Cells run along the second axis, as `advance` has them, and the examples along the third.
+    gains = np.pad((examples @ mean.T).T, ((0, 0), (LEAD, 0), (0, 0)))
+    rows = np.full((length, 2, *gains.shape[1:]), -np.inf, np.float32)
     rows[0, :, LEAD] = 0
     for step in range(1, length):
         advance(rows[step - 1], gains[step], rows[step])
-    paths = [trace(iter(rows[-2::-1, number]), LEAD + length - 1, LEAD) for number in range(count)]
-    aligned: Floats = examples[np.arange(count)[:, None], paths]
-    return aligned
+    return np.array([trace(rows[-2::-1, ..., n], LEAD + length - 1, LEAD) for n in range(count)])
 
 
 def _stretched(embeddings: Floats, length: int) -> Floats:

@@ -4,17 +4,12 @@ import pytest
 
 from radard.errors import RadardError
 from radard.learning.training import TrainOptions, train
-from radard.learning.training.examples import collect_examples, other_motions
-from radard.recognition.motion import spans
+from radard.learning.training.examples import collect_examples
+from radard.recognition import sections
 from radard.recordings.recording import Annotation
 from tests.rig.echoes import FORMAT, act, gestures, spaced
 
 LABELS = ["tap_in", "tap_out", "double_tap"]
-
-
-def test_only_a_gesture_that_begins_another_is_held_back(tap_model):
-    holds_s = dict(zip(tap_model.labels, tap_model.header.holds_s, strict=True))
-    assert holds_s["tap_in"] > holds_s["tap_out"] > holds_s["double_tap"]
 
 
 @pytest.mark.parametrize("options", [TrainOptions(distance="l1"), TrainOptions(transform="wavelet")])
@@ -23,25 +18,11 @@ def test_the_other_distance_and_front_end_recognise_too(options):
     assert gestures(model, act(spaced(LABELS), seed=5, spread=0.1).samples) == LABELS
 
 
-def test_motion_outside_the_annotations_is_no_gesture():
-    takes = [act(spaced(["tap_in", "reach", "tap_out"]))]
-    assert [each.label for each in collect_examples(takes)] == ["tap_in", "tap_out"]
-    (other,) = other_motions(takes, "stft", [1], 0.3)
-    assert (other.label, other.annotated) == ("none", False)
-    assert other.motion.start_s == pytest.approx(3.0, abs=0.15)
-
-
-@pytest.mark.parametrize("method", ["embedding", "knn"])
-def test_a_recording_with_no_labels_is_learned_from(method):
-    taught, room = act(spaced(["tap_in"] * 4), spread=0.1), act(spaced(["reach", "withdraw"] * 3), seed=2)
-    assert train([taught, room], method).parts != train([taught], method).parts
-
-
 def test_an_hour_is_read_in_sections_with_the_same_examples(monkeypatch):
     take = act(spaced(LABELS * 8), spread=0.1)
     whole = [(each.label, each.motion.end_s) for each in collect_examples([take])]
-    monkeypatch.setattr(spans, "SECTION_S", 9.0)
-    monkeypatch.setattr(spans, "OVERLAP_S", 4.0)
+    monkeypatch.setattr(sections, "SECTION_S", 9.0)
+    monkeypatch.setattr(sections, "OVERLAP_S", 4.0)
     parts = [(each.label, each.motion.end_s) for each in collect_examples([take])]
     assert parts == [(label, pytest.approx(end_s, abs=0.05)) for label, end_s in whole]
 
