@@ -40,6 +40,8 @@ class Match:
     contender: float = 0.0
     # Whether it has to wait for that one.
     contested: bool = False
+    # Set once nobody wants another look at it.
+    spent: bool = False
 
     @property
     def start(self) -> int:
@@ -98,6 +100,9 @@ class Matcher:
         # For each cell, the steps that a brisk hand needs to finish its template.
         cell = np.arange(cells)
         self._to_go = (self._lasts[self._lasts.searchsorted(cell)] - cell) * BRISK_SHARE + FIRST_LOOK
+        lengths = self._lasts + 1 - self._firsts
+        usual = min(lengths[self._label_of == label].mean() for label in range(len(self.labels)))
+        self._briefest = min(usual * BRISK_SHARE, LAST_LOOK) + FIRST_LOOK
 
     @property
     def leading(self) -> bool:
@@ -114,12 +119,10 @@ class Matcher:
     def steps_to_go(self) -> float:
         """Until a match may be due its first look, or its next."""
         row = self._rows[-1][0]
-        steps = float(self._to_go[(row >= row.max() / 2) | (self._blank == 0)].min())
-        return min(steps, max(1, self._leader[2] + FIRST_LOOK - self._count)) if self._leader else steps
-
-    def drop(self) -> None:
-        """The leading match needs no further look."""
-        self._leader = None
+        steps = float(self._to_go[row >= max(row.max() / 2, FAILING_LOSS)].min(initial=self._briefest))
+        if self._leader and not (self._match and self._match.spent):
+            return min(steps, max(1, self._leader[2] + FIRST_LOOK - self._count))
+        return steps
 
     def feed(self, embeddings: Floats) -> Iterator[Match | None]:
         """For each step, the match that is due a look."""

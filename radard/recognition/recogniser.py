@@ -1,7 +1,6 @@
 """The whole pipeline, as the daemon, replay and evaluation all use it."""
 
 import heapq
-import math
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
@@ -101,6 +100,7 @@ class Recogniser:
         self._recent: deque[Gesture | Rejection] = deque(maxlen=8)
 
     def _recognise(self, samples: Samples) -> list[Finding]:
+        self._brief_spotters()
         frames = [front_end.feed(samples) for front_end in self._front_ends]
         found: list[Iterable[Candidate | Finding]] = [*map(Spotter.feed, self._spotters, frames)]
         found += [self._watch(frames[0], self._front_ends[0].look_ahead_s)] if len(frames[0]) else []
@@ -124,21 +124,23 @@ class Recogniser:
         if isinstance(item, Finding):
             yield self._fill(item)
             return
-        if (
-            not item.flaw
-            and item.prediction.log_odds > -math.inf
-            and self._clipping.spoils(item.start_s, item.end_s)
-        ):
+        acceptable = not item.flaw and item.prediction.log_odds >= self._spotters[0].least_log_odds
+        if acceptable and self._clipping.spoils(item.start_s, item.end_s):
             item = replace(item, flaw=Reason.CLIPPING)
         for judge, findings in self._others:
             findings += filter(None, [judge.feed(item)])
         if finding := self._judge.feed(item):
             self._recent.append(finding)
             yield finding
+        self._brief_spotters()
+
+    def _brief_spotters(self) -> None:
+        """They need not look at what no judge would take."""
+        judges = [self._judge, *(judge for judge, _ in self._others)]
+        limits = [judge.least_log_odds for judge in judges]
         for spotter in self._spotters:
-            spotter.consumed_until_s = min(
-                judge.consumed_until_s for judge, _ in [(self._judge, 0), *self._others]
-            )
+            spotter.consumed_until_s = min(judge.consumed_until_s for judge in judges)
+            spotter.least_log_odds, spotter.sure_log_odds = min(limits), max(limits)
 
     def _fill(self, window: Finding) -> Finding:
         """With the motion that ended in it, and most of which it holds. A gesture goes before a rejection."""

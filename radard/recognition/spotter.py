@@ -92,6 +92,10 @@ class Spotter:
         self._now = self._encoded = self._unsettled = self._offered = 0
         # Matches that begin before this time are not wanted.
         self.consumed_until_s = -math.inf
+        # Nor is one under these log odds, until the last look at it.
+        self.least_log_odds = -math.inf
+        # From these, it will be accepted.
+        self.sure_log_odds = math.inf
         # What does not change from one look at a match to the next.
         self._described: tuple[Match, list[float], Prediction | None] | None = None
         self._measured: dict[tuple[int, int], tuple[float, str | None]] = {}
@@ -131,10 +135,8 @@ class Spotter:
 
     def _look(self, match: Match) -> Candidate | None:
         waited, span = self._now - match.stop, slice(match.start, match.stop)
-        if self._matcher and self._time_s(span.start) < self.consumed_until_s - OVERLAP_S:
-            self._matcher.drop()
-            return None
-        if match.contested:
+        match.spent = self._time_s(span.start) < self.consumed_until_s - OVERLAP_S
+        if match.spent or match.contested:
             return None
         if not self._described or self._described[0] is not match:
             named = None
@@ -149,7 +151,9 @@ class Spotter:
         _, inputs, named = self._described
         look = min(waited, LAST_LOOK)
         inputs = inputs + describe_end(match, self._until(match.stop + look), look)
-        return self._candidate(predict(match, float(self._score(inputs)), named), span, waited >= LAST_LOOK)
+        prediction = predict(match, float(self._score(inputs)), named)
+        match.spent = prediction.log_odds >= self.sure_log_odds
+        return self._candidate(prediction, span, waited >= LAST_LOOK)
 
     def _unmatched(self) -> Candidate | None:
         """A motion that no template matches goes to a classifier that has none, or is reported as unknown."""
@@ -170,7 +174,7 @@ class Spotter:
     def _candidate(
         self, prediction: Prediction, span: slice, final: bool, flaw: str | None = None
     ) -> Candidate | None:
-        if not final and prediction.log_odds < -self._score.reach:
+        if not final and prediction.log_odds < self.least_log_odds:
             return None
         if (span.start, span.stop) not in self._measured:
             frames = self._frames.between(span.start, span.stop)

@@ -7,7 +7,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from . import commands, live
+from . import commands, live, vocabulary
 from .measuring import DATA, Bench
 
 PARTS = {
@@ -16,6 +16,7 @@ PARTS = {
     "serial": live.serial_gestures,
     "sensors": live.many_sensors,
     "start": live.start_up,
+    "vocabulary": vocabulary.live_cost,
     "replay": commands.replay,
     "commands": commands.scaling,
 }

@@ -68,9 +68,11 @@ def _time_commands(bench: Bench, times: int) -> dict[str, float]:
     one_file = write_sigmf(folder / "mixed", _repeated(open_recording(DATA / "taps/mixed/spliced"), times))
     model = ["--model", bench.model, "--json"]
     commands = {
+        "`train` on taps/train": ["train", train, "--output", folder / "embedding"],
         "`train --method knn` on taps/train": ["train", train, "--method", "knn", "--output", folder / "knn"],
         "`classify` taps/mixed": ["classify", one_file, *model],
         "`evaluate` taps/test": ["evaluate", test, *model],
+        "`evaluate --curve` taps/test": ["evaluate", test, "--curve", *model],
         "`simulate hand`, 100 gestures": ["simulate", "hand", "--count", 100 * times, "-o", folder / "hand"],
     }
     return {measure: run_command([*RADARD, *command]).cpu_s for measure, command in commands.items()}

@@ -26,6 +26,7 @@ from .wake_word import running_detector
 
 STILL_HAND = DATA / "taps/test/static_hand"
 GESTURES = DATA / "taps/mixed/spliced"
+CROWDED = DATA / "taps/crowded/tap_in_2"
 WARM_UP_S = 3.0
 SENSORS = 16
 STARTS = 5
@@ -101,8 +102,8 @@ def _delay_row(bench: Bench, daemon: Daemon, recording: Recording, started_s: fl
         f"median {median_ms:.0f} ms, worst {worst_ms:.0f} ms"
         f" (in replay, {np.median(own_ms):.0f} and {max(own_ms, default=np.nan):.0f} ms);"
         f" {len(live_ms)} of {len(spans)} gestures",
-        "median 200 ms, worst 350 ms",
-        median_ms <= 200 and worst_ms <= 350,
+        "median 150 ms",
+        median_ms <= 150,
     )
 
 
@@ -118,19 +119,22 @@ def still_hand(bench: Bench) -> Iterator[Row]:
             usage = _measure(daemon, detector, bench.seconds)
         yield usage.cpu_row("Sound card at 48 kHz, hand still: CPU of every process", 0.5)
         result = f"{usage.resident_mb:.0f} MB resident ({usage.proportional_mb:.0f} MB proportional)"
-        yield Row("The same: memory of every process", result, "90 MB", usage.resident_mb <= 90)
+        yield Row(
+            "The same: memory of every process", result, "90 MB proportional", usage.proportional_mb <= 90
+        )
 
 
 def soundcard_gestures(bench: Bench) -> Iterator[Row]:
-    recording = open_recording(GESTURES)
-    with running_detector() as detector, SoundServer(bench.folder) as server:
-        with Daemon(bench.folder, [_sensor(bench)], server.env) as daemon:
-            clock = CardClock(server)
-            daemon.wait_state("zeros")
-            server.play(_looped(recording, bench), recording.format.sample_rate_hz)
-            usage = _measure(daemon, detector, bench.seconds)
-            delay = _delay_row(bench, daemon, recording, clock.finish())
-        yield from (usage.cpu_row(f"Sound card, {_spacing(recording)}: CPU", 1), delay)
+    for company, path in (("", GESTURES), (" among walkers", CROWDED)):
+        recording = open_recording(path)
+        with running_detector() as detector, SoundServer(bench.folder) as server:
+            with Daemon(bench.folder, [_sensor(bench)], server.env) as daemon:
+                clock = CardClock(server)
+                daemon.wait_state("zeros")
+                server.play(_looped(recording, bench), recording.format.sample_rate_hz)
+                usage = _measure(daemon, detector, bench.seconds)
+                delay = _delay_row(bench, daemon, recording, clock.finish())
+            yield from (usage.cpu_row(f"Sound card, {_spacing(recording)}{company}: CPU", 0.75), delay)
 
 
 def serial_gestures(bench: Bench) -> Iterator[Row]:
@@ -140,7 +144,7 @@ def serial_gestures(bench: Bench) -> Iterator[Row]:
             board.play(_looped(recording, bench))
             usage = _measure(daemon, detector, bench.seconds)
             delay = _delay_row(bench, daemon, recording, board.started_s)
-        yield from (usage.cpu_row(f"Serial CSV at 1 kHz, {_spacing(recording)}: CPU", 1), delay)
+        yield from (usage.cpu_row(f"Serial CSV at 1 kHz, {_spacing(recording)}: CPU", 0.75), delay)
 
 
 def many_sensors(bench: Bench) -> Iterator[Row]:

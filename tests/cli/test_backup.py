@@ -132,7 +132,12 @@ def test_what_root_restores_for_the_service_is_open_to_its_user_and_no_further(t
     monkeypatch.setattr(layout, "credential_stores", lambda: [None, store])
     mqtt = {"password_credential": "password", "ca_file": "tls/ca.pem"}
     source, umask = tmp_path / "unpacked", os.umask(0o022)
-    for name in ("files/mqtt.password_credential", "files/mqtt.ca_file", "sensors/desk/examples/one", "settings.toml"):
+    for name in (
+        "files/mqtt.password_credential",
+        "files/mqtt.ca_file",
+        "sensors/desk/examples/one",
+        "settings.toml",
+    ):
         (source / name).parent.mkdir(parents=True, exist_ok=True)
         (source / name).write_text(as_toml([SENSOR], mqtt=mqtt, service={"state_folder": state}))
         (source / name).chmod(0o600)
