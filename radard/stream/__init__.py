@@ -56,6 +56,13 @@ class StreamFormat:
         return SPEED_OF_LIGHT_MPS / self.carrier_hz
 
 
+def swapped(samples: Samples, iq: bool, receivers: bool) -> Samples:
+    """With I and Q exchanged, or the two receivers. Doing it again undoes it."""
+    if iq:
+        samples = np.complex64(1j) * samples.conj()
+    return samples[:, ::-1].copy() if receivers else samples
+
+
 def channel_names(receivers: int, quadrature: bool) -> list[str]:
     numbers = [""] if receivers == 1 else ["1", "2"]
     return [f"{part}{number}" for number in numbers for part in ("IQ" if quadrature else "I")]

@@ -5,7 +5,11 @@ import numpy as np
 import pytest
 import soundfile
 
+from radard.daemon.pipeline import LonePipeline
+from radard.daemon.settings.models import choose_model
+from radard.daemon.settings.sensor import read_sensor
 from radard.errors import RadardError
+from radard.recognition.dial import DialStep
 from radard.recordings.sigmf import write_sigmf
 from radard.stream import Gap, StreamFormat
 from radard_drivers.replay import ReplayDriver, ReplaySettings
@@ -78,3 +82,16 @@ def test_the_simulation_suits_the_sensor_and_follows_its_seed(keys, expected):
 def test_the_simulation_refuses_an_unknown_gesture_at_once():
     with pytest.raises(RadardError, match="tap_in"):
         SimulateDriver(SimulateSettings(gestures_shown=("salute",)))
+
+
+def test_the_simulation_performs_its_models_gestures_and_works_the_dial(tmp_path):
+    table = {"name": "a", "driver": "simulate", "carrier_hz": 24e9, "sample_rate": 2000, "speed": 0}
+    keys = {"model": "taps", "dial_gesture": "double_tap", "gestures_shown": ["double_tap"]}
+    settings = read_sensor(table | keys, tmp_path, tmp_path)
+    pipeline = LonePipeline(
+        settings.format, choose_model(settings).recogniser(settings), settings.rules((), 2)
+    )
+    with settings.create_driver() as driver:
+        while pipeline.now_s < 40:
+            pipeline.feed(driver.read())
+    assert min(each.travel_m for each in pipeline.take() if isinstance(each, DialStep)) < -0.04

@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import msgspec
-import numpy as np
 
 from radard.daemon.policy import DEFAULT_ARMED_S, DEFAULT_MAX_DELAY_S, Rules
 from radard.daemon.settings.tables import convert, keys_of
@@ -18,7 +17,7 @@ from radard.driver import Driver, DriverSettings, driver_names, find_driver
 from radard.errors import RadardError, suggestion
 from radard.recognition.dial import check_dial
 from radard.recognition.sensitivity import Sensitivity
-from radard.stream import Samples, StreamFormat
+from radard.stream import Samples, StreamFormat, swapped
 
 TAUGHT_MODEL = "taught.model"
 CLIPS_FOLDER = "clips"
@@ -119,9 +118,7 @@ class SensorSettings:
 
     def orient(self, samples: Samples) -> Samples:
         """Undo the mounting: apply `swap_iq` and `swap_receivers` to a driver's block."""
-        if self.common.swap_iq:
-            samples = np.complex64(1j) * samples.conj()
-        return samples[:, ::-1].copy() if self.common.swap_receivers else samples
+        return swapped(samples, self.common.swap_iq, self.common.swap_receivers)
 
 
 def read_sensor(table: Mapping[str, Any], settings_folder: Path, state_folder: Path) -> SensorSettings:
