@@ -1,21 +1,32 @@
 """radard from Python, with no daemon: reading recordings, recognising, training and scoring."""
 
 import math
-from collections.abc import Iterable, Iterator, Sequence
+import warnings
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
-from typing import Literal, TypedDict, Unpack, get_args
+from typing import Any, Literal, TypedDict, Unpack, get_args
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from radard.errors import RadardError
 from radard.events import Gesture
-from radard.learning import evaluation, training
+from radard.learning import evaluation, exchange, training
+from radard.learning.cross_validation import ScoreEach
+from radard.learning.cross_validation import hold_out as score_held_out
+from radard.learning.evaluation import Score
+from radard.learning.provenance import with_provenance
+from radard.recognition.classify.cnn import Architecture
+from radard.recognition.classify.distances import Distance
+from radard.recognition.front_end.stft import Transform
 from radard.recognition.model import Method, Model, as_model
 from radard.recognition.recogniser import Recogniser
+from radard.recognition.sensitivity import check_sensitivity
 from radard.recordings.options import in_keys
+from radard.recordings.people import name_people
 from radard.recordings.reader import ReadOptions, open_recording, open_recordings
 from radard.recordings.recording import Recording
 from radard.stream import MAX_RECEIVERS, Floats, Gap, Samples, StreamFormat
@@ -26,6 +37,7 @@ SHAPE_HINT = "samples are an array of numbers, of shape (n,) or (n, receivers)"
 LONGEST_SPECTROGRAM_S = 3600.0
 
 Source = str | Path | Recording
+Sources = Source | Iterable[Source]
 
 
 class ReadKeywords(TypedDict, total=False):
@@ -38,6 +50,23 @@ class ReadKeywords(TypedDict, total=False):
     labels: str | Path
     folder_labels: bool
     decimal: str
+    person_pattern: str
+
+
+class TrainKeywords(ReadKeywords, total=False):
+    """With the options of `radard train`."""
+
+    transform: Transform
+    origin: str
+    distance: Distance
+    architecture: Architecture
+    seed: int
+    input_size: tuple[int, int]
+    members: int
+    steps: int
+    width: int
+    variety: float
+    epochs: int
 
 
 @dataclass(frozen=True)
@@ -56,7 +85,8 @@ class Spectrogram:
 def read_recording(path: str | Path, **keywords: Unpack[ReadKeywords]) -> Recording:
     """One file, in any format that the commands read, with its labels."""
     with _naming_keywords():
-        return open_recording(path, _read_options(keywords))
+        recording = open_recording(path, _read_options(keywords))
+    return name_people([recording], keywords.get("person_pattern"))[0]
 
 
 def spectrogram(
@@ -77,37 +107,103 @@ def spectrogram(
     )
 
 
-def train(
-    paths: Source | Iterable[Source], *, method: Method | None = None, **keywords: Unpack[ReadKeywords]
-) -> Model:
+def features(paths: Sources, **keywords: Unpack[ReadKeywords]) -> dict[str, NDArray[Any]]:
+    """The arrays that `radard features` writes, with a row for each example."""
+    return exchange.export_features(_recordings(paths, keywords, need_labels=True))
+
+
+def train(paths: Sources, *, method: Method | None = None, **keywords: Unpack[TrainKeywords]) -> Model:
     """A model of the gestures in labelled recordings, or in folders of them, as `radard train` makes it."""
-    if method not in (None, *get_args(Method)):
-        raise RadardError(f"there is no method {method!r}; choose from {', '.join(get_args(Method))}")
-    recordings = _recordings(paths, keywords, need_labels=True)
-    return training.train(recordings, method) if method else training.train(recordings)
+    method, (options, reading) = _method(method), _split_keywords(keywords)
+    recordings = _recordings(paths, reading, need_labels=True)
+    return with_provenance(training.train(recordings, method, options), recordings)
 
 
 def evaluate(
-    paths: Source | Iterable[Source],
+    paths: Sources,
     model: Model | str | Path,
     *,
     sensitivity: float = 0.5,
+    curve: bool = False,
+    clips: bool = False,
     **keywords: Unpack[ReadKeywords],
-) -> evaluation.Score:
+) -> Score:
     """How the model's events compare with the recordings' labels."""
-    return evaluation.evaluate(as_model(model), _recordings(paths, keywords, need_labels=False), sensitivity)
+    score_each = _scorer(sensitivity, curve, clips)
+    score = Score.total(score_each(as_model(model), _recordings(paths, keywords, need_labels=clips)))
+    if score.trained_on:
+        message = f"the model was trained on {score.trained_on} of these spans, so the score is too high"
+        warnings.warn(f"{message}; use other recordings, or radard.cross_validate", stacklevel=2)
+    return score
 
 
-def _recordings(
-    sources: Source | Iterable[Source], keywords: ReadKeywords, need_labels: bool
-) -> list[Recording]:
+def cross_validate(
+    paths: Sources,
+    method: Method | exchange.Estimator | None = None,
+    *,
+    hold_out: str = "person",
+    sensitivity: float = 0.5,
+    curve: bool = False,
+    clips: bool = False,
+    threshold: float = 0.5,
+    **keywords: Unpack[TrainKeywords],
+) -> Score:
+    """The pooled score and its `folds`, as `radard evaluate --hold-out` gives them.
+
+    `method` may be an estimator with `fit` and `predict_proba`, which accepts a gesture from `threshold` up.
+    """
+    options, reading = _split_keywords(keywords)
+    if isinstance(method, exchange.Estimator):
+        learn = partial(exchange.train_estimator, estimator=method, options=options, threshold=threshold)
+    else:
+        learn = partial(training.train, method=_method(method), options=options)
+    recordings = _recordings(paths, reading, need_labels=True)
+    score_each = _scorer(sensitivity, curve, clips, evaluation.labels_in(recordings))
+    with _naming_keywords():
+        score = Score.total(scores := score_held_out(recordings, hold_out, learn, score_each))
+    score.folds = evaluation.totals_by(scores, evaluation.groups_by(recordings, hold_out))
+    return score
+
+
+def _method(method: Method | None) -> Method:
+    if method is not None and not isinstance(method, str):
+        raise RadardError(f"{method!r} is no method's name, and no estimator with fit and predict_proba")
+    if method not in (None, *get_args(Method)):
+        raise RadardError(f"there is no method {method!r}; choose from {', '.join(get_args(Method))}")
+    return method or "embedding"
+
+
+def _scorer(sensitivity: float, curve: bool, clips: bool, known: Collection[str] = ()) -> ScoreEach:
+    check_sensitivity(sensitivity)
+    if curve and clips:
+        raise RadardError("clips are never rejected, so they have no curve; leave one of the two out")
+    if clips:
+        return partial(evaluation.score_clips, sensitivity=sensitivity)
+    return partial(evaluation.score_each, sensitivity=sensitivity, curve=curve, known=known)
+
+
+def _split_keywords(keywords: Mapping[str, Any]) -> tuple[training.TrainOptions, dict[str, Any]]:
+    """The options for training, and the keywords for reading."""
+    _refuse_unknown(keywords, TrainKeywords)
+    reading = {name: value for name, value in keywords.items() if name in ReadKeywords.__annotations__}
+    return training.TrainOptions(**{name: keywords[name] for name in keywords.keys() - reading}), reading
+
+
+def _refuse_unknown(keywords: Mapping[str, Any], known: type) -> None:
+    if unknown := keywords.keys() - known.__annotations__.keys():
+        raise TypeError(f"unknown keyword {min(unknown)!r}; choose from {', '.join(known.__annotations__)}")
+
+
+def _recordings(sources: Sources, keywords: Mapping[str, Any], need_labels: bool) -> list[Recording]:
+    options = _read_options(keywords)
     listed = [sources] if isinstance(sources, Source) else list(sources)
     if not listed:
         raise RadardError("no recordings were given")
     paths = [each for each in listed if not isinstance(each, Recording)]
     with _naming_keywords():
-        opened = open_recordings(paths, _read_options(keywords), need_labels=need_labels) if paths else []
-    return [each for each in listed if isinstance(each, Recording)] + opened
+        opened = open_recordings(paths, options, need_labels=need_labels) if paths else []
+    given = [each for each in listed if isinstance(each, Recording)]
+    return name_people(given + opened, keywords.get("person_pattern"))
 
 
 @contextmanager
@@ -116,14 +212,12 @@ def _naming_keywords() -> Iterator[None]:
     try:
         yield
     except RadardError as error:
-        raise RadardError(in_keys(str(error), "sample_rate_hz")) from None
+        message = str(error).replace("--person-pattern", "person_pattern")
+        raise RadardError(in_keys(message, "sample_rate_hz")) from None
 
 
-def _read_options(keywords: ReadKeywords) -> ReadOptions:
-    if unknown := keywords.keys() - ReadKeywords.__annotations__.keys():
-        raise TypeError(
-            f"unknown keyword {min(unknown)!r}; choose from {', '.join(ReadKeywords.__annotations__)}"
-        )
+def _read_options(keywords: Mapping[str, Any]) -> ReadOptions:
+    _refuse_unknown(keywords, ReadKeywords)
     return ReadOptions(
         rate_hz=keywords.get("sample_rate_hz"),
         carrier_hz=keywords.get("carrier_hz"),

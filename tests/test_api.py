@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from sklearn.neighbors import KNeighborsClassifier
 
 import radard
 from radard.recordings.sigmf import write_sigmf
@@ -67,8 +68,79 @@ def test_a_model_is_trained_saved_and_scored(tmp_path):
     radard.save_model(radard.train(str(tmp_path)), str(tmp_path / "own.model"))
     score = radard.evaluate([perform(["wave", "push", "wave"], 9)], tmp_path / "own.model")
     assert (score.f1, score.matrix["wave"]) == (1, {"push": 0, "wave": 2, "none": 0})
-    assert radard.describe_network("taps").threshold > 0.5
-    with pytest.raises(radard.RadardError, match="only a cnn model"):
-        radard.describe_network(tmp_path / "own.model")
+    assert score.trained_on == 0
+    with pytest.warns(UserWarning, match="trained on 10 of these"):
+        assert radard.evaluate(tmp_path, tmp_path / "own.model", clips=True).trained_on == 10
     with pytest.raises(TypeError, match="carrier_hz"):
         radard.train(tmp_path, carrier=24e9)
+
+
+def test_a_model_without_a_classifying_network_claims_no_architecture():
+    with pytest.raises(radard.RadardError, match="only a cnn model"):
+        radard.describe_network("taps")
+
+
+@pytest.fixture(scope="module")
+def people():
+    """From arrays. Carol calls a push a wave, and a wave a push."""
+    recordings = []
+    for seed, person in enumerate(["alice", "bob", "dave", "erin", "carol"]):
+        take = perform(["push", "wave"] * (1 if person == "carol" else 3), seed, spread=0.1)
+        names = {"push": "wave", "wave": "push"} if person == "carol" else {}
+        labels = [(*take.span_s(mark), names.get(mark.label, mark.label)) for mark in take.annotations]
+        rates = {"sample_rate_hz": 1000, "carrier_hz": 24e9}
+        recordings.append(
+            radard.Recording.from_array(take.samples, **rates, labels=labels, tags={"person": person})
+        )
+    return recordings
+
+
+def test_training_takes_the_commands_options(people):
+    quick = {"method": "cnn", "members": 1, "steps": 20, "width": 8, "input_size": (16, 20)}
+    first, again, other = (radard.train(people[0], seed=seed, **quick) for seed in (1, 1, 2))
+    assert first == again != other
+    assert radard.describe_network(first).grid.times == 20
+    with pytest.raises(radard.RadardError, match="choose from dtw, l1"):
+        radard.train(people, method="knn", distance="l7")
+
+
+def test_features_have_a_row_for_each_example(people):
+    arrays = radard.features(people[:2])
+    gestures = arrays["class_names"][arrays["classes"]] != "none"
+    assert arrays["features"][gestures].shape == (12, 38, 51)
+    assert arrays["person"][gestures].tolist() == ["alice"] * 6 + ["bob"] * 6
+
+
+@pytest.mark.parametrize("method", [None, KNeighborsClassifier(3)], ids=["own", "estimator"])
+def test_cross_validation_scores_each_person_with_a_model_of_the_others(people, method):
+    score = radard.cross_validate(people, method, curve=True)
+    assert list(score.folds) == ["alice", "bob", "carol", "dave", "erin"]
+    assert (score.gestures, score.folds["carol"].right) == (26, 0)
+    assert score.curve[1.0].right >= 12
+    assert score.curve[0.5].right == score.right == sum(fold.right for fold in score.folds.values())
+    assert not hasattr(method, "classes_"), "it fits a copy"
+
+
+class AlwaysWave:
+    def fit(self, rows, labels):
+        assert rows.shape == (len(labels), 38 * 51)
+        self.answer = np.unique(labels) == "wave"
+
+    def predict_proba(self, rows):
+        return np.tile(self.answer, (len(rows), 1))
+
+
+def test_it_is_the_estimator_that_names_the_clips(people):
+    score = radard.cross_validate(people[:2], AlwaysWave(), clips=True)
+    assert score.confusion == {("push", "wave"): 6, ("wave", "wave"): 6}
+
+
+def test_cross_validation_refuses_what_could_not_be_fair(people):
+    for recordings, method, words in [
+        (people[:1], None, "only one person"),
+        ([perform(["push"])], None, "with person_pattern"),
+        ([*people, perform(["push"])], None, "toy has gestures but no person"),
+        (people, object(), "fit and predict_proba"),
+    ]:
+        with pytest.raises(radard.RadardError, match=words):
+            radard.cross_validate(recordings, method)

@@ -2,14 +2,16 @@
 
 import statistics
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
 
+from radard.errors import RadardError
 from radard.events import NO_GESTURE, Finding, Gesture, Rejection
-from radard.progress import progress
+from radard.learning.parallel import parallel_map
+from radard.learning.provenance import count_trained_on
 from radard.recognition.clips import judge_annotations
 from radard.recognition.model import Model
 from radard.recognition.recogniser import Recogniser
@@ -18,6 +20,7 @@ from radard.recordings.recording import Annotation, Recording
 # Annotations are loose, so an event may lie this far outside its own.
 SLACK_S = 0.25
 CURVE_SENSITIVITIES = tuple(step / 10 for step in range(11))
+UNTAGGED = "(none)"
 
 # Such as the daemon's policy: one recording's findings, as a subscriber would get them.
 FindingFilter = Callable[[Iterable[Finding]], Iterator[Finding]]
@@ -45,14 +48,22 @@ class Score:
     events: list[ScoredEvent] = field(default_factory=list)
     rejections: Counter[str] = field(default_factory=Counter)
     duration_s: float = 0.0
+    # The labelled spans that the model has learned from, which make the score too high.
+    trained_on: int = 0
+    # Where they were asked for: the score at each sensitivity, and that of each group that was held out.
+    curve: dict[float, "Score"] = field(default_factory=dict, repr=False)
+    folds: dict[str, "Score"] = field(default_factory=dict, repr=False)
 
     @classmethod
-    def total(cls, scores: Iterable["Score"]) -> "Score":
+    def total(cls, scores: Sequence["Score"]) -> "Score":
         total = cls()
         for score in scores:
             total.events += score.events
             total.rejections += score.rejections
             total.duration_s += score.duration_s
+            total.trained_on += score.trained_on
+        steps = scores[0].curve if scores else ()
+        total.curve = {step: cls.total([score.curve[step] for score in scores]) for step in steps}
         return total
 
     @property
@@ -146,23 +157,29 @@ def _share(part: float, whole: float) -> float | None:
 def score_each(
     model: Model,
     recordings: Sequence[Recording],
-    sensitivities: Iterable[float],
+    sensitivity: float = 0.5,
+    curve: bool = False,
     policy: FindingFilter = iter,
-) -> dict[float, list[Score]]:
-    """For each sensitivity, the score of each recording."""
-    scores: dict[float, list[Score]] = {sensitivity: [] for sensitivity in sensitivities}
-    runs = [(recording, sensitivity) for recording in recordings for sensitivity in scores]
-    for recording, sensitivity in progress(runs, "Replaying recordings"):
-        findings = Recogniser(model, recording.format, sensitivity).run(recording.blocks())
-        scores[sensitivity].append(score := Score())
-        score.add(recording, policy(findings), model.labels)
-    return scores
+    known: Collection[str] = (),
+) -> list[Score]:
+    """The score of each recording. `known` names gestures that count even if the model lacks them."""
+    steps = CURVE_SENSITIVITIES if curve else ()
+
+    def replay(recording: Recording) -> Score:
+        recogniser = Recogniser(model, recording.format, sensitivity)
+        score = Score(trained_on=count_trained_on(model, recording), curve={step: Score() for step in steps})
+        runs = recogniser.sweep(recording.blocks(), [sensitivity, *steps])
+        for part, findings in zip([score, *score.curve.values()], runs, strict=True):
+            part.add(recording, policy(findings), {*model.labels, *known})
+        return score
+
+    return list(parallel_map(replay, recordings, "Replaying recordings"))
 
 
-def score_clips(model: Model, recordings: Sequence[Recording], sensitivity: float) -> list[Score]:
+def score_clips(model: Model, recordings: Sequence[Recording], sensitivity: float = 0.5) -> list[Score]:
     """For each recording, the best label of each labelled span. Nothing is missed, and nothing rejected."""
-    scores = []
-    for recording in progress(recordings, "Naming clips"):
+
+    def name_clips(recording: Recording) -> Score:
         marks = tuple(mark for mark in recording.annotations if mark.label not in (None, NO_GESTURE))
         named = judge_annotations(replace(recording, annotations=marks), model, sensitivity) if marks else []
         events = [
@@ -171,14 +188,31 @@ def score_clips(model: Model, recordings: Sequence[Recording], sensitivity: floa
             )
             for mark, each in zip(marks, named, strict=True)
         ]
-        scores.append(Score(events))
-    return scores
+        return Score(events, trained_on=count_trained_on(model, recording))
+
+    return list(parallel_map(name_clips, recordings, "Naming clips"))
 
 
 def evaluate(model: Model, recordings: Sequence[Recording], sensitivity: float = 0.5) -> Score:
-    return Score.total(score_each(model, recordings, [sensitivity])[sensitivity])
+    return Score.total(score_each(model, recordings, sensitivity))
 
 
-def tags_of(recording: Recording) -> dict[str, str]:
-    """What a score can be split by: the recording's own tags, and its place."""
-    return {"recording": recording.name, "folder": str(Path(recording.name).parent), **recording.tags}
+def labels_in(recordings: Sequence[Recording]) -> set[str]:
+    return {mark.label for each in recordings for mark in each.annotations if mark.label} - {NO_GESTURE}
+
+
+def groups_by(recordings: Sequence[Recording], tag: str) -> dict[str, list[int]]:
+    """The recordings' numbers for each value of a tag. Their names and their folders count as tags."""
+    tags = [{"recording": r.name, "folder": str(Path(r.name).parent), **r.tags} for r in recordings]
+    if not any(tag in each for each in tags):
+        known = ", ".join(sorted({name for each in tags for name in each}))
+        cure = ", or name the people by a folder for each, or with --person-pattern" * (tag == "person")
+        raise RadardError(f"no recording has the tag {tag!r}; choose from {known}{cure}")
+    groups: dict[str, list[int]] = {}
+    for number, each in enumerate(tags):
+        groups.setdefault(each.get(tag, UNTAGGED), []).append(number)
+    return dict(sorted(groups.items()))
+
+
+def totals_by(scores: Sequence[Score], groups: Mapping[str, Sequence[int]]) -> dict[str, Score]:
+    return {value: Score.total([scores[number] for number in numbers]) for value, numbers in groups.items()}

@@ -126,18 +126,7 @@ def _label_by_folder(recordings: list[Recording], choice: bool | None, need_labe
         choice = not labelled and (need_labels or len(set(folders)) > 1)
         if labelled and need_labels and (bare := sorted(set(folders) - labelled)):
             log.warning("%s has no labels, so it counts as no gesture; see --folder-labels", bare[0])
-    if not choice:
-        return recordings
-    named = [_named_by_folder(recording) for recording in recordings]
-    # As in alice/push/1.wav and bob/push/1.wav.
-    if len({folder.parent.name for folder in folders}) == 1 or len({f.name for f in folders}) == len(
-        set(folders)
-    ):
-        return named
-    return [
-        replace(recording, tags={"person": folder.parent.name, **recording.tags})
-        for folder, recording in zip(folders, named, strict=True)
-    ]
+    return list(map(_named_by_folder, recordings)) if choice else recordings
 
 
 def _folder(recording: Recording) -> Path:

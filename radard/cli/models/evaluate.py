@@ -2,46 +2,55 @@
 
 import argparse
 import json
+import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from functools import partial
 from pathlib import Path
 
-from radard.cli.recordings.options import (
-    add_model_options,
-    add_policy_options,
-    add_recording_options,
-    read_options,
-    read_rules,
-)
+from radard.cli.models.options import add_person_option, add_training_options, given_training_options
+from radard.cli.recordings.options import add_policy_options, add_recording_options, read_options, read_rules
 from radard.cli.shared import aligned
 from radard.daemon.policy import apply_rules
 from radard.errors import RadardError
 from radard.files import write_atomically
-from radard.learning.evaluation import CURVE_SENSITIVITIES, Score, score_clips, score_each, tags_of
-from radard.recognition.model import load_model
+from radard.learning import training
+from radard.learning.cross_validation import hold_out
+from radard.learning.evaluation import Score, groups_by, labels_in, score_clips, score_each, totals_by
+from radard.recognition.model import Model, load_model
+from radard.recognition.sensitivity import check_sensitivity
+from radard.recordings.people import name_people
 from radard.recordings.reader import open_recordings
 from radard.recordings.recording import Recording
 from radard.tools.plot import picture_format
 
+log = logging.getLogger(__name__)
+
 FIGURES = (
     *("gestures", "right", "false_events", "precision", "recall", "f1"),
-    *("false_events_per_hour", "median_delay_s", "duration_s"),
+    *("false_events_per_hour", "median_delay_s", "duration_s", "trained_on"),
 )
-UNTAGGED = "(none)"
 
 
 def add_evaluate_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("paths", nargs="+", type=Path, metavar="PATH", help="annotated recordings, or folders")
-    add_model_options(parser)
+    source = parser.add_mutually_exclusive_group(required=True)
+    source.add_argument("--model", help="a model file, or a name from `radard models`")
+    source.add_argument(
+        "--hold-out", metavar="TAG", help="train anew without each person, folder, recording or other tag"
+    )
+    add("--json", action="store_true", help="print one JSON object")
+    add("--sensitivity", type=float, default=0.5, metavar="0..1", help="higher accepts more (default 0.5)")
     add("--clips", action="store_true", help="only name each labelled span, as for tightly cut clips")
     add("--curve", action="store_true", help="also give misses and false events at each sensitivity")
     add("--picture", type=Path, metavar="FILE", help="draw that curve as a PNG, SVG or PDF file")
     add("--force", action="store_true", help="replace the picture if it exists")
     add("--by", metavar="TAG", help="also give a score for each person, folder, recording or other tag")
     add_policy_options(parser)
+    add_person_option(parser)
     add_recording_options(parser)
+    add_training_options(parser, "training, with --hold-out")
 
 
 def run_evaluate(args: argparse.Namespace) -> None:
@@ -51,59 +60,74 @@ def run_evaluate(args: argparse.Namespace) -> None:
         file_format = picture_format(args.picture, args.force)
         # Before the long work, so that a missing extra is reported at once.
         from radard.tools.plot.draw import save_curve
-    model = load_model(args.model)
-    policy = partial(apply_rules, rules=read_rules(args, model))
-    recordings = open_recordings(args.paths, read_options(args), need_labels=args.clips)
-    groups = _groups(recordings, args.by) if args.by else {}
-    steps = CURVE_SENSITIVITIES if args.curve or args.picture else ()
-    if args.clips:
-        scores = {args.sensitivity: score_clips(model, recordings, args.sensitivity)}
-    else:
-        scores = score_each(model, recordings, [args.sensitivity, *steps], policy)
-    score = Score.total(each := scores[args.sensitivity])
-    curve = {step: Score.total(scores[step]) for step in steps}
-    by = {value: Score.total(each[number] for number in numbers) for value, numbers in groups.items()}
+    score, by = _evaluate(args)
     if args.json:
-        print(json.dumps(_report(score, curve, by)), flush=True)
+        print(json.dumps(_report(score, by)), flush=True)
     else:
         named = f"{score.right} of {score.gestures} clips are named correctly ({_shown(score.recall, '.1%')})"
+        curve = {f"{step:.1f}": point for step, point in score.curve.items()}
+        tables = [(f"new {args.hold_out}", score.folds), (args.by, by), ("sensitivity", curve)]
         parts = [named if args.clips else _summary(score), _confusion(score)]
-        parts += [_comparison(args.by, by)] if by else []
-        parts += [_comparison("sensitivity", {f"{step:.1f}": curve[step] for step in steps})] if steps else []
-        print(*parts, sep="\n\n", flush=True)
+        print(*parts, *(_comparison(*table) for table in tables if table[1]), sep="\n\n", flush=True)
+    if score.trained_on:
+        log.warning(
+            "The model was trained on %d of these labelled spans, so this score is too high."
+            " Use other recordings, or `--hold-out person` in place of --model.",
+            score.trained_on,
+        )
     if args.picture:
         if not score.gestures:
             raise RadardError("a picture of misses needs recordings with labelled gestures")
-        points = [(step, 1 - (s.recall or 0), s.false_events_per_hour or 0) for step, s in curve.items()]
+        points = [(at, 1 - (s.recall or 0), s.false_events_per_hour or 0) for at, s in score.curve.items()]
+        title = f"{args.model or f'A new {args.hold_out}'}: {_extent(score)}"
         with write_atomically(args.picture, overwrite=args.force) as file:
-            save_curve(file, file_format, f"{args.model}: {_extent(score)}", points)
+            save_curve(file, file_format, title, points)
 
 
-def _groups(recordings: Sequence[Recording], tag: str) -> dict[str, list[int]]:
-    tags = [tags_of(recording) for recording in recordings]
-    if not any(tag in each for each in tags):
-        known = sorted({name for each in tags for name in each})
-        raise RadardError(f"no recording has the tag {tag!r}; choose from {', '.join(known)}")
-    groups: dict[str, list[int]] = {}
-    for number, each in enumerate(tags):
-        groups.setdefault(each.get(tag, UNTAGGED), []).append(number)
-    return dict(sorted(groups.items()))
+def _evaluate(args: argparse.Namespace) -> tuple[Score, dict[str, Score]]:
+    """The whole score, and that of each value of the tag in --by."""
+    check_sensitivity(args.sensitivity)
+    choices = given_training_options(args)
+    if args.model and (choices or args.method):
+        raise RadardError("--model is trained already; --method and its options go with --hold-out")
+    model, options = args.model and load_model(args.model), training.TrainOptions(**choices)
+    recordings = open_recordings(args.paths, read_options(args), need_labels=args.clips or not model)
+    recordings = name_people(recordings, args.person_pattern)
+    groups = groups_by(recordings, args.by) if args.by else {}
+    known = () if model else labels_in(recordings)
+
+    def score_with(model: Model, recordings: Sequence[Recording]) -> list[Score]:
+        if args.clips:
+            return score_clips(model, recordings, args.sensitivity)
+        policy, curve = partial(apply_rules, rules=read_rules(args, model)), bool(args.curve or args.picture)
+        return score_each(model, recordings, args.sensitivity, curve, policy, known)
+
+    if model:
+        score = Score.total(scores := score_with(model, recordings))
+    else:
+        train = partial(training.train, method=args.method or "embedding", options=options)
+        score = Score.total(scores := hold_out(recordings, args.hold_out, train, score_with))
+        score.folds = totals_by(scores, groups_by(recordings, args.hold_out))
+    return score, totals_by(scores, groups)
 
 
-def _report(score: Score, curve: Mapping[float, Score], by: Mapping[str, Score]) -> dict[str, object]:
-    def figures(part: Score) -> dict[str, object]:
-        return {name: getattr(part, name) for name in FIGURES}
+def _report(score: Score, by: Mapping[str, Score]) -> dict[str, object]:
+    report = _figures(score)
+    for key, parts in {"folds": score.folds, "by": by}.items():
+        if parts:
+            report[key] = {value: _figures(part) for value, part in parts.items()}
+    return report | {"events": [asdict(event) for event in score.events]}
 
-    report = figures(score) | {"confusion": score.matrix, "rejections": score.rejections}
-    if curve:
-        report["curve"] = [
+
+def _figures(score: Score) -> dict[str, object]:
+    figures = {name: getattr(score, name) for name in FIGURES}
+    if score.curve:
+        figures["curve"] = [
             {"sensitivity": step, "recall": point.recall, "false_per_hour": point.false_events_per_hour}
             | {"false_events": point.false_events, "f1": point.f1}
-            for step, point in curve.items()
+            for step, point in score.curve.items()
         ]
-    if by:
-        report["by"] = {value: figures(part) for value, part in by.items()}
-    return report | {"events": [asdict(event) for event in score.events]}
+    return figures | {"confusion": score.matrix, "rejections": score.rejections}
 
 
 def _shown(value: float | None, style: str, unit: str = "") -> str:

@@ -6,11 +6,13 @@ from pathlib import Path
 
 import numpy as np
 
+from radard.cli.models.options import add_person_option
 from radard.cli.recordings.options import add_recording_options, read_options
 from radard.errors import RadardError
 from radard.files import refuse_existing, write_atomically
 from radard.learning.exchange import export_features, import_network
 from radard.recognition.model import MAX_MODEL_BYTES, NetworkError, save_model
+from radard.recordings.people import name_people
 from radard.recordings.reader import open_recordings
 
 # Under this, the network has probably numbered its classes in another way, or is never sure.
@@ -18,6 +20,11 @@ LEAST_ACCURACY = 0.6
 
 
 def add_features_arguments(parser: argparse.ArgumentParser) -> None:
+    _add_shared_arguments(parser)
+    add_person_option(parser)
+
+
+def _add_shared_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "paths", nargs="+", type=Path, metavar="PATH", help="annotated recordings, or folders"
     )
@@ -28,7 +35,8 @@ def add_features_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run_features(args: argparse.Namespace) -> None:
     refuse_existing(args.output, args.force)
-    arrays = export_features(open_recordings(args.paths, read_options(args), need_labels=True))
+    recordings = open_recordings(args.paths, read_options(args), need_labels=True)
+    arrays = export_features(name_people(recordings, args.person_pattern))
     with write_atomically(args.output, overwrite=args.force) as file:
         np.savez(file, allow_pickle=False, **arrays)
     shape, names = arrays["features"].shape, ", ".join(arrays["class_names"])
@@ -37,11 +45,11 @@ def run_features(args: argparse.Namespace) -> None:
 
 def add_import_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("network", type=Path, metavar="ONNX", help="a network trained on `radard features`")
-    add_features_arguments(parser)
+    _add_shared_arguments(parser)
     parser.add_argument(
         "--threshold", type=float, default=0.8, metavar="P", help="the probability to accept (default 0.8)"
     )
-    parser.epilog = "Give the same recordings again. They supply the gestures' names and their timing."
+    parser.epilog = "Give the same recordings again. They supply the templates that spot the gestures."
 
 
 def run_import(args: argparse.Namespace) -> None:

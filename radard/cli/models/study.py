@@ -6,10 +6,12 @@ from pathlib import Path
 
 import msgspec
 
+from radard.cli.models.options import add_person_option
 from radard.cli.recordings.options import add_recording_options, read_options
 from radard.cli.shared import aligned
 from radard.errors import RadardError
 from radard.files import refuse_existing, write_atomically
+from radard.recordings.people import name_people
 from radard.recordings.reader import open_recordings
 from radard.tools.study.options import METHOD_SETS, SUMMARIES, StudyOptions
 
@@ -29,6 +31,7 @@ def add_study_arguments(parser: argparse.ArgumentParser) -> None:
     add("--merge", action="append", default=[], metavar="NEW=A,B", help="study labels A and B as one")
     add("--keep", type=int, default=5, metavar="N", help="advise on the easiest N gestures (default 5)")
     add("--seed", type=int, default=0)
+    add_person_option(parser)
     add_recording_options(parser)
 
 
@@ -47,6 +50,7 @@ def run_study(args: argparse.Namespace) -> None:
     if args.report:
         refuse_existing(args.report, args.force)
     recordings = open_recordings(args.paths, read_options(args), need_labels=True)
+    recordings = name_people(recordings, args.person_pattern)
     # Imported only now, so that --help and a mistake are answered at once, and before the long work,
     # so that a missing extra is too.
     from radard.tools.study import compare, dataset, report, tables
@@ -56,7 +60,7 @@ def run_study(args: argparse.Namespace) -> None:
     data = dataset.StudyData(recordings, options.window_s, options.merged)
     study = compare.compare(data, options)
     if args.json:
-        print(msgspec.json.encode(study).decode(), flush=True)
+        print(msgspec.json.encode(study, enc_hook=lambda array: array.tolist()).decode(), flush=True)
     else:
         parts = [aligned(tables.method_rows(study), text_columns=2), "\n".join(tables.method_notes(study))]
         parts += [f"{caption}\n{aligned(rows)}" for caption, rows in tables.tag_tables(study)]

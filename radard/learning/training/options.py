@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from typing import get_args
 
 from radard.errors import RadardError
 from radard.recognition.classify.cnn import Architecture
@@ -35,6 +36,10 @@ class TrainOptions:
     epochs: int = 50
 
     def __post_init__(self) -> None:
+        kinds = {"transform": Transform, "distance": Distance, "architecture": Architecture}
+        for name, kind in kinds.items():
+            if (choice := getattr(self, name)) not in (choices := get_args(kind)):
+                raise RadardError(f"there is no {name} {choice!r}; choose from {', '.join(choices)}")
         limits = [
             ("seed", self.seed, 0, 2**32 - 1),
             ("members", self.members, 1, 16),

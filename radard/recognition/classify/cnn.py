@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import msgspec
 import numpy as np
+from numpy.typing import NDArray
 
 from radard.errors import RadardError
 from radard.events import NO_GESTURE, Reason
@@ -77,15 +78,23 @@ class NetworkClassifier:
     def judge(self, motion: Motion) -> Prediction:
         seen, wavelength_m = features(motion, self.description.grid), motion.frames.wavelength_m
         logits = self.network.logits(*seen, wavelength_m).astype(np.float64)
-        if not np.isfinite(logits).all():
-            return Prediction(self.labels[0], -math.inf, Reason.UNKNOWN)
-        logits = np.log(logits + 1e-12) if self.description.probabilities else logits
-        logits /= self.description.temperature
-        best, threshold = int(logits[:-1].argmax()), self.description.threshold
-        others = np.logaddexp.reduce(np.delete(logits, best))
-        reason = Reason.NO_GESTURE if logits[-1] > others - math.log(2) else Reason.AMBIGUOUS
-        log_odds = logits[best] - others - math.log(threshold / (1 - threshold))
-        return Prediction(self.labels[best], float(log_odds), reason)
+        logits = as_logits(logits) if self.description.probabilities else logits
+        return predict(logits / self.description.temperature, self.labels, self.description.threshold)
+
+
+def as_logits(probabilities: NDArray[np.float64]) -> NDArray[np.float64]:
+    return np.log(probabilities + 1e-12)
+
+
+def predict(logits: NDArray[np.float64], labels: tuple[str, ...], threshold: float) -> Prediction:
+    """From a logit for each label, and a last one for no gesture."""
+    if not np.isfinite(logits).all():
+        return Prediction(labels[0], -math.inf, Reason.UNKNOWN)
+    best = int(logits[:-1].argmax())
+    others = np.logaddexp.reduce(np.delete(logits, best))
+    reason = Reason.NO_GESTURE if logits[-1] > others - math.log(2) else Reason.AMBIGUOUS
+    log_odds = logits[best] - others - math.log(threshold / (1 - threshold))
+    return Prediction(labels[best], float(log_odds), reason)
 
 
 load = NetworkClassifier

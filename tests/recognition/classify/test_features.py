@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from radard.recognition.classify.features import Grid, columns, features
 from radard.recognition.front_end.picture import row_speeds_mps
 from radard.recognition.motion.motion import Motion
-from radard.recognition.motion.spans import take_frames
+from radard.recognition.sections import take_frames
 from radard.recordings.recording import Recording
 from radard.stream import StreamFormat
 from tests.rig.echoes import noise

@@ -44,9 +44,8 @@ def test_a_model_is_not_overwritten_unasked(tap_model, saved):
     [
         ({"format_version": 99, "method": "new"}, "newer than this radard"),
         ({"method": "pickle"}, "not a radard model"),
-        ({"labels": ["one"]}, "hold time"),
-        ({"labels": ["one"], "holds_s": [0.1]}, "wrong shape"),
-        ({"pause_s": 1e9}, "pause_s"),
+        ({"labels": ["one"]}, "do not match its gestures"),
+        ({"format_version": 2}, "pause_s"),
     ],
 )
 def test_a_wrong_header_is_named(saved, tmp_path, changes, words):
@@ -83,7 +82,7 @@ def test_a_small_file_cannot_unpack_to_a_huge_array(tap_model, tmp_path, claimed
         np.lib.format.write_array_header_1_0(file, {"descr": "|u1", "fortran_order": False, "shape": shape})
         file.write(bytes(0 if claimed else shape[0]))
     save_model(
-        replace(tap_model, parts=tap_model.parts | {"examples.npz": part.getvalue()}), tmp_path / "bomb"
+        replace(tap_model, parts=tap_model.parts | {"templates.npz": part.getvalue()}), tmp_path / "bomb"
     )
     with pytest.raises(RadardError, match="damaged" if claimed else "unpack to more than"):
         load_model(tmp_path / "bomb")

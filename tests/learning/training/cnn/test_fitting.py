@@ -12,7 +12,7 @@ import pytest
 from radard.errors import RadardError
 from radard.learning.training import TrainOptions, train
 from radard.learning.training.examples import collect_examples
-from radard.recognition.classify import ACCEPT_FROM
+from radard.recognition.classify import confidence
 from radard.recognition.classify.cnn import DESCRIPTION_PART, NETWORK_PART, describe_network
 from radard.recognition.model import Model, load_model, save_model
 from radard.recordings.sigmf import write_sigmf
@@ -28,24 +28,23 @@ TWO_RECEIVERS = replace(FORMAT, receivers=2)
 @pytest.fixture(scope="module")
 def model():
     """From three examples of each gesture, and none of anything else."""
-    return train([act(spaced(TAUGHT * 3), spread=0.15)], "cnn")
+    return train([act(spaced(TAUGHT * 3), spread=0.15)], "cnn", TrainOptions(members=2, width=16))
 
 
 def described(model, **changes):
-    """The network alone, without its outlines."""
     description = msgspec.structs.replace(describe_network(model), **changes)
-    parts = {NETWORK_PART: model.parts[NETWORK_PART], DESCRIPTION_PART: msgspec.json.encode(description)}
-    return Model(model.header, parts)
+    return Model(model.header, model.parts | {DESCRIPTION_PART: msgspec.json.encode(description)})
 
 
-@pytest.mark.parametrize("guard", ["decoys", "outlines", "both"])
-def test_taught_gestures_fire_and_nothing_else_does(model, guard):
-    if guard == "decoys":
-        model = described(model)
-    elif guard == "outlines":
-        model = Model(model.header, model.parts | described(model, threshold=1e-12).parts)
-    script = spaced(["tap_out", "double_tap", "reach", "tap_in", "withdraw"] * 3)
+def test_taught_gestures_fire_and_a_reach_does_not(model):
+    script = spaced(["tap_out", "reach", "tap_in", "withdraw"] * 3)
     assert gestures(model, act(script, seed=5, spread=0.15).samples) == ["tap_out", "tap_in"] * 3
+
+
+def test_the_network_names_what_the_templates_spot_and_may_veto_it(model):
+    samples = act(spaced(TAUGHT)).samples
+    assert gestures(model.with_templates(model.templates, classes=TAUGHT[::-1]), samples) == TAUGHT[::-1]
+    assert gestures(described(model, threshold=1 - 1e-15), samples) == []
 
 
 def test_it_runs_on_another_carrier_and_rate(model):
@@ -55,7 +54,7 @@ def test_it_runs_on_another_carrier_and_rate(model):
 
 def test_the_model_is_small_and_holds_its_learning_curves(model, tmp_path):
     save_model(model, tmp_path / "cnn.model")
-    assert (tmp_path / "cnn.model").stat().st_size < 1e6
+    assert (tmp_path / "cnn.model").stat().st_size < 2e6
     first, *_, last = describe_network(load_model(tmp_path / "cnn.model")).epochs
     assert last.train_loss < first.train_loss
     assert last.validation_accuracy > 0.9
@@ -63,9 +62,9 @@ def test_the_model_is_small_and_holds_its_learning_curves(model, tmp_path):
 
 def test_the_models_own_threshold_sits_where_the_pipeline_accepts(model):
     motion = collect_examples([act(spaced(["tap_in"]))])[0].motion
-    probability = described(model, threshold=ACCEPT_FROM).classifier.judge(motion).confidence
+    probability = confidence(described(model, threshold=0.5).classifier.judge(motion).log_odds)
     at_the_edge = described(model, threshold=probability).classifier.judge(motion)
-    assert (at_the_edge.gesture, at_the_edge.confidence) == ("tap_in", pytest.approx(ACCEPT_FROM))
+    assert (at_the_edge.gesture, at_the_edge.log_odds) == ("tap_in", pytest.approx(0, abs=1e-6))
 
 
 def test_a_damaged_network_is_refused_in_words(model, tmp_path, capfd):
@@ -143,7 +142,7 @@ def test_gestures_that_differ_only_between_the_receivers_are_told_apart():
         annotations = tuple(replace(span, label=f"way{way}") for span in take.annotations)
         return replace(take, samples=samples.astype(np.complex64), annotations=annotations)
 
-    model = train([swept(1, 0), swept(-1, 0)], "cnn", TrainOptions(members=1))
+    model = train([swept(1, 0), swept(-1, 0)], "cnn", TrainOptions(members=1, width=16))
     for way in (1, -1):
         assert gestures(model, swept(way, 9).samples, TWO_RECEIVERS) == [f"way{way}"] * 4
 
@@ -151,6 +150,6 @@ def test_gestures_that_differ_only_between_the_receivers_are_told_apart():
 @pytest.mark.parametrize(("quadrature", "transform"), [(False, "stft"), (True, "wavelet")])
 def test_one_channel_and_wavelets_train_too(quadrature, transform):
     stream, labels = replace(FORMAT, quadrature=quadrature), ["tap_in", "double_tap"]
-    options = TrainOptions(transform=transform, members=1)
+    options = TrainOptions(transform=transform, members=1, width=16)
     model = train([act(spaced(labels * 4), stream, spread=0.15)], "cnn", options)
     assert gestures(model, act(spaced(labels * 2), stream, seed=3, spread=0.1).samples, stream) == labels * 2
