@@ -97,6 +97,10 @@ def simulated_walker(stream, seed):
     return samples
 
 
+def as_strong_as_the_hand(walker):
+    return lambda stream, seed: lambda count: np.sqrt(10) * walker(stream, seed)(count)
+
+
 def real_tap_travels(name, sign, count=None):
     """For each real tap, in metres: how far it goes the way of `sign`, and where it ends. The tap before it
     starts the dial, which here waits as long as the person does."""

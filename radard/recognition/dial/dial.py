@@ -8,26 +8,31 @@ import numpy as np
 
 from radard.errors import RadardError
 from radard.events import Finding
-from radard.recognition.dial.tracker import HOP_S, Analyser, DialFrame, Tracker
+from radard.recognition.dial.features import DialAnalyser
+from radard.recognition.dial.network import DialNetwork
 from radard.stream import Gap, Samples, StreamFormat
+from radard.stream.gaps import MAX_MAGNITUDE
 
-# Enough for the gesture, and for some quiet before it.
-KEEP_S = 5.0
-# The most that a block may run on past the gesture's announcement and give the same result.
-BLOCK_S = 2.0
+# Enough for the tracker's history, and for a block that runs on 2 s past the gesture's announcement.
+KEEP_S = 5.5
 LONGEST_GAP_S = 0.1
-LARGEST_SAMPLE = 1e12
-HOPS_PER_STEP = 4
+HOPS_PER_STEP = 2
 SMALLEST_STEP_M = 0.0005
 # A hand that stays within REST_M is at rest. It gets longer to begin with.
 REST_M, REST_S, FIRST_REST_S = 0.005, 1.0, 1.5
+# Without a mean speed over this long, a slow hand that turns round would seem to rest.
+TURN_S = 0.3
 LONGEST_S = 60.0
-# A hand is leaving when it goes away faster or farther than anyone dials, or when its echo has gone.
-LEAVING_MPS, LEAVING_HOPS, LEAVING_M = 0.56, 3, 0.12
-STROKE_M, REACH_M = 0.33, 0.5
-GONE_SHARE = 0.02
-# A stroke away from the sensor ends where the hand is slower than this.
-STROKE_MPS = 0.01
+# Under this, there is no echo to follow, and the network's guesses would make the value creep.
+LEAST_SNR = 8.0
+# A stroke ends where the hand's mean speed over this long falls under STROKE_END_MPS, or turns.
+STROKE_END_S, STROKE_END_MPS = 0.15, 0.01
+# Nobody dials farther than this in one stroke, or in all.
+LONGEST_STROKE_M, LONGEST_TRAVEL_M = 0.35, 0.5
+# Probabilities that the hand is lost: no value is confirmed above the first, and the second ends the dial.
+MAYBE_LOST, SURELY_LOST = 0.3, 0.75
+# A flick of the wrist begins as leaving does, so a moving hand is given this far to turn back.
+LEAVING_M = 0.1
 # Gestures stay off for this long after the end, while the hand is taken away.
 AFTER_S = 0.6
 
@@ -56,17 +61,16 @@ class Dial:
 
     def __init__(self, stream: StreamFormat, start_s: float = 0.0) -> None:
         check_dial(stream)
-        self._rate_hz = stream.sample_rate_hz
-        self._analyser = Analyser(stream)
+        self._stream, self._rate_hz = stream, stream.sample_rate_hz
         self._blocks: deque[Samples] = deque()
         # Stream positions: of the first sample held, and after the last.
         self._first = self._position = round(start_s * self._rate_hz)
-        self._turn: _Turn | None = None
+        self._tracker: _Tracker | None = None
         self._started_s = self._stopped_s = -math.inf
 
     @property
     def active(self) -> bool:
-        return self._turn is not None
+        return self._tracker is not None
 
     def covers(self, finding: Finding) -> bool:
         """Whether this was the hand that dialled, or was then taken away."""
@@ -88,116 +92,105 @@ class Dial:
             self._first += len(self._blocks.popleft())
         self._blocks.append(item)
         self._position += len(item)
-        return self._follow()
+        return self._follow(item)
 
     def start(self, gesture: Finding) -> list[DialStep]:
         """Call it after feeding the block in which the gesture was found. Travel counts from `emitted_s`."""
         now = min(round(gesture.emitted_s * self._rate_hz), self._position)
-        oldest = max(self._first, now - round((KEEP_S - BLOCK_S) * self._rate_hz)) + self._analyser.length
-        if self.active or now < oldest:
+        if self.active or now <= self._first:
             return []
-        hop = HOP_S * self._rate_hz
-        ends = [now - round(count * hop) for count in reversed(range(int((now - oldest) / hop) + 1))]
-        samples = self._since(ends[0] - self._analyser.length)
-        recent = [self._analyser.frame(samples[end - ends[0] :][: self._analyser.length]) for end in ends]
-        during = max(1, round((now / self._rate_hz - gesture.start_s) / HOP_S))
-        self._turn = _Turn(Tracker(self._analyser, recent[:-during], recent[-during:]))
+        history, rest = np.split(np.concatenate(self._blocks), [now - self._first])
         self._started_s = now / self._rate_hz
-        return [DialStep("start", 0.0, 0.0, self._started_s), *self._follow()]
+        self._tracker = _Tracker(self._stream, _finite(history), gesture.start_s, self._started_s)
+        return [DialStep("start", 0.0, 0.0, self._started_s), *self._follow(rest)]
 
     def stop(self, reason: str) -> list[DialStep]:
         """It keeps the last value that it reported."""
-        if not self._turn:
+        if not self._tracker:
             return []
-        return [self._stop(DialStep("stop", self._turn.told_m, 0.0, self._position / self._rate_hz, reason))]
+        step = DialStep("stop", self._tracker.reported_m, 0.0, self._position / self._rate_hz, reason)
+        self._tracker, self._stopped_s = None, step.emitted_s
+        return [step]
 
-    def _stop(self, step: DialStep) -> DialStep:
-        self._turn, self._stopped_s = None, step.emitted_s
-        return step
-
-    def _follow(self) -> list[DialStep]:
-        steps: list[DialStep] = []
-        samples, first, length = None, 0, self._analyser.length
-        while self._turn:
-            end = round((self._started_s + (self._turn.hops + 1) * HOP_S) * self._rate_hz)
-            if end > self._position:
-                break
-            if samples is None:
-                samples, first = self._since(end - length), end
-            frame = self._analyser.frame(samples[end - first :][:length])
-            if step := self._turn.advance(frame, end / self._rate_hz):
-                steps.append(self._stop(step) if step.reason else step)
+    def _follow(self, samples: Samples) -> list[DialStep]:
+        steps = self._tracker.feed(_finite(samples)) if self._tracker else []
+        if steps and steps[-1].reason:
+            self._tracker, self._stopped_s = None, steps[-1].emitted_s
         return steps
 
-    def _since(self, position: int) -> Samples:
-        blocks, first = [], self._position
-        for block in reversed(self._blocks):
-            blocks.append(block[max(0, len(block) - (first - position)) :])
-            if (first := first - len(block)) <= position:
-                break
-        samples = np.concatenate(blocks[::-1])
-        # One sample that is no number would stay in the tracker's sums for good.
-        samples[~(np.abs(samples) < LARGEST_SAMPLE)] = 0
-        return samples
+
+def _finite(samples: Samples) -> Samples:
+    """One sample that is no number would stay in the tracker's sums for good."""
+    return np.where(np.abs(samples) < MAX_MAGNITUDE, samples, 0)
 
 
-class _Turn:
-    """One use of the dial, from its start to its stop."""
+class _Tracker:
+    """One use of the dial, from its start to its stop.
 
-    def __init__(self, tracker: Tracker) -> None:
-        self.hops = 0
-        self.told_m = 0.0
-        self._tracker = tracker
-        self._path_m = deque([0.0], maxlen=round(REST_S / HOP_S) + 1)
-        self._speeds_mps = deque([0.0], maxlen=LEAVING_HOPS)
-        # The value and the echo before the hand began to go away, to return to if it is leaving.
-        self._set_m, self._set_echo = 0.0, tracker.echo
-        self._moved = self._hurried = False
+    The travel of a stroke is provisional, in either direction, until the stroke has ended as dialling does.
+    A hand that is lost takes the dial back to the last value that was confirmed in this way.
+    """
 
-    def advance(self, frame: DialFrame, now_s: float) -> DialStep | None:
-        tracker = self._tracker
-        tracker.advance(frame)
-        self.hops += 1
-        self._path_m.append(tracker.travel_m)
-        self._speeds_mps.append(tracker.speed_mps)
-        self._moved |= abs(tracker.travel_m) > REST_M
-        hurrying = max(self._speeds_mps) < -LEAVING_MPS
-        self._hurried |= hurrying
-        if self._is_leaving():
-            return self._tell("stop", self._set_m, now_s, "left")
-        if self.hops % HOPS_PER_STEP:
-            return None
-        if self._is_at_rest():
-            return self._tell("stop", self.told_m, now_s, "rest")
-        if self.hops * HOP_S >= LONGEST_S:
-            return self._tell("stop", self.told_m, now_s, "too_long")
+    def __init__(
+        self, stream: StreamFormat, history: Samples, gesture_start_s: float, start_s: float
+    ) -> None:
+        self._analyser, self._network = DialAnalyser(stream), DialNetwork()
+        wanted = self._analyser.history_samples
+        # Soon after a gap, the past is made up from what there is.
+        history = np.pad(history[-wanted:], ((max(0, wanted - len(history)), 0), (0, 0)), "reflect")
+        self._network.feed(self._analyser.start(history, start_s - gesture_start_s))
+        self._start_s, self._hop_s, self._hops = start_s, self._analyser.hop_s, 0
+        self._path_m = deque([0.0], maxlen=round(REST_S / self._hop_s) + 1)
+        self.reported_m = self._confirmed_m = 0.0
+        # Since the last value was confirmed.
+        self._most_lost = 0.0
+        self._moved = False
+
+    def feed(self, samples: Samples) -> list[DialStep]:
+        steps = []
+        features = self._analyser.feed(samples)
+        for speed_mps, lost in self._network.feed(features) if features else ():
+            self._hops += 1
+            step_m = speed_mps * self._hop_s if self._analyser.snr > LEAST_SNR else 0.0
+            self._path_m.append(self._path_m[-1] + step_m)
+            if not self._hops % HOPS_PER_STEP and (step := self._decide(lost)):
+                steps.append(step)
+                if step.reason:
+                    break
+        return steps
+
+    def _decide(self, lost: float) -> DialStep | None:
+        travel_m = self._path_m[-1]
+        stroke_m = travel_m - self._confirmed_m
+        self._moved |= abs(travel_m) > REST_M
+        resting = self._is_at_rest()
+        too_far = abs(stroke_m) > LONGEST_STROKE_M or abs(travel_m) > LONGEST_TRAVEL_M
+        self._most_lost = max(self._most_lost, lost)
+        leaving = self._most_lost > SURELY_LOST and abs(stroke_m) > LEAVING_M
+        if too_far or leaving or (resting and lost > MAYBE_LOST):
+            return self._report("stop", self._confirmed_m, "left")
+        if resting or self._hops * self._hop_s >= LONGEST_S:
+            return self._report("stop", self.reported_m, "rest" if resting else "too_long")
         step = None
-        if self._moved and not hurrying and abs(tracker.travel_m - self.told_m) >= SMALLEST_STEP_M:
-            step = self._tell("move", tracker.travel_m, now_s)
-        if self._mean_speed_mps(0.15) > -STROKE_MPS:
-            self._set_m, self._set_echo, self._hurried = self.told_m, tracker.echo, False
+        if self._moved and abs(travel_m - self.reported_m) >= SMALLEST_STEP_M:
+            step = self._report("move", travel_m)
+        onward_mps = self._mean_speed_mps(STROKE_END_S) * math.copysign(1, stroke_m)
+        if onward_mps < STROKE_END_MPS and lost < MAYBE_LOST:
+            self._confirmed_m, self._most_lost = self.reported_m, 0.0
         return step
 
-    def _is_leaving(self) -> bool:
-        tracker = self._tracker
-        return (
-            self._set_m - tracker.travel_m > (LEAVING_M if self._hurried else STROKE_M)
-            or abs(tracker.travel_m) > REACH_M
-            or tracker.echo < GONE_SHARE * min(self._set_echo, tracker.first_echo)
-        )
-
     def _is_at_rest(self) -> bool:
-        # Without the speed, a slow hand that turns round would seem to rest.
         return (
-            self.hops * HOP_S >= (REST_S if self._moved else FIRST_REST_S)
+            self._hops * self._hop_s >= (REST_S if self._moved else FIRST_REST_S)
             and max(self._path_m) - min(self._path_m) < REST_M
-            and abs(self._mean_speed_mps(0.3)) < REST_M / REST_S
+            and abs(self._mean_speed_mps(TURN_S)) < REST_M / REST_S
         )
 
     def _mean_speed_mps(self, span_s: float) -> float:
-        hops = min(round(span_s / HOP_S), len(self._path_m) - 1)
+        hops = min(round(span_s / self._hop_s), len(self._path_m) - 1)
         return (self._path_m[-1] - self._path_m[-1 - hops]) / span_s
 
-    def _tell(self, phase: str, travel_m: float, now_s: float, reason: str | None = None) -> DialStep:
-        before_m, self.told_m = self.told_m, round(travel_m, 4)
-        return DialStep(phase, self.told_m, round(self.told_m - before_m, 4), round(now_s, 4), reason)
+    def _report(self, phase: str, travel_m: float, reason: str | None = None) -> DialStep:
+        before_m, self.reported_m = self.reported_m, round(travel_m, 4)
+        now_s = round(self._start_s + self._hops * self._hop_s, 4)
+        return DialStep(phase, self.reported_m, round(self.reported_m - before_m, 4), now_s, reason)

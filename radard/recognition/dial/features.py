@@ -73,7 +73,7 @@ class _Spectrogram:
         )
         turns = np.fft.fftfreq(length)
         self._bins = np.flatnonzero((np.abs(turns) - 2 / length) * mps_per_turn < rows_mps[-1])
-        self._turns = turns[self._bins]
+        self._turns: Array = turns[self._bins].astype(float)
         self.background: Array | None = None
 
     def measure(self, frames: Samples) -> Array:
@@ -86,8 +86,8 @@ class _Spectrogram:
         turns = self._turns - (slope * spectrum.conj()).imag.sum(axis=1) / power / (2 * np.pi)
         if self.background is None:
             low = np.quantile(power, LOW_QUANTILE, axis=0)
-            noise = np.median(low) / LOW_SHARE_OF_NOISE
-            self._floor = np.maximum(STEADY_MARGIN * low, NOISE_MARGIN * noise)
+            self.noise = float(np.median(low)) / LOW_SHARE_OF_NOISE
+            self._floor = np.maximum(STEADY_MARGIN * low, NOISE_MARGIN * self.noise)
             self.background = self._gather(self._floor[None], self._turns[None])
         return self._gather(np.maximum(power - self._floor, 0), turns)
 
@@ -135,6 +135,8 @@ class DialAnalyser:
         clutter = np.average(slow[gesture], axis=0, weights=moving)
         echoes = np.maximum(moving, (np.abs(slow[gesture] - clutter)[:, -1] ** 2).sum(axis=1))
         self._echo = np.average(echoes, weights=np.sqrt(moving))
+        # Of the hand in the gesture, over the noise in one bin.
+        self.snr = float(self._echo / self._spectrograms[0].noise)
         self._clutters, self._last = (
             np.repeat(clutter[None], len(FORGETTING), axis=0),
             slow[-WARM_UP_HOPS - 1],

@@ -1,4 +1,5 @@
 from dataclasses import replace
+from unittest.mock import patch
 
 import numpy as np
 import pytest
@@ -11,9 +12,11 @@ from radard.recognition.dial import Dial
 from radard.stream import Gap, StreamFormat
 from tests.rig.dialling import (
     SENSORS,
+    as_strong_as_the_hand,
     dial_take,
     pause,
     real_tap_travels,
+    real_walker,
     run_dial,
     simulated_walker,
     stroke,
@@ -89,6 +92,49 @@ def test_taking_the_hand_away_keeps_the_value(way):
     take = dial_take(STREAM, 1, [stroke(0.08, 0.15), pause(0.35), withdraw(*way)])
     stop = take.steps()[-1]
     assert (stop.reason, stop.travel_m) == ("left", pytest.approx(0.08, abs=0.01))
+
+
+@pytest.mark.parametrize(("seed", "stream"), EACH_SENSOR, ids=SENSORS)
+@pytest.mark.parametrize("duration_s", [0.8, 2.5])
+def test_a_reach_toward_the_sensor_is_undone(seed, stream, duration_s):
+    stop = dial_take(stream, seed, [withdraw(-0.6, 0, 0, duration_s)], distance_m=0.8).steps()[-1]
+    assert (stop.reason, stop.travel_m) == ("left", pytest.approx(0, abs=0.01))
+
+
+@pytest.mark.parametrize("way", [(0.05, 0.4, 0, 0.7), (0, 0, 0.45, 0.7), (0.35, 0.2, 0, 1.5)])
+def test_a_hand_that_leaves_never_leaves_a_large_value(way):
+    for seed, stream in enumerate([*SENSORS.values()] * 3):
+        travel_m = (-1) ** seed * 0.08
+        stop = dial_take(stream, seed, [stroke(travel_m, 0.15), pause(0.35), withdraw(*way)]).steps()[-1]
+        assert stop.travel_m == pytest.approx(travel_m, abs=0.03)
+
+
+@pytest.mark.parametrize("walker", [simulated_walker, real_walker])
+def test_nor_does_a_walker_as_strong_as_a_still_hand(walker):
+    stream, strong = SENSORS["24 GHz"], as_strong_as_the_hand(walker)
+    for seed in range(11):
+        stop = dial_take(stream, seed, [pause(1)], other=strong(stream, seed)).steps()[-1]
+        assert (stop.phase, stop.travel_m) == ("stop", pytest.approx(0, abs=0.05))
+
+
+def test_it_stays_true_through_a_long_use():
+    moves = [stroke(0.1, 0.1), pause(0.3), stroke(-0.1, 0.1), pause(0.3)] * 14
+    take = dial_take(SENSORS["24 GHz"], 0, moves)
+    steps = take.steps()
+    assert (steps[-1].reason, steps[-1].emitted_s) == ("rest", pytest.approx(take.times_s[-1] - 0.9, abs=0.3))
+    assert np.ptp([step.travel_m for step in steps[-45:]]) == pytest.approx(0.1, abs=0.015)
+    assert abs(steps[-1].travel_m) < 0.05
+
+
+def test_a_sound_cards_rate_gives_the_same_travel():
+    take = dial_take(StreamFormat(12_800, 24e9), 0, [stroke(0.1, 0.1)])
+    assert take.worst_error(take.steps()) <= 1
+
+
+def test_it_computes_nothing_while_idle(take):
+    with patch("radard.recognition.dial.dial.np", None), patch("radard.recognition.dial.dial._Tracker", None):
+        dial = Dial(STREAM)
+        assert not any(dial.feed(block) for block in np.array_split(take.samples, 100))
 
 
 def test_through_a_sound_cards_coupling():
