@@ -1,18 +1,16 @@
-"""Trains the dial's network on the simulator alone: python -m scripts.dial_network [--help]"""
+"""Trains the dial's network, models/dial.npz, on the simulator alone."""
 
-import argparse
-import subprocess
-from pathlib import Path
+import math
 
 import numpy as np
 import torch
 from torch import nn
 from torch.nn import functional
 
-from radard.recognition.arrays import read_arrays, write_arrays
+from radard.recognition.arrays import write_arrays
 from radard.recognition.dial.features import HOP_S, WARM_UP_HOPS
 from radard.recognition.dial.network import LEVEL_WEIGHT, MOST_GAIN, OFFSET_MPS
-from scripts.dial_network.takes import examples
+from scripts.modelling.dial_takes import examples
 
 WIDTH, MEMORY = 128, 96
 SHARD_TAKES = 200
@@ -20,8 +18,8 @@ SHARD_TAKES = 200
 HOPS, LONG_HOPS, LONG_EVERY = 168, 504, 8
 BATCH = 32
 # Each stage adds its shards to those before, and gives them half of the batches.
-# Its shards, whether their takes are hard, its steps and its learning rate:
-STAGES = ((range(52), False, 13_000, 4e-3), (range(52, 66), True, 3500, 1.5e-3))
+# At an effort of 1: its shards, whether their takes are hard, its steps and its learning rate.
+STAGES = ((17, False, 4300, 4e-3), (4.6, True, 1150, 1.5e-3))
 ASTRAY_M, ASTRAY_SHARE = 0.03, 0.2
 
 
@@ -49,30 +47,13 @@ class Twin(nn.Module):
         state |= {"memory.weight": torch.hstack((weight_in, weight_back)), "memory.bias": bias_in + bias_back}
         return {name: values.half().numpy() for name, values in state.items()}
 
-    def load(self, arrays):
-        state = {name: torch.tensor(values).float() for name, values in arrays.items()}
-        memory = (*state.pop("memory.weight").split([WIDTH, MEMORY], 1), state.pop("memory.bias"), 0)
-        self.load_state_dict(state, strict=False)
-        for parameter, values in zip(self.memory.parameters(), memory, strict=True):
-            parameter.data[:] = values
 
-
-def shard(folder, seed, number, hard):
-    """Kept on disk, so that a build resumes after a stop."""
-    path, hops = folder / f"{seed}-{number}.pt", HOPS if (number + 1) % LONG_EVERY else LONG_HOPS
-    if not path.exists():
-        first = (1000 * (seed + 1) + number) * SHARD_TAKES
-        rows = [
-            row for take in range(SHARD_TAKES * HOPS // hops) for row in examples(first + take, hops, hard)
-        ]
-        inputs, candidates, travel, leaving = (
-            torch.tensor(np.array(each)) for each in zip(*rows, strict=True)
-        )
-        torch.save(
-            (inputs.half(), candidates.half(), travel.float(), leaving.float()), path.with_suffix(".part")
-        )
-        path.with_suffix(".part").replace(path)
-    return torch.load(path)
+def shard(seed, number, hard, takes):
+    hops = HOPS if (number + 1) % LONG_EVERY else LONG_HOPS
+    first = (1000 * (seed + 1) + number) * SHARD_TAKES
+    rows = [row for take in range(takes * HOPS // hops) for row in examples(first + take, hops, hard)]
+    inputs, candidates, travel, leaving = (torch.tensor(np.array(each)) for each in zip(*rows, strict=True))
+    return inputs.half(), candidates.half(), travel.float(), leaving.float()
 
 
 def loss_of(speeds_mps, lost_logits, travel_m, leaving):
@@ -95,19 +76,12 @@ def loss_of(speeds_mps, lost_logits, travel_m, leaving):
     return loss + 4 * functional.binary_cross_entropy_with_logits(lost_logits[:, WARM_UP_HOPS:], lost)
 
 
-def train(new, earlier, arrays, steps, rate, seed):
-    """From the `arrays` of the stage before, if any."""
-    shards = new * (len(earlier) // len(new) or 1) + earlier
-    torch.manual_seed(seed)
-    rng, twin = np.random.default_rng(seed), Twin(*(each.shape[-1] for each in shards[0][:2]))
-    if arrays:
-        twin.load(arrays)
+def fit(twin, shards, steps, rate, rng):
     optimiser = torch.optim.AdamW(twin.parameters(), rate, (0.9, 0.98), weight_decay=0.1)
     schedule = torch.optim.lr_scheduler.OneCycleLR(
         optimiser, rate, steps, pct_start=0.05, anneal_strategy="linear", cycle_momentum=False
     )
-    losses = []
-    for step in range(1, steps + 1):
+    for _ in range(steps):
         drawn = shards[rng.integers(len(shards))]
         rows = rng.choice(len(drawn[0]), BATCH * (HOPS + WARM_UP_HOPS) // drawn[0].shape[1], replace=False)
         inputs, candidates_mps, travel_m, leaving = (each[rows].float() for each in drawn)
@@ -119,31 +93,18 @@ def train(new, earlier, arrays, steps, rate, seed):
         nn.utils.clip_grad_norm_(twin.parameters(), 1.0)
         optimiser.step()
         schedule.step()
-        losses.append(loss.item())
-        if not step % 250:
-            print(f"step {step} of {steps}: loss {np.mean(losses[-250:]):.3f}", flush=True)
-    return twin.arrays()
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument(
-        "--cache", type=Path, default=Path("build/dial"), help="delete it when the takes change"
-    )
-    parser.add_argument("--output", type=Path, default=Path("models/dial.npz"))
-    options = parser.parse_args()
-    commit = subprocess.check_output(["git", "describe", "--always", "--dirty"], text=True).strip()
-    options.cache.mkdir(parents=True, exist_ok=True)
-    torch.set_flush_denormal(True)
-    arrays, earlier = None, []
-    for stage, (numbers, hard, steps, rate) in enumerate(STAGES):
-        new = [shard(options.cache, options.seed, number, hard) for number in numbers]
-        if not (path := options.cache / f"{options.seed}-stage{stage}.npz").exists():
-            path.write_bytes(write_arrays(train(new, earlier, arrays, steps, rate, options.seed)))
-        arrays, earlier = read_arrays(path.read_bytes()), earlier + new
-    options.output.write_bytes(write_arrays(arrays | {"seed": options.seed, "commit": commit}))
-
-
-if __name__ == "__main__":
-    main()
+def train(seed: int, effort: float) -> bytes:
+    """An effort of 1 takes under 5 minutes of one core. The figures of docs/dial.md need an effort of 3."""
+    torch.manual_seed(seed)
+    rng, twin, earlier = np.random.default_rng(seed), None, []
+    for shards, hard, steps, rate in STAGES:
+        takes = max(BATCH // 2, round(SHARD_TAKES * min(1, shards * effort)))
+        new = [
+            shard(seed, len(earlier) + number, hard, takes) for number in range(math.ceil(shards * effort))
+        ]
+        twin = twin or Twin(*(each.shape[-1] for each in new[0][:2]))
+        fit(twin, new * (len(earlier) // len(new) or 1) + earlier, max(2, round(steps * effort)), rate, rng)
+        earlier += new
+    return write_arrays(twin.arrays() | {"seed": seed})
