@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from radard.errors import RadardError
-from radard.recognition.encoder import GESTURE, NOTHING, RESTS, STEP_FRAMES, STEP_S, Encoder, Steps, observe
+from radard.recognition.encoder import GESTURE, RESTS, STEP_FRAMES, STEP_S, Encoder, Steps, observe
 from radard.recognition.front_end.chain import FrontEnd
 from radard.recognition.front_end.frames import Frames, join
 from radard.recognition.front_end.stft import Transform
@@ -73,12 +73,6 @@ class Section:
     def locate(self, start_s: float, end_s: float) -> slice:
         """An annotation may be wider than its gesture."""
         return trim(self.span(start_s, end_s), self.activity, self.steps)
-
-    def bursts(self) -> list[slice]:
-        """Each stretch in which a hand near the sensor moves."""
-        moving = self.steps.states[: len(self), NOTHING] < 0.5
-        runs = np.flatnonzero(np.diff(moving, prepend=False, append=False)).reshape(-1, 2).tolist()
-        return [slice(*run) for run in runs if run[1] - run[0] > 2 and self.owns(self.steps.times_s[run[0]])]
 
     def motion(self, span: slice) -> Motion:
         return Motion.cut(self.frames, span.start * STEP_FRAMES, span.stop * STEP_FRAMES)

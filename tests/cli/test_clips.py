@@ -6,7 +6,14 @@ from radard.learning.teaching.review import recent_clips
 from radard.learning.teaching.teacher import Teacher
 from radard.recognition.model import load_model
 from radard.simulator import VOCABULARIES, Scene, simulate
-from tests.rig.lessons import HastyBoard, gestures_in, motion_that_misleads, sensor_report, toy_sensor
+from tests.rig.lessons import (
+    HastyBoard,
+    gestures_in,
+    motion_that_misleads,
+    sensor_report,
+    toy_sensor,
+    warnings_of,
+)
 from tests.rig.toy_gestures import perform, write_model
 
 pytestmark = pytest.mark.realtime
@@ -42,7 +49,7 @@ def test_a_missed_gesture_is_relabelled_and_outlives_its_clip(tmp_path):
         teacher = Teacher(toy_sensor(daemon.state_folder, model))
         missed, pushed, *_ = recent_clips(teacher.sensor.folder)
         assert "did you mean 'pull'" in daemon.cli("clips", "mark", missed.id, "pulll", check=False).stderr
-        warning, *_ = teacher.correct(pushed, "none").warnings
+        warning, *_ = warnings_of(teacher.correct(pushed, "none"))
         assert "2 of the 2 recent clips of “push” would no longer" in warning
         teacher.correct(missed, "none").commit()
         assert "now gives: “pull”" in daemon.cli("clips", "mark", missed.id, "pull", input="").stdout

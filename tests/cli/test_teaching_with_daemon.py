@@ -68,16 +68,16 @@ def test_the_daemon_learns_the_room_by_itself_and_a_trial_publishes_nothing(tmp_
         assert "make no gesture" in run(daemon, "room", "next").stdout
         daemon.wait_for(lambda: daemon.status()["learning_room_until"] == learning().until)
         assert "learning the room until" in run(daemon, "status", check=False).stdout
-        board.send_through(daemon, perform(["pull"] * 3, 2, rest_s=2).samples)
+        board.send_through(daemon, perform(["pull", "wave", "pull", "pull"], 2, rest_s=2).samples)
         assert daemon.wait_gestures(3) == ["pull"] * 3
 
         now = datetime.now(UTC).isoformat()
         write_json(daemon.state_folder / "desk/room.json", RoomLearning(60, now))
-        assert "3 gave “pull” before, and 0 would now" in daemon.wait_for(lambda: learning().result, 90)
+        assert "left out as too like “pull”" in daemon.wait_for(lambda: learning().result, 90)
         daemon.wait_for(lambda: sensor_report(daemon).status.taught and sensor_report(daemon).model)
-        assert json.loads(run(daemon, "room", "--json").stdout)["examples"] == 3
+        assert json.loads(run(daemon, "room", "--json").stdout)["examples"] >= 1
         board.send_through(daemon, perform(["pull", "push"], 6).samples)
-        assert daemon.wait_gestures(4)[3:] == ["push"]
+        assert daemon.wait_gestures(5)[3:] == ["pull", "push"]
         assert daemon.status()["learning_room_until"] is None
         run(daemon, "gestures", "undo")
         assert "has since been undone" in run(daemon, "room").stdout

@@ -6,7 +6,7 @@ from radard.learning.teaching.overview import examples, overview
 from radard.learning.teaching.sensor import find_sensor
 from radard.learning.teaching.teacher import Teacher
 from tests.rig.daemon import Daemon, as_toml
-from tests.rig.lessons import sensor_report, teach
+from tests.rig.lessons import sensor_report, teach, toy_lesson, warnings_of
 from tests.rig.toy_gestures import write_model
 
 
@@ -55,7 +55,7 @@ def test_a_switch_follows_its_gesture_through_every_change(tmp_path, board, stop
 def test_a_rename_in_place_of_a_lesson_switches_the_gesture_on(tmp_path, stopped):
     (tmp_path / "radard-state/desk").mkdir(parents=True)
     (tmp_path / "radard-state/desk/switches.json").write_text('{"gestures":{"push":false,"pull":false}}')
-    assert "To enable “pull”" in teach(stopped(), "pull").lines[-1]
+    assert "To enable “pull”" in stopped().learn(toy_lesson("pull", ["pull"] * 4)).commit().lines[-1]
     assert "has been switched on" in stopped().rename_instead("push", "lamp").commit().lines[-1]
     assert off(stopped()) == ["pull"]
 
@@ -64,6 +64,6 @@ def test_a_change_that_leaves_an_action_without_its_gesture_is_asked_about(tmp_p
     action = [{"name": "lamp", "gesture": "push", "command": ["true"]}]
     (tmp_path / "radard.toml").write_text(as_toml([board.sensor], action=action))
     for proposal in (stopped().forget(["push"]), stopped().rename("push", "shove")):
-        [warning] = proposal.warnings
+        [warning] = warnings_of(proposal)
         assert "action lamp waits for “push”" in warning
-    assert not stopped().rename("pull", "tug").warnings
+    assert not stopped().rename("pull", "tug").risks

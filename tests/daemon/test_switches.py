@@ -56,8 +56,11 @@ def test_changes_outlast_a_restart_and_leave_the_settings_alone(tmp_path, board)
 
 def test_a_later_change_of_the_settings_wins():
     switches = Switches(sensitivity=0.9, configured_sensitivity=0.5).with_gesture("push", False)
-    assert switches.beside(CommonSettings(name="a", driver="b")) == switches
-    assert switches.beside(CommonSettings(name="a", driver="b", sensitivity=0.3, gestures=())) == Switches()
+    assert switches.prune_overrides(CommonSettings(name="a", driver="b")) == switches
+    assert (
+        switches.prune_overrides(CommonSettings(name="a", driver="b", sensitivity=0.3, gestures=()))
+        == Switches()
+    )
 
 
 @pytest.mark.parametrize(

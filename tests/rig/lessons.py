@@ -12,6 +12,7 @@ from radard.learning.evaluation import evaluate
 from radard.learning.teaching.lesson import Lesson
 from radard.learning.teaching.listener import motions_in_file
 from radard.learning.teaching.sensor import TaughtSensor
+from radard.learning.teaching.wording import describe_risk
 from radard.recognition.model import load_model
 from radard.recognition.recogniser import Recogniser
 from radard.recordings.reader import open_recording, open_recordings
@@ -117,7 +118,14 @@ def toy_lesson(name, labels, seed=1):
 
 
 def teach(teacher, name, motion=None, count=4, seed=1):
-    return teacher.learn(toy_lesson(name, [motion or name] * count, seed)).commit()
+    """Returns the proposal, which has been saved."""
+    proposal = teacher.learn(toy_lesson(name, [motion or name] * count, seed))
+    proposal.commit()
+    return proposal
+
+
+def warnings_of(proposal):
+    return [describe_risk(each) for each in proposal.risks]
 
 
 def announced(sensor):

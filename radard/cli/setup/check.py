@@ -82,7 +82,7 @@ def _check_outputs(settings: Settings) -> Iterator[str | None]:
 def _sensor_lines(sensor: SensorSettings, choice: ModelChoice) -> Iterator[str]:
     common = sensor.common
     stored, unreadable = read_switches(sensor.folder)
-    switches = stored.following(choice.gesture_ids).beside(common)
+    switches = stored.following(choice.gesture_ids).prune_overrides(common)
     if choice.model:
         off = switches.gestures_off(common, choice.labels)
         enabled = ", ".join(label for label in choice.labels if label not in off)

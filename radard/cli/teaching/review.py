@@ -10,7 +10,6 @@ from radard.cli.teaching.shared import Actions, add_actions, bring_up_to_date, c
 from radard.errors import RadardError
 from radard.learning.teaching.review import (
     ClipSummary,
-    describe_findings,
     find_clip,
     keep_clips,
     keep_missed,
@@ -18,6 +17,7 @@ from radard.learning.teaching.review import (
     summaries,
 )
 from radard.learning.teaching.sensor import TaughtSensor, find_sensor
+from radard.learning.teaching.wording import describe_findings
 from radard.learning.teaching.words import spoken
 
 USUAL_COUNT = 20

@@ -6,10 +6,13 @@ from collections.abc import Callable
 
 from radard.cli.shared import add_live_options
 from radard.errors import RadardError
+from radard.events import NO_GESTURE
+from radard.learning.teaching import findings as found
 from radard.learning.teaching.proposal import Proposal
 from radard.learning.teaching.refresh import refresh
 from radard.learning.teaching.sensor import TaughtSensor
 from radard.learning.teaching.teacher import Teacher
+from radard.learning.teaching.wording import describe_note, describe_risk
 from radard.learning.teaching.words import ChangedError, spoken
 
 # For each action, the words that it takes and what it does. The first lists, and is the default.
@@ -69,7 +72,7 @@ def bring_up_to_date(sensor: TaughtSensor) -> None:
 def carry_out(change: Callable[[Teacher], Proposal], sensor: TaughtSensor, yes: bool) -> None:
     for attempt in range(1, ATTEMPTS + 1):
         proposal = change(Teacher(sensor))
-        if asking := bool(proposal.warnings) and not yes:
+        if asking := bool(proposal.risks) and not yes:
             _show(proposal)
             proposal = _consent(proposal, sensor)
         try:
@@ -86,10 +89,23 @@ def carry_out(change: Callable[[Teacher], Proposal], sensor: TaughtSensor, yes: 
 
 
 def _show(proposal: Proposal) -> None:
-    for line in proposal.report:
-        print(line, flush=True)
-    for warning in proposal.warnings:
-        print(f"Warning: {warning}.", file=sys.stderr)
+    for note in proposal.notes:
+        print(f"{describe_note(note)}{_hint(note)}", flush=True)
+    for risk in proposal.risks:
+        print(f"Warning: {describe_risk(risk)}.{_hint(risk)}", file=sys.stderr)
+
+
+def _hint(finding: found.Note | found.Risk) -> str:
+    match finding:
+        case found.Spared():
+            return " If nobody meant a gesture then, `radard room ignore` silences them too."
+        case found.RoomSetsOff():
+            return " After saving it, `radard room last` may help."
+        case found.TooAlike(label, gesture) if label == NO_GESTURE:
+            return f" Teach {spoken(gesture)} as you make it first, and radard can check that."
+        case found.StillFires() | found.LessonFails(cause=found.Cause.LIKE_IGNORED):
+            return " `radard gestures examples` lists what has been taught."
+    return ""
 
 
 def _consent(proposal: Proposal, sensor: TaughtSensor) -> Proposal:
@@ -99,7 +115,7 @@ def _consent(proposal: Proposal, sensor: TaughtSensor) -> Proposal:
     if offer and answer in ("r", "rename"):
         renaming = Teacher(sensor, proposal.seen).rename_instead(*offer)
         _show(renaming)
-        return _consent(renaming, sensor) if renaming.warnings else renaming
+        return _consent(renaming, sensor) if renaming.risks else renaming
     if answer not in YES:
         raise RadardError("nothing was changed; --yes goes ahead despite warnings")
     return proposal

@@ -74,4 +74,4 @@ class Switchboard:
         )
 
     def _in_force(self, switches: Switches) -> Switches:
-        return switches.following(self._choice.gesture_ids).beside(self._settings.common)
+        return switches.following(self._choice.gesture_ids).prune_overrides(self._settings.common)

@@ -75,7 +75,7 @@ class Switches(msgspec.Struct, frozen=True):
         others = (each for each in self.overrides if each.name != name)
         return replace(self, overrides=(*others, Override(name, on)))
 
-    def beside(self, settings: CommonSettings) -> "Switches":
+    def prune_overrides(self, settings: CommonSettings) -> "Switches":
         """Without what the settings now say too, or have since changed: the last change wins."""
         own = self.configured_sensitivity == settings.sensitivity != self.sensitivity
         return replace(

@@ -21,7 +21,7 @@ from radard.recognition.recogniser import Recogniser
 from radard.stream import StreamFormat
 
 # Raise this whenever the same examples would give a better model, and every taught model is built again.
-BUILDER_VERSION = 3
+BUILDER_VERSION = 4
 UNUSABLE = "it has no usable model: "
 
 FileStamp = tuple[int, int, int] | None

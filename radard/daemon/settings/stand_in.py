@@ -2,14 +2,12 @@
 
 from dataclasses import dataclass, replace
 
-import numpy as np
-
 from radard.daemon.settings.taught import BuiltFrom, Catalogue, Revision, Setup
 from radard.errors import RadardError
 from radard.events import NO_GESTURE, Finding
 from radard.recognition.model import Model
 from radard.recognition.recogniser import Recogniser
-from radard.stream import Gap, Samples, StreamFormat
+from radard.stream import Gap, Samples, StreamFormat, swapped
 
 
 @dataclass(frozen=True)
@@ -35,12 +33,6 @@ class _Unswapping(Recogniser):
         if not isinstance(item, Gap):
             item = swapped(item, self._stand_in.swap_iq, self._stand_in.swap_receivers)
         return super().feed(item)
-
-
-def swapped(samples: Samples, iq: bool, receivers: bool) -> Samples:
-    if iq:
-        samples = np.complex64(1j) * samples.conj()
-    return samples[:, ::-1].copy() if receivers else samples
 
 
 def earlier_stand_in(

@@ -1,22 +1,31 @@
 """Builds a sensor's model: templates of its examples, alone or beside those of the model in its settings.
 
 An example is a short take with a lead-in. Its labelled annotations mark the motion, NO_GESTURE being
-something to ignore, and its unlabelled ones mark stretches that say nothing.
+something to ignore, and its unlabelled ones mark stretches that say nothing. One with no label is the room.
 """
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from itertools import accumulate
 
+import msgspec
 from msgspec import structs
 
+from radard.daemon.settings.models import BUILDER_VERSION
+from radard.daemon.settings.taught import digest
 from radard.events import NO_GESTURE
-from radard.learning.training import TrainOptions, train_on_examples
 from radard.learning.training.examples import collect_examples
+from radard.learning.training.negatives import MEANT, find_near_misses, wary_of
 from radard.learning.training.trainer import learn_templates
-from radard.recognition.model import ENCODER_PART, Model
+from radard.recognition.model import ENCODER_PART, Header, Model, shipped_parts
+from radard.recognition.templates import Template
 from radard.recordings.recording import Recording
+from radard.stream import StreamFormat
 
 ORIGIN = "Taught on the user's own sensor."
+# For each label, in the order of its templates: a digest of its examples, and how many templates they gave.
+GROUPS_PART = "groups.json"
+FOLDS = 5
 
 
 def build_model(examples: Sequence[Recording], base: Model | None, names: Mapping[str, str]) -> Model | None:
@@ -25,30 +34,81 @@ def build_model(examples: Sequence[Recording], base: Model | None, names: Mappin
 
 
 def build_with_held_out(
-    examples: Sequence[Recording], base: Model | None, names: Mapping[str, str], held_out: Sequence[int]
+    examples: Sequence[Recording],
+    base: Model | None,
+    names: Mapping[str, str],
+    held_out: Sequence[int],
+    earlier: Model | None = None,
 ) -> tuple[Model | None, list[Model | None]]:
-    """The model and, for each index in `held_out`, one that is built without that example."""
-    seen = [replace(each, format=base.view_of(each.format)) if base else each for each in examples]
-    options = TrainOptions(transform=base.header.transform if base else "stft", origin=ORIGIN)
-    base = _remaining(base, names) if base and names else None
-    motions = collect_examples(seen, options.transform, base.parts[ENCODER_PART] if base else None)
+    """The model and, for each index in `held_out`, one that is built without that example.
 
-    def without(out: int | None) -> Model | None:
-        kept = [each for each in motions if each.recording != out]
-        if base:
-            return base.with_templates([*base.templates, *learn_templates(kept)])
-        taught = any(each.label != NO_GESTURE for each in kept)
-        return train_on_examples(kept, "embedding", options) if taught else None
+    A gesture whose examples have not changed keeps the templates that it has in the `earlier` model.
+    """
+    base = base if names else None
+    if not base and all(_label(each) in (None, NO_GESTURE) for each in examples):
+        return None, [None] * len(held_out)
+    start = _remaining(base, names) if base else _blank(examples[0].format)
+    seen = [replace(each, format=start.view_of(each.format)) for each in examples]
+    numbers: dict[str | None, list[int]] = {}
+    for number, each in enumerate(seen):
+        numbers.setdefault(_label(each), []).append(number)
+    room = [seen[number] for number in numbers.pop(None, [])]
+    encoder, known = start.parts[ENCODER_PART], _known_groups(earlier) if earlier else {}
+    recipe = digest((BUILDER_VERSION, digest(encoder), start.header.transform))
+    groups, folds = [], list[list[Template]]([] for _ in held_out[:FOLDS])
+    for label, own in numbers.items():
+        key = digest((recipe, label == NO_GESTURE, [_identity(seen[number]) for number in own]))
+        tested = [set(held_out[fold::FOLDS]).intersection(own) for fold in range(len(folds))]
+        takes = [seen[number] for number in own] if any(tested) or key not in known else []
+        motions = collect_examples(takes, start.header.transform, encoder)
+        templates = [replace(t, label=str(label), offset=0.0) for t in known.get(key, [])]
+        groups.append((key, templates := templates or learn_templates(motions)))
+        for fold, out in zip(folds, tested, strict=True):
+            fold += learn_templates([m for m in motions if own[m.recording] not in out]) if out else templates
+    taught = [template for _, templates in groups for template in templates]
+    misses = find_near_misses(start.with_templates(taught + start.templates), room) if room else []
+    misses = [each for each in misses if each.log_odds < MEANT]
 
-    return without(None), [without(out) for out in held_out]
+    def model_of(templates: list[Template]) -> Model | None:
+        model = start.with_templates(wary_of(misses, templates + start.templates))
+        return model if model.labels else None
+
+    index = msgspec.json.encode([(key, len(templates)) for key, templates in groups])
+    start, without = replace(start, parts=start.parts | {GROUPS_PART: index}), [*map(model_of, folds)]
+    return model_of(taught), [without[at % FOLDS] for at in range(len(held_out))]
 
 
-def rename(model: Model, old: str, new: str) -> Model:
-    return model.renamed({old: new})
+def _label(example: Recording) -> str | None:
+    return next((mark.label for mark in example.annotations if mark.label), None)
+
+
+def _identity(example: Recording) -> object:
+    """What its templates depend on."""
+    marks = [(mark.start, mark.stop) for mark in example.annotations if mark.label]
+    return example.format, marks, digest(example.samples[marks[0][0] : marks[0][1]].tobytes())
+
+
+def _known_groups(model: Model) -> dict[str, list[Template]]:
+    groups = msgspec.json.decode(model.parts.get(GROUPS_PART, b"[]"), type=list[tuple[str, int]])
+    stops = accumulate(count for _, count in groups)
+    return {
+        key: model.templates[stop - count : stop] for (key, count), stop in zip(groups, stops, strict=True)
+    }
+
+
+def _blank(stream: StreamFormat) -> Model:
+    header = Header(
+        method="embedding",
+        labels=(),
+        receivers=stream.receivers,
+        quadrature=stream.quadrature,
+        transform="stft",
+        origin=ORIGIN,
+    )
+    return Model(header, dict(shipped_parts()))
 
 
 def _remaining(base: Model, names: Mapping[str, str]) -> Model:
+    """A forgotten gesture becomes a motion to ignore, or its parts might pass for the remaining ones."""
     header = structs.replace(base.header, origin=f"{ORIGIN} Laid over: {base.header.origin}")
-    templates = [each for each in base.templates if each.label in (*names, NO_GESTURE)]
-    kept = Model(header, base.parts).with_templates(templates)
-    return kept.renamed({label: names.get(label, NO_GESTURE) for label in base.labels})
+    return Model(header, base.parts).renamed({label: names.get(label, NO_GESTURE) for label in base.labels})

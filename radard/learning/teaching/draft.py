@@ -1,7 +1,7 @@
 """One state of a sensor's gestures, worked out in memory and then saved whole or not at all."""
 
 from collections import Counter
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from typing import Self
@@ -20,13 +20,15 @@ from radard.daemon.settings.taught import (
     CatalogueEntry,
 )
 from radard.errors import RadardError
-from radard.learning.teaching.build import build_with_held_out, rename
+from radard.learning.teaching.build import build_with_held_out
 from radard.learning.teaching.excerpts import Excerpt
+from radard.learning.teaching.findings import ExamplesUnusable
 from radard.learning.teaching.folder import back_up, remove_unused_room_examples, write_json
 from radard.learning.teaching.sensor import TaughtSensor
-from radard.learning.teaching.words import counted, spoken
+from radard.learning.teaching.wording import describe_risk
 from radard.recognition.model import Model, save_model
 from radard.recordings.reader import open_recording
+from radard.recordings.recording import Recording
 from radard.recordings.sigmf import META_SUFFIX, sigmf_paths, write_sigmf
 
 NEXT_MODEL = f".{TAUGHT_MODEL}.next"
@@ -54,6 +56,7 @@ class Draft:
         catalogue: Catalogue,
         fresh: Mapping[str, Excerpt] | None = None,
         hold_out: Collection[str] = (),
+        earlier: Model | None = None,
     ) -> Self:
         catalogue, fresh = catalogue.under(sensor.setup), fresh or {}
         revision = catalogue.current
@@ -69,9 +72,9 @@ class Draft:
                     raise
                 left_out[entry] = str(error)
         held = {at: entry for at, entry in enumerate(examples) if entry.recording in hold_out}
-        recordings = [each.recording for each in examples.values()]
+        recordings = [to_learn_from(entry, each) for entry, each in examples.items()]
         model, without = build_with_held_out(
-            recordings, sensor.base, revision.base_names(sensor.base), [*held]
+            recordings, sensor.base, revision.base_names(sensor.base), [*held], earlier
         )
         if not model and left_out and revision.gestures(sensor.base):
             cause = next(iter(left_out.values()))
@@ -93,7 +96,7 @@ class Draft:
         fingerprints = [each.current.fingerprint(sensor.setup, sensor.format) for each in (before, after)]
         if not (model and stamp) or stamp.fingerprint != fingerprints[0] or after.current.is_blank:
             return cls.build(sensor, after)
-        model = _stamped(rename(model, old, new), structs.replace(stamp, fingerprint=fingerprints[1]))
+        model = _stamped(model.renamed({old: new}), structs.replace(stamp, fingerprint=fingerprints[1]))
         return cls(sensor, after.under(sensor.setup), model)
 
     @property
@@ -146,13 +149,14 @@ def open_example(
     return Excerpt(sensor.view_of(recording, catalogue)).labelled(entry.label)
 
 
-def describe_left_out(left_out: Mapping[CatalogueEntry, str]) -> Sequence[str]:
-    """A sentence for each gesture."""
-    causes = {entry.label: cause for entry, cause in left_out.items()}
-    return [
-        f"{counted(count, 'example')} of {spoken(label)} cannot be used for now: {causes[label]}"
-        for label, count in Counter(entry.label for entry in left_out).items()
-    ]
+def to_learn_from(entry: CatalogueEntry, example: Excerpt) -> Recording:
+    return example.as_room() if entry.from_room else example.recording
+
+
+def unusable_examples(left_out: Mapping[CatalogueEntry, str]) -> list[ExamplesUnusable]:
+    errors = {entry.label: error for entry, error in left_out.items()}
+    counts = Counter(entry.label for entry in left_out)
+    return [ExamplesUnusable(label, count, errors[label]) for label, count in counts.items()]
 
 
 def refuse_foreign_model(sensor: TaughtSensor) -> None:
@@ -169,7 +173,7 @@ def is_foreign(sensor: TaughtSensor) -> bool:
 
 
 def _warning(sensor: TaughtSensor, left_out: Mapping[CatalogueEntry, str]) -> str | None:
-    parts = [*describe_left_out(left_out)]
+    parts = [*map(describe_risk, unusable_examples(left_out))]
     if sensor.configured_model and not sensor.base and sensor.format.quadrature:
         parts.append(f"the model {sensor.configured_model} does not suit this sensor, so it is not used")
     return "; ".join(parts) or None

@@ -67,6 +67,11 @@ class Excerpt:
         marks += [Annotation(start, stop) for start, stop in around if stop > start]
         return Excerpt(replace(self.recording, annotations=tuple(marks)))
 
+    def as_room(self) -> Recording:
+        """With its motion outside the annotations, so that it is only presumed to be no gesture."""
+        marks = self.labelled(NO_GESTURE).recording.annotations
+        return replace(self.recording, annotations=tuple(mark for mark in marks if not mark.label))
+
     def tagged(self, **tags: str) -> "Excerpt":
         return Excerpt(replace(self.recording, tags={**self.recording.tags, **tags}))
 

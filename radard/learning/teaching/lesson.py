@@ -15,9 +15,13 @@ from radard.errors import RadardError
 from radard.events import NO_GESTURE
 from radard.learning.teaching.excerpts import Excerpt
 from radard.learning.teaching.folder import LESSON_FOLDER, changing, write_json
-from radard.learning.teaching.listener import LONGEST_S, Listener, Measurement, measure, odd_ones
+from radard.learning.teaching.listener import Listener, Measurement, measure
 from radard.learning.teaching.sensor import MEASURED_RATE, TaughtSensor
 from radard.learning.teaching.words import plain_words, spoken
+from radard.learning.training.examples import LONGEST_S
+from radard.learning.training.repetitions import like_the_others
+from radard.learning.training.templates import make_templates
+from radard.recognition.sections import Section, take_frames
 from radard.recordings.reader import open_recording
 from radard.recordings.sigmf import sigmf_paths, write_sigmf
 from radard.stream import Gap, Samples
@@ -28,7 +32,7 @@ LESSON_FILE = "lesson.json"
 SLOW_SHARE = 0.35
 WEAKER_DB = 20.0
 # A live lesson holds the sensor's gestures back, so a forgotten one must end by itself.
-PATIENCE_S = 45.0
+IDLE_TIMEOUT_S = 45.0
 # With no samples for this long, a motion's tail is not waited for.
 STALLED_S = 1.0
 # A shorter stretch says little about the rate.
@@ -39,7 +43,7 @@ NO_DIRECTION = "I and Q carry the same signal; check the sensor's wiring"
 FAINT = "much fainter than the others"
 ODD = "unlike the others"
 GAVE_UP = (
-    f"No motion came to rest for {PATIENCE_S:g} s. The sensor may be too far away to see it."
+    f"No motion came to rest for {IDLE_TIMEOUT_S:g} s. The sensor may be too far away to see it."
     " Move closer, and keep still between repetitions."
 )
 
@@ -65,6 +69,12 @@ class Repetition:
     def measurement(self) -> Measurement:
         return measure(self.excerpt.recording, *self.excerpt.span_s)
 
+    @cached_property
+    def motion(self) -> tuple[Section, slice]:
+        recording = self.excerpt.recording
+        section = Section(take_frames(recording, 0, len(recording.samples)))
+        return section, section.locate(*self.excerpt.span_s)
+
     @property
     def summary(self) -> str:
         facts = describe_motion(self.measurement)
@@ -89,6 +99,17 @@ class Lesson:
         """Also when so many motions were of no use that more would not help."""
         return len(self.kept) >= self.wanted or len(self.repetitions) >= self.most_attempts
 
+    @property
+    def strength_db(self) -> float:
+        return float(np.median([each.measurement.strength_db for each in self.kept]))
+
+    @property
+    def similarity(self) -> float:
+        """The mean cosine similarity of the kept repetitions, once they are aligned."""
+        motions = (each.motion for each in self.kept)
+        [template] = make_templates(self.name, [section.steps[span] for section, span in motions], 1)
+        return float(template.expected.sum(axis=1).mean())
+
     def add(self, excerpts: Iterable[Excerpt]) -> None:
         self.repetitions += map(Repetition, excerpts)
         for each in self.repetitions:
@@ -97,8 +118,22 @@ class Lesson:
         if self.name != NO_GESTURE:
             self._set_aside_faint()
             candidates = self._candidates()
-            for odd in odd_ones([each.excerpt.recording for each in candidates]):
-                candidates[odd].flaw = ODD
+            spans = like_the_others([each.motion for each in candidates])
+            for each, span in zip(candidates, spans, strict=True):
+                each.flaw = None if span else ODD
+
+    def examples(self) -> list[Excerpt]:
+        """The kept repetitions. One that was cut too long or too short is cut again to match the others."""
+        kept = self.kept
+        spans = (
+            like_the_others([each.motion for each in kept]) if self.name != NO_GESTURE else [None] * len(kept)
+        )
+        return [
+            each.excerpt
+            if span is None or span == each.motion[1]
+            else Excerpt.cut(each.excerpt.recording, *each.motion[0].times_s(span))
+            for each, span in zip(kept, spans, strict=True)
+        ]
 
     def ask_for_more(self) -> None:
         """Enough to make up for those dropped, and at least one."""
@@ -159,7 +194,7 @@ class LiveLesson:
 
     @property
     def timed_out(self) -> bool:
-        return time.monotonic() - self._heard_s > PATIENCE_S
+        return time.monotonic() - self._heard_s > IDLE_TIMEOUT_S
 
     @property
     def over(self) -> bool:

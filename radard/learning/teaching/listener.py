@@ -3,24 +3,19 @@
 Times in a recording are its sample indices over its rate.
 """
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from radard.errors import RadardError
 from radard.learning.teaching.excerpts import LEAD_IN_S, TAIL_S, Excerpt, labelled_spans_s
-from radard.learning.training.examples import LONGEST_S, collect_examples
+from radard.learning.training.examples import LONGEST_S
 from radard.learning.training.repetitions import find_repetitions
-from radard.learning.training.templates import make_templates
-from radard.recognition.matching import Matcher
 from radard.recognition.motion.motion import Motion
 from radard.recognition.sections import take_frames
 from radard.recordings.recording import Recording
 from radard.stream import Gap, Samples, StreamFormat
 from radard.stream.gaps import Repair
-
-__all__ = ["FAINT_BELOW_DB", "LONGEST_S", "Listener", "Measurement", "measure", "motions_in_file", "odd_ones"]
 
 # The noise floor takes this long to learn.
 SETTLING_S = 1.2
@@ -30,10 +25,6 @@ LOOK_EVERY_S = 0.5
 # A motion that ends closer than this to a break may have gone on.
 CUT_OFF_S = 0.3
 MAX_FILE_S = 900.0
-# A lesson that fails with a `strength_db` under this fails for want of an echo.
-FAINT_BELOW_DB = 15.0
-ENOUGH_TO_COMPARE = 4
-FOLDS = 5
 
 
 @dataclass(frozen=True)
@@ -139,23 +130,6 @@ def measure(recording: Recording, start_s: float, end_s: float) -> Measurement:
         outline_mps=tuple(speeds_mps.round(3).tolist()),
         hop_s=hop_s,
     )
-
-
-def odd_ones(recordings: Sequence[Recording]) -> list[int]:
-    """Which of these examples of one gesture are unlike the rest. None, where the gesture itself varies."""
-    if len(recordings) < ENOUGH_TO_COMPARE:
-        return []
-    alike = [
-        replace(each, annotations=tuple(replace(m, label=m.label and "it") for m in each.annotations))
-        for each in recordings
-    ]
-    examples, odd = collect_examples(alike), set()
-    for fold in range(FOLDS):
-        if others := [each for each in examples if each.recording % FOLDS != fold]:
-            matcher = Matcher(make_templates("it", [each.steps for each in others]))
-            held_out = (each for each in examples if each.recording % FOLDS == fold)
-            odd |= {each.recording for each in held_out if matcher.best(each.steps.embeddings)[0].score < 0}
-    return sorted(odd) if 2 * len(odd) < len(recordings) else []
 
 
 def _one_sided(recording: Recording) -> Recording:

@@ -17,10 +17,12 @@ from radard.daemon.settings.taught import (
 from radard.errors import RadardError
 from radard.events import NO_GESTURE
 from radard.learning.teaching.draft import is_foreign, open_example
+from radard.learning.teaching.findings import SettingOrphaned
 from radard.learning.teaching.lesson import describe_motion
 from radard.learning.teaching.listener import measure
 from radard.learning.teaching.sensor import ONE_CHANNEL, TaughtSensor
-from radard.learning.teaching.words import counted, known_name, plain_words, spoken
+from radard.learning.teaching.wording import describe_risk
+from radard.learning.teaching.words import counted, known_name, plain_words
 
 # The revision of a sensor whose catalogue is lost.
 LOST = "lost"
@@ -92,7 +94,7 @@ def overview(sensor: TaughtSensor) -> Overview:
     ]
     remarks = [
         lost or (choice and choice.warning),
-        *settings_conflicts(sensor, [each.name for each in gestures]),
+        *map(describe_risk, orphaned_settings(sensor, [each.name for each in gestures])),
     ]
     if choice and choice.outdated:
         remarks.insert(0, f"the taught model must be built again, since {choice.outdated}")
@@ -124,20 +126,15 @@ def examples(sensor: TaughtSensor, name: str | None, most: int = 100) -> list[Ex
     return [_summary(sensor, catalogue, entry) for entry in entries[:most]]
 
 
-def settings_conflicts(sensor: TaughtSensor, gestures: Collection[str]) -> Iterator[str]:
-    if sensor.arming_gesture and sensor.arming_gesture not in gestures:
-        yield (
-            f"the settings' arming_gesture is {spoken(sensor.arming_gesture)}, and without that gesture"
-            " no other counts"
-        )
-    if sensor.dial_gesture and sensor.dial_gesture not in gestures:
-        yield f"the settings' dial_gesture is {spoken(sensor.dial_gesture)}, which the dial needs"
-    for name in sensor.urgent_gestures:
-        if name not in gestures:
-            yield f"the settings' urgent_gestures has {spoken(name)}, which the sensor lacks"
-    for name in sensor.enabled or ():
-        if name not in gestures:
-            yield f"the settings enable {spoken(name)}, which the sensor lacks; take it out there too"
+def orphaned_settings(sensor: TaughtSensor, gestures: Collection[str]) -> Iterator[SettingOrphaned]:
+    named: dict[str, list[str | None]] = {
+        "arming_gesture": [sensor.arming_gesture],
+        "dial_gesture": [sensor.dial_gesture],
+        "urgent_gestures": [*sensor.urgent_gestures],
+        "gestures": [*(sensor.enabled or ())],
+    }
+    for key, names in named.items():
+        yield from (SettingOrphaned(key, name) for name in names if name and name not in gestures)
 
 
 def _room_learning(sensor: TaughtSensor, revision: Revision) -> RoomLearning | None:

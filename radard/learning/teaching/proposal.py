@@ -1,13 +1,13 @@
 """A change that has been worked out and checked, and that the user may now accept."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
 from radard.daemon.control.client import NotRunningError
 from radard.daemon.settings.taught import LostCatalogueError, read_catalogue
 from radard.errors import RadardError
-from radard.learning.teaching.checks import LessonScore
 from radard.learning.teaching.draft import Draft
+from radard.learning.teaching.findings import FAILURES, Note, Risk
 from radard.learning.teaching.folder import changing
 from radard.learning.teaching.overview import LOST
 from radard.learning.teaching.sensor import TaughtSensor
@@ -20,7 +20,6 @@ CHANGED = "the gestures have been changed elsewhere since this was shown, so not
 class Outcome:
     # Sentences for the user, the change itself first.
     lines: list[str]
-    warnings: list[str]
     # False where the user saved a model that fails its own examples.
     works: bool = True
 
@@ -35,12 +34,9 @@ class Proposal:
     gestures_before: list[str]
     change: str
     done: str = "Done"
-    # Sentences to show first.
-    report: list[str] = field(default_factory=list)
-    score: LessonScore | None = None
+    notes: list[Note] = field(default_factory=list)
     # With any of these, the user must be asked.
-    warnings: list[str] = field(default_factory=list)
-    works: bool = True
+    risks: list[Risk] = field(default_factory=list)
     # The gesture that these motions already are, and the name that the user wants for it.
     rename_offer: tuple[str, str] | None = None
     # The gesture of a lesson, and one that is to be switched on when this is saved.
@@ -49,6 +45,17 @@ class Proposal:
     # The first raises ChangedError if anything else that was shown has changed.
     before_saving: Callable[[], None] = lambda: None
     after_saving: Callable[[], None] = lambda: None
+
+    @property
+    def works(self) -> bool:
+        return not any(isinstance(each, FAILURES) for each in self.risks)
+
+    def add(self, findings: Iterable[Note | Risk]) -> None:
+        for each in findings:
+            if isinstance(each, Risk):
+                self.risks.append(each)
+            else:
+                self.notes.append(each)
 
     def commit(self) -> Outcome:
         sensor = self.draft.sensor
@@ -82,7 +89,7 @@ class Proposal:
             lines.append(
                 f"To enable {listed(disabled)}, switch it on, or add it to the gestures in the settings."
             )
-        return Outcome(lines, self.warnings, self.works)
+        return Outcome(lines, self.works)
 
 
 def _switch_on(sensor: TaughtSensor, name: str) -> str:

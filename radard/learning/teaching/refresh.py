@@ -14,11 +14,12 @@ from radard.daemon.control.client import ControlClient
 from radard.daemon.control.protocol import SensorReport
 from radard.daemon.settings.taught import read_catalogue, read_room_learning
 from radard.errors import RadardError
-from radard.learning.teaching.draft import Draft, describe_left_out
+from radard.learning.teaching.draft import Draft, unusable_examples
 from radard.learning.teaching.folder import changing
-from radard.learning.teaching.room import record_result
+from radard.learning.teaching.room import hardest_moments, record_result
 from radard.learning.teaching.sensor import TaughtSensor
 from radard.learning.teaching.teacher import Teacher
+from radard.learning.teaching.wording import describe_note, describe_risk
 from radard.learning.teaching.words import ChangedError, plain_words
 
 # Any later, and the daemon's last hour would hold time in which gestures were meant again.
@@ -36,8 +37,9 @@ def refresh(sensor: TaughtSensor) -> str | None:
         draft = Draft.build(sensor, read_catalogue(sensor.folder))
         unshown = {each.label for each in draft.left_out} - {each.label for each in draft.examples}
         if unshown & set(choice.labels):
+            causes = "; ".join(map(describe_risk, unusable_examples(draft.left_out)))
             raise RadardError(
-                f"the old model stays in use, since {'; '.join(describe_left_out(draft.left_out))}"
+                f"the old model stays in use, since {causes}"
                 " (`radard gestures rebuild` goes ahead without them)"
             )
         draft.save()
@@ -58,13 +60,13 @@ def finish_room_learning(sensor: TaughtSensor) -> None:
     try:
         if request.overdue_s > ROOM_LATE_S:
             raise RadardError("the daemon was not running when the time was up")
-        proposal = Teacher(sensor).learn_room(request.minutes, promised=True)
-        if proposal.warnings:
-            raise RadardError("; ".join(proposal.warnings))
+        proposal = Teacher(sensor).learn_room(hardest_moments(sensor, request.minutes))
+        if proposal.risks:
+            raise RadardError("; ".join(map(describe_risk, proposal.risks)))
         # The daemon takes the model up when this program ends.
         proposal.draft = replace(proposal.draft, sensor=replace(sensor, daemon=None))
         proposal.before_saving = refuse_cancelled
-        result = " ".join([proposal.commit().lines[0], *proposal.report])
+        result = " ".join([proposal.commit().lines[0], *map(describe_note, proposal.notes)])
         example = next(iter(proposal.draft.fresh))
     except (RadardError, OSError) as error:
         result = f"The room was not learned: {plain_words(error)}."

@@ -14,9 +14,11 @@ from radard.events import FLAWS, NO_GESTURE, Finding, Gesture, Reason, Rejection
 from radard.learning.teaching.excerpts import LEAD_IN_S, UNNAMED, Excerpt
 from radard.learning.teaching.folder import changing
 from radard.learning.teaching.lesson import describe_motion, unusable
-from radard.learning.teaching.listener import LONGEST_S, measure, motion_spans_s
+from radard.learning.teaching.listener import measure, motion_spans_s
 from radard.learning.teaching.sensor import MISSED_FOLDER, TaughtSensor
+from radard.learning.teaching.wording import describe_finding, describe_findings
 from radard.learning.teaching.words import spoken
+from radard.learning.training.examples import LONGEST_S
 from radard.recordings.reader import open_recording
 from radard.recordings.recording import Annotation, Recording
 from radard.recordings.sigmf import META_SUFFIX, sigmf_paths, write_sigmf
@@ -181,16 +183,6 @@ def keep_missed(sensor: TaughtSensor) -> list[ClipSummary]:
             for each in sigmf_paths(path):
                 each.unlink(missing_ok=True)
     return list(summaries(sensor, reversed(kept)))
-
-
-def describe_finding(finding: Finding) -> str:
-    if isinstance(finding, Rejection):
-        return f"rejected: {describe_reason(finding.reason)} (nearest {spoken(finding.gesture)})"
-    return f"{spoken(finding.gesture)}, {finding.confidence:.0%} sure"
-
-
-def describe_findings(findings: Iterable[Finding]) -> str:
-    return "; then ".join(map(describe_finding, findings)) or "no event"
 
 
 def _save_missed(

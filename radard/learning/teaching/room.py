@@ -1,24 +1,32 @@
 """The room's own motion: what the daemon holds of it, and the user's word that none of it will be meant."""
 
+from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 
 from radard.daemon.settings.taught import ROOM_FILE, RoomLearning, read_room_learning
 from radard.errors import RadardError
-from radard.learning.teaching.checks import RoomSample
 from radard.learning.teaching.draft import refuse_foreign_model
 from radard.learning.teaching.excerpts import UNNAMED, Excerpt
 from radard.learning.teaching.folder import changing, write_json
 from radard.learning.teaching.sensor import TaughtSensor
 from radard.learning.teaching.words import lasting
-from radard.recordings.recording import Annotation
+from radard.recordings.recording import Annotation, Recording
 
 # The daemon remembers no further back.
 LONGEST_MINUTES = 60.0
 MOMENTS_AT_ONCE = 40
 # The recogniser spends the first of this on learning the noise.
 SHORTEST_STRETCH_S = 3.0
+
+
+@dataclass(frozen=True)
+class RoomSample:
+    """The marked parts of these stand for the last `watched_s` of the room."""
+
+    moments: Sequence[Excerpt]
+    watched_s: float
 
 
 def check_minutes(minutes: float) -> None:
@@ -28,14 +36,19 @@ def check_minutes(minutes: float) -> None:
         )
 
 
-def hardest_moments(sensor: TaughtSensor, minutes: float) -> RoomSample:
+def hardest_moments(sensor: TaughtSensor, minutes: float = LONGEST_MINUTES) -> RoomSample:
+    check_minutes(minutes)
     held = sensor.running_daemon().room_moments(sensor.name, 60 * minutes)
+    return sample_of(sensor, held.recordings, held.watched_s)
+
+
+def sample_of(sensor: TaughtSensor, recordings: Sequence[Recording], watched_s: float) -> RoomSample:
     moments = [
         Excerpt(replace(each, annotations=(replace(each.annotations[0], label=UNNAMED),), tags=sensor.tags()))
-        for each in held.recordings
+        for each in recordings
         if each.annotations
     ]
-    return RoomSample(moments[:MOMENTS_AT_ONCE], held.watched_s)
+    return RoomSample(moments[:MOMENTS_AT_ONCE], watched_s)
 
 
 def recent_motion(sensor: TaughtSensor) -> list[RoomSample]:
@@ -43,7 +56,7 @@ def recent_motion(sensor: TaughtSensor) -> list[RoomSample]:
     samples = []
     with suppress(RadardError):
         samples.append(_last_minutes(sensor))
-        samples.append(hardest_moments(sensor, LONGEST_MINUTES))
+        samples.append(hardest_moments(sensor))
     return [each for each in samples if each.moments]
 
 
@@ -72,7 +85,7 @@ def start_room_learning(sensor: TaughtSensor, minutes: float = LONGEST_MINUTES) 
         write_json(sensor.folder / ROOM_FILE, RoomLearning(minutes, until.isoformat()))
     return (
         f"{sensor.name} learns the room for {lasting(60 * minutes)}, until {until.astimezone():%H:%M}."
-        " Use the room as usual, and make no gesture. If you do need one, cancel this."
+        " Use the room as usual, and make no gesture that you do not need."
     )
 
 

@@ -16,12 +16,11 @@ from radard.daemon.settings import SensorSettings, load_settings
 from radard.daemon.settings.loader import choose_sensor
 from radard.daemon.settings.models import ModelChoice, file_stamp, model_digest, taught_choice
 from radard.daemon.settings.sensor import CLIPS_FOLDER, TAUGHT_MODEL
-from radard.daemon.settings.stand_in import swapped
 from radard.daemon.settings.taught import CATALOGUE_FILE, ROOM_FILE, Catalogue, Setup, read_catalogue
 from radard.errors import RadardError
 from radard.recognition.model import Model, load_model
 from radard.recordings.recording import Recording, SampleStore
-from radard.stream import Samples, StreamFormat
+from radard.stream import Samples, StreamFormat, swapped
 
 USUAL_REPETITIONS = 5
 # Without direction, gestures lie closer together.
@@ -69,7 +68,7 @@ class TaughtSensor:
         facts = (settings.name, settings.format, Setup.of(common, settings.format), settings.folder)
         named = (common.gestures, common.arming_gesture, common.dial_gesture)
         used = (common.urgent_gestures, settings.action_gestures)
-        sensitivity = read_switches(settings.folder)[0].beside(common).effective_sensitivity(common)
+        sensitivity = read_switches(settings.folder)[0].prune_overrides(common).effective_sensitivity(common)
         return cls(*facts, common.model, sensitivity, *named, *used).with_switches_now()
 
     def with_switches_now(self) -> Self:

@@ -2,11 +2,11 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import chain, islice
+from itertools import islice
 from pathlib import Path
 
 from msgspec import structs
@@ -22,15 +22,23 @@ from radard.daemon.settings.taught import (
     read_catalogue,
 )
 from radard.errors import RadardError
-from radard.events import NO_GESTURE, Gesture
-from radard.learning.teaching import checks, room
-from radard.learning.teaching.draft import Draft, describe_left_out, open_example, refuse_foreign_model
+from radard.events import NO_GESTURE
+from radard.learning.teaching import findings as found
+from radard.learning.teaching import room
+from radard.learning.teaching.checks import Checker, compared, rivals
+from radard.learning.teaching.draft import (
+    Draft,
+    open_example,
+    refuse_foreign_model,
+    to_learn_from,
+    unusable_examples,
+)
 from radard.learning.teaching.excerpts import Excerpt
 from radard.learning.teaching.folder import catalogue_of_examples, changing, fresh_names
 from radard.learning.teaching.lesson import Lesson, discard_lesson, stored_lesson_id
-from radard.learning.teaching.overview import LOST, settings_conflicts
+from radard.learning.teaching.overview import LOST, orphaned_settings
 from radard.learning.teaching.proposal import CHANGED, Proposal
-from radard.learning.teaching.review import Clip, describe_findings, recent_clips, whole_motion
+from radard.learning.teaching.review import Clip, whole_motion
 from radard.learning.teaching.sensor import TaughtSensor
 from radard.learning.teaching.trial import Trial
 from radard.learning.teaching.words import (
@@ -42,6 +50,7 @@ from radard.learning.teaching.words import (
     resolve_name,
     spoken,
 )
+from radard.learning.training.negatives import MEANT, find_near_misses
 from radard.recognition.model import Model
 from radard.recordings.sigmf import write_sigmf
 
@@ -50,10 +59,6 @@ MAX_EXAMPLES = 1000
 # Beyond this, the oldest make way.
 MAX_ROOM_EXAMPLES = 120
 REPETITIONS_CHECKED = 20
-EXAMPLES_COMPARED_EACH = 5
-CLIPS_COMPARED = 40
-# A motion that a model is this sure of lies among that gesture's true ones.
-PERFECT_FROM = 0.98
 
 
 @dataclass(frozen=True)
@@ -76,33 +81,22 @@ class Teacher:
         _refuse_too_few(name, len(kept), known)
         change = f"teach {spoken(name)} from {counted(len(kept), 'repetition')}"
         entries = [CatalogueEntry(recording, name) for recording in islice(fresh_names(), len(kept))]
-        step = math.ceil(len(entries) / REPETITIONS_CHECKED)
-        checked = entries[::step]
+        checked = entries[:: math.ceil(len(entries) / REPETITIONS_CHECKED)]
         # One or two more examples are given because the model misses their like, so none is held out.
-        hold_out = checked if len(kept) >= FEWEST_FOR_A_NEW_GESTURE else []
-        excerpts, before = [each.excerpt for each in kept], self._model_before(catalogue)
-        seen = [Excerpt(self.sensor.view_of(each.recording, catalogue)) for each in excerpts[::step]]
-        rivals = {} if name == NO_GESTURE else checks.taken_over(name, seen, before, self.sensor.sensitivity)
-        theirs = {other: _newest(catalogue.current, other) for other in rivals}
-        proposal = self._add(
-            catalogue, before, change, entries, excerpts, [*hold_out, *chain(*theirs.values())]
-        )
-        draft, proposal.taught = proposal.draft, name
+        hold_out = checked if len(kept) >= FEWEST_FOR_A_NEW_GESTURE and name != NO_GESTURE else []
+        proposal, check = self._add(catalogue, change, entries, lesson.examples(), hold_out)
+        proposal.taught = name
         if name == NO_GESTURE:
-            _take_in(proposal, checks.assess_ignored(checked, draft, before, "motion"))
+            proposal.add(check.ignored(checked))
         else:
-            motions, recent = [each.measurement for each in kept], room.recent_motion(self.sensor)
-            _take_in(proposal, checks.assess_gesture(name, checked, motions, draft, before, recent))
-            proposal.warnings += checks.losses(
-                self._accepted_lately(draft), "recent clips", name, before, draft
-            )
-        for other, count in rivals.items():
-            if not (proposal.works and checks.still_heard(theirs[other], draft)):
-                proposal.warnings.append(
-                    f"{spoken(name)} is easily confused with {spoken(other)}: {count} of these"
-                    f" {counted(len(checked), 'repetition')} pass for it now, so it may then be missed"
-                )
-                proposal.rename_offer = proposal.rename_offer or (None if name in known else (other, name))
+            proposal.add(check.lesson(name, lesson, checked, room.recent_motion(self.sensor)))
+        for risk in proposal.risks:
+            if (
+                isinstance(risk, found.TooAlike)
+                and name not in (NO_GESTURE, *known)
+                and 2 * risk.count >= risk.checked
+            ):
+                proposal.rename_offer = proposal.rename_offer or (risk.gesture, name)
         stored = stored_lesson_id(self.sensor) == lesson.id
 
         def refuse_changed() -> None:
@@ -122,16 +116,10 @@ class Teacher:
             raise RadardError(refusal)
         earlier = [entry for entry in catalogue.current.examples if entry.clip == clip.name]
         entry, excerpt = CatalogueEntry(next(fresh_names()), name, clip.name), whole_motion(clip.excerpt())
-        change = f"mark a clip as {spoken(name)}"
-        proposal = self._correct(catalogue, change, [entry], [excerpt], ["The clip"], earlier)
-        was = clip.finding
-        perfect = isinstance(was, Gesture) and was.confidence >= PERFECT_FROM and was.gesture in known
-        # With no examples of that gesture to try, the model's certainty is the only evidence.
-        if name == NO_GESTURE and perfect and not _newest(catalogue.current, was.gesture):
-            proposal.warnings.append(
-                f"this looks just like {spoken(was.gesture)}, which may then be missed; to keep the two"
-                f" apart, teach {spoken(was.gesture)} as you do it"
-            )
+        proposal, check = self._add(
+            catalogue, f"mark a clip as {spoken(name)}", [entry], [excerpt], replaced=earlier
+        )
+        proposal.add(check.correction(entry, None, {each.label for each in earlier}))
         return proposal
 
     def learn_mistakes(self, trial: Trial, numbers: Iterable[int]) -> Proposal:
@@ -145,40 +133,48 @@ class Teacher:
             CatalogueEntry(recording, name) for recording, name in zip(fresh_names(), names, strict=False)
         ]
         change = f"learn from {counted(len(entries), 'mistake')} of a trial"
-        return self._correct(catalogue, change, entries, excerpts, [f"Mistake {each}" for each in numbers])
-
-    def learn_room(self, minutes: float = room.LONGEST_MINUTES, *, promised: bool = False) -> Proposal:
-        """On the user's word that no gesture was meant in these last minutes, perhaps `promised` before."""
-        room.check_minutes(minutes)
-        catalogue, known = self._read()
-        if not known:
-            raise RadardError("the sensor has no gesture that the room could set off; teach one first")
-        sample = room.hardest_moments(self.sensor, minutes)
-        if not sample.moments:
-            raise RadardError(
-                f"nothing in the last {lasting(sample.watched_s)} came near a gesture,"
-                " so there is nothing to learn"
-            )
-        entries = [
-            CatalogueEntry(name, NO_GESTURE) for name in islice(fresh_names(ROOM_SUFFIX), len(sample.moments))
-        ]
-        older = [entry for entry in catalogue.current.examples if entry.from_room]
-        replaced = older[: max(0, len(older) + len(entries) - MAX_ROOM_EXAMPLES)]
-        change = (
-            f"learn to ignore {counted(len(entries), 'moment')} from {lasting(sample.watched_s)} of the room"
-        )
-        before = self._model_before(catalogue)
-        proposal = self._add(catalogue, before, change, entries, sample.moments, replaced=replaced)
-        _take_in(proposal, checks.assess_ignored(entries, proposal.draft, before, "moment"))
-        # What fires even at the lowest sensitivity was probably meant. Only a taught gesture can be tested.
-        sure = [name for each in sample.moments for name in each.gestures(before, 0.0)]
-        sure = [name for name in sure if not _newest(catalogue.current, name)]
-        if len(sure) > 1 and not promised:
-            proposal.warnings.append(
-                f"{len(sure)} of these look just like {listed(sorted(set(sure)))}, which may then be missed;"
-                " go ahead only if nobody meant a gesture in that time"
-            )
+        proposal, check = self._add(catalogue, change, entries, excerpts)
+        for entry, number in zip(entries, numbers, strict=True):
+            proposal.add(check.correction(entry, number, ()))
         return proposal
+
+    def learn_room(self, sample: room.RoomSample) -> Proposal:
+        """Leaves out the moments that could cost a gesture its recall, since someone may have meant them."""
+        catalogue, _ = self._read()
+        if not (before := self._model_before(catalogue)):
+            raise RadardError("the sensor has no gesture that the room could set off; teach one first")
+        misses = find_near_misses(before, [each.as_room() for each in sample.moments])
+        # Whoever made a gesture plainly may have made it less plainly too.
+        meant = {each.gesture for each in misses if each.log_odds >= MEANT}
+        spared = [each for each in misses if each.gesture in meant and each.log_odds >= 0]
+        while True:
+            out, gestures = {each.recording for each in spared}, tuple(sorted({e.gesture for e in spared}))
+            if not (moments := [each for number, each in enumerate(sample.moments) if number not in out]):
+                why = (
+                    f"all that moved may have been {listed(gestures)}"
+                    if out
+                    else "nothing came near a gesture"
+                )
+                raise RadardError(
+                    f"in the last {lasting(sample.watched_s)} {why}, so there is nothing to learn"
+                )
+            proposal = self._add_room(catalogue, moments, sample.watched_s)
+            harmed = {each.gesture for each in proposal.risks if isinstance(each, found.RecallLost)}
+            if not (
+                more := [each for each in misses if each.gesture in harmed and each.recording not in out]
+            ):
+                proposal.add([found.Spared(len(out), gestures)] if out else [])
+                return proposal
+            spared += more
+
+    def ignore_room(self, sample: room.RoomSample) -> Proposal:
+        """Makes a motion to ignore of each moment that gives a gesture, whatever that costs."""
+        model, sensitivity = self._model_before(self._read()[0]), self.sensor.sensitivity
+        if not (fired := [each for each in sample.moments if each.gestures(model, sensitivity)]):
+            raise RadardError(f"nothing in the last {lasting(sample.watched_s)} gives a gesture now")
+        lesson = Lesson(NO_GESTURE, len(fired))
+        lesson.add(fired)
+        return self.learn(lesson)
 
     def rename(self, typed_old: str, typed_new: str) -> Proposal:
         catalogue, known = self._read()
@@ -216,8 +212,8 @@ class Teacher:
             Counter(entry.label for entry in left),
             revision.base_names(self.sensor.base).values(),
         )
-        proposal.warnings += [
-            f"{spoken(name)} would have {counted(counts[name], 'example')} left, too few to work well"
+        proposal.risks += [
+            found.TooFewExamples(name, counts[name])
             for name in names
             if name not in (NO_GESTURE, *in_base) and counts[name] < FEWEST_FOR_A_NEW_GESTURE
         ]
@@ -251,10 +247,7 @@ class Teacher:
             model = stored_model(str(self.sensor.taught_model))
             back = [name for name in proposal.draft.gestures if not model or name not in model.labels]
             proposal.seen = LOST
-            proposal.warnings.append(
-                "the list of what was taught is lost, so every example would count as it was first taught,"
-                f" even if it was since renamed or forgotten{f'; that gives {listed(back)}' if back else ''}"
-            )
+            proposal.risks.append(found.CatalogueRecovered(tuple(back)))
         return proposal
 
     def export(self, folder: Path) -> int:
@@ -267,7 +260,9 @@ class Teacher:
         if any(folder.iterdir()):
             raise RadardError(f"{folder} is not empty; choose a new folder")
         for entry, excerpt in excerpts.items():
-            write_sigmf(folder / entry.recording, excerpt.tagged(sensor=self.sensor.name).recording)
+            write_sigmf(
+                folder / entry.recording, to_learn_from(entry, excerpt.tagged(sensor=self.sensor.name))
+            )
         return len(excerpts)
 
     def _read(self) -> tuple[Catalogue, list[str]]:
@@ -287,14 +282,12 @@ class Teacher:
     def _add(
         self,
         catalogue: Catalogue,
-        before: Model | None,
         change: str,
         entries: Sequence[CatalogueEntry],
         excerpts: Sequence[Excerpt],
         hold_out: Sequence[CatalogueEntry] = (),
         replaced: Sequence[CatalogueEntry] = (),
-    ) -> Proposal:
-        """With a warning where the other gestures' own examples suffer."""
+    ) -> tuple[Proposal, Checker]:
         staying = [entry for entry in catalogue.current.examples if entry not in replaced]
         if len(staying) + len(entries) > MAX_EXAMPLES:
             raise RadardError(
@@ -305,47 +298,26 @@ class Teacher:
             for entry, excerpt in zip(entries, excerpts, strict=True)
         }
         after = catalogue.advanced(Revision(change, (*staying, *entries), catalogue.current.renamed))
-        draft = Draft.build(self.sensor, after, fresh, {entry.recording for entry in hold_out})
-        proposal = self._propose(catalogue, draft, change)
-        gestures = {entry.label for entry in staying} - {NO_GESTURE}
-        newest = (entry for name in sorted(gestures) for entry in _newest(catalogue.current, name))
-        compared = [draft.examples[entry] for entry in newest if entry in draft.examples]
-        proposal.warnings += checks.losses(compared, "examples", None, before, draft)
-        return proposal
+        # Only held out can the examples of the gestures that these pass for show whether those still work.
+        before, sensitivity = self._model_before(catalogue), self.sensor.sensitivity
+        shown = (fresh[entry.recording].recording for entry in entries if not entry.from_room)
+        seen = (Excerpt(self.sensor.view_of(each, catalogue)) for each in shown)
+        near = {name for each in seen for name in rivals(each, before, sensitivity)}
+        hold_out = [*hold_out, *(entry for name in sorted(near) for entry in compared(staying, name))]
+        draft = Draft.build(self.sensor, after, fresh, {entry.recording for entry in hold_out}, before)
+        proposal, check = self._propose(catalogue, draft, change), Checker(before, draft)
+        proposal.add(check.losses())
+        return proposal, check
 
-    def _correct(
-        self,
-        catalogue: Catalogue,
-        change: str,
-        entries: Sequence[CatalogueEntry],
-        excerpts: Sequence[Excerpt],
-        subjects: Sequence[str],
-        replaced: Sequence[CatalogueEntry] = (),
-    ) -> Proposal:
-        before = self._model_before(catalogue)
-        proposal = self._add(catalogue, before, change, entries, excerpts, replaced=replaced)
-        draft, sensitivity = proposal.draft, self.sensor.sensitivity
-        for entry, subject in zip(entries, subjects, strict=True):
-            excerpt, name = draft.examples[entry], entry.label
-            now = describe_findings(excerpt.replay(draft.model, sensitivity))
-            proposal.report.append(f"{subject} now gives: {now}.")
-            if excerpt.gestures(draft.model, sensitivity) != checks.expected(name):
-                proposal.works = False
-                proposal.warnings.append(f"{subject.lower()} would still not count as {spoken(name)}")
-            others = checks.taken_over(name, [excerpt], before, sensitivity).keys() - {
-                e.label for e in replaced
-            }
-            for other in sorted(others):
-                if name == NO_GESTURE:
-                    proposal.report.append(
-                        f"A true {spoken(other)} that is very like it will be ignored too."
-                    )
-                else:
-                    proposal.warnings.append(
-                        f"{subject.lower()} passes for {spoken(other)} now, so a true {spoken(other)} may"
-                        f" give {spoken(name)} from now on; if you do both, teach both as you do them"
-                    )
-        proposal.warnings += checks.losses(self._accepted_lately(draft), "recent clips", None, before, draft)
+    def _add_room(self, catalogue: Catalogue, moments: Sequence[Excerpt], watched_s: float) -> Proposal:
+        entries = [
+            CatalogueEntry(name, NO_GESTURE) for name in islice(fresh_names(ROOM_SUFFIX), len(moments))
+        ]
+        older = [entry for entry in catalogue.current.examples if entry.from_room]
+        replaced = older[: max(0, len(older) + len(entries) - MAX_ROOM_EXAMPLES)]
+        change = f"learn from {counted(len(entries), 'motion')} in {lasting(watched_s)} of the room"
+        proposal, check = self._add(catalogue, change, entries, moments, replaced=replaced)
+        proposal.add([check.silenced(entries)])
         return proposal
 
     def _with_setup(self, excerpt: Excerpt) -> Excerpt:
@@ -357,48 +329,35 @@ class Teacher:
             return self.sensor.model_in_use() or Draft.build(self.sensor, catalogue).model
         return None
 
-    def _accepted_lately(self, draft: Draft) -> Iterator[Excerpt]:
-        marked = {entry.clip for entry in draft.catalogue.current.examples}
-        clips = (clip for clip in recent_clips(self.sensor.folder) if isinstance(clip.finding, Gesture))
-        for clip in islice((clip for clip in clips if clip.name not in marked), CLIPS_COMPARED):
-            with suppress(RadardError):
-                yield Excerpt(self.sensor.view_of(clip.excerpt().recording, draft.catalogue))
-
     def _advance(self, catalogue: Catalogue, revision: Revision, change: str) -> Proposal:
         return self._move(catalogue, catalogue.advanced(structs.replace(revision, change=change)), change)
 
     def _move(self, before: Catalogue, after: Catalogue, change: str) -> Proposal:
         if renaming := _renaming(before.current, after.current, self.sensor.base):
             return self._propose(before, Draft.renamed(self.sensor, before, after, *renaming), change)
-        return self._propose(before, Draft.build(self.sensor, after), change)
+        in_use = self._model_before(before)
+        proposal = self._propose(before, draft := Draft.build(self.sensor, after, earlier=in_use), change)
+        ids, later_ids = (each.current.gesture_ids(self.sensor.base) for each in (before, after))
+        # After a reset, a name may stand for another gesture than it did.
+        proposal.add(
+            each
+            for each in Checker(in_use, draft).losses()
+            if ids.get(each.gesture) == later_ids.get(each.gesture)
+        )
+        return proposal
 
     def _propose(self, before: Catalogue, draft: Draft, change: str) -> Proposal:
         gestures = before.current.gestures(self.sensor.base)
-        known_conflicts = set(settings_conflicts(self.sensor, gestures))
-        conflicts = [
-            each for each in settings_conflicts(self.sensor, draft.gestures) if each not in known_conflicts
-        ]
-        conflicts += [
-            f"action {action} waits for {spoken(name)}, so this sensor would no longer set it off;"
-            " change it in the settings too"
+        orphaned = set(orphaned_settings(self.sensor, gestures))
+        proposal = Proposal(draft, before.token, gestures, change)
+        proposal.add(unusable_examples(draft.left_out))
+        proposal.add(each for each in orphaned_settings(self.sensor, draft.gestures) if each not in orphaned)
+        proposal.add(
+            found.ActionOrphaned(action, name)
             for action, name in self.sensor.action_gestures
             if name in gestures and name not in draft.gestures
-        ]
-        warnings = [*describe_left_out(draft.left_out), *conflicts]
-        return Proposal(draft, before.token, gestures, change, warnings=warnings)
-
-
-def _take_in(proposal: Proposal, assessment: checks.Assessment) -> None:
-    proposal.score, proposal.report, proposal.works = (
-        assessment.score,
-        assessment.report,
-        not assessment.failure,
-    )
-    proposal.warnings += [*filter(None, [assessment.failure]), *assessment.warnings]
-
-
-def _newest(revision: Revision, name: str) -> list[CatalogueEntry]:
-    return [entry for entry in revision.examples if entry.label == name][-EXAMPLES_COMPARED_EACH:]
+        )
+        return proposal
 
 
 def _renaming(before: Revision, after: Revision, base: Model | None) -> tuple[str, str] | None:

@@ -1,76 +1,145 @@
 """Tells the repetitions of a gesture apart, where no model knows the gesture yet."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
+from radard.learning.training.templates import make_templates
+from radard.recognition.encoder import STEP_S
 from radard.recognition.front_end.stft import Transform
+from radard.recognition.matching import Matcher
 from radard.recognition.sections import Section, sections
 from radard.recordings.recording import Recording
+from radard.stream import Floats
 
-# Bursts that are closer together than this belong to one motion.
-USUAL_PAUSE_S = 0.5
-# The longest stop midway that a gesture may have.
-LONGEST_STOP_S = 1.25
-# A motion goes one way if its travel is this share of its whole path.
-ONE_WAY_SHARE = 0.6
-# Beside a motion, one with less than this share of its vigour is the hand going back to its start.
-RETURN_SHARE = 0.45
+# What motion counts for when the encoder sees nothing, a hand or a gesture. It may miss an unusual gesture.
+STATE_WEIGHTS = np.array([0.15, 0.35, 1.15], np.float32)
+# The speed that a gesture is given where its echo is too faint or slow to show any.
+FAINT_MPS = 0.03
+# For each neper under the strongest echo nearby. The user's hand is nearer than other people.
+WEAKER_COST = 0.2
+# Salience is judged against the highest within this time, and noise alone stays under the least.
+NEARBY_S, LEAST_SALIENCE = 4.0, 0.1
+# As shares of that: where a motion ends, and what it must reach. A reach or a return does not.
+EDGE_SHARE, PEAK_SHARE = 0.3, 0.5
+SMOOTHING_STEPS = 3
+# A shorter lull parts nothing. A brief one is enough where the motion would be longer than a gesture.
+LULL_S, BRIEF_LULL_S, LONGEST_GESTURE_S = 0.5, 0.15, 5.0
+# A longer one is a stop midway if it is under this share of the rests on either side.
+LONGEST_STOP_S, STOP_SHARE = 1.25, 0.7
+
+ENOUGH_TO_COMPARE = 4
+# A repetition whose length is off the usual one by this factor was probably cut wrongly.
+ODD_LENGTH = 1.35
+SEARCH_STEPS = 12
+# Of the usual repetition's score against the others.
+ALIKE_SHARE = 0.3
 
 
 @dataclass(frozen=True)
-class Candidate:
+class FoundMotion:
     start_s: float
     end_s: float
-    # The top speed of any finger and the mean of the main echo, in life, whatever the pace.
     top_mps: float
-    main_mps: float
-    # 1 toward the sensor, -1 away from it, and 0 for a motion that comes back.
-    way: int
 
 
-def find_repetitions(recording: Recording, transform: Transform = "stft") -> list[Candidate]:
-    """Every whole motion of a hand, in order, less the slow ways back between them."""
-    bare = replace(recording, annotations=())
-    found = [
-        _describe(section, span) for section, _ in sections(bare, transform) for span in section.bursts()
+def find_repetitions(recording: Recording, transform: Transform = "stft") -> list[FoundMotion]:
+    """Every whole motion of a hand, in order, less the reaches and returns between them."""
+    return [
+        FoundMotion(*section.times_s(span), float(section.activity[span].max()))
+        for section, _ in sections(replace(recording, annotations=()), transform)
+        for span in motion_spans(section)
     ]
-    return _joined(_without_returns(found))
 
 
-def _describe(section: Section, span: slice) -> Candidate:
-    motion = section.motion(span)
-    speeds_mps = motion.speeds_mps
-    one_way = abs(speeds_mps.sum()) > ONE_WAY_SHARE * np.abs(speeds_mps).sum()
-    speeds = float(section.activity[span].max()), float(np.abs(speeds_mps).mean())
-    return Candidate(*section.times_s(span), *speeds, int(np.sign(speeds_mps.sum())) * bool(one_way))
+def motion_spans(section: Section) -> list[slice]:
+    shares = _salience(section)
+    edges = np.flatnonzero(np.diff(shares > EDGE_SHARE, prepend=False, append=False))
+    bursts = [slice(*each) for each in edges.reshape(-1, 2).tolist()]
+    motions = [
+        span
+        for span in _across_lulls(bursts)
+        if _length(span) >= SMOOTHING_STEPS and shares[span].max() > PEAK_SHARE
+    ]
+    return [span for span in _across_stops(motions) if section.owns(section.steps.times_s[span.start])]
 
 
-def _joined(found: list[Candidate]) -> list[Candidate]:
-    """A brief stop parts nothing, nor does a long one between two strokes if the rests around are longer."""
-    joined: list[Candidate] = []
-    for index, each in enumerate(found):
-        longest_s = USUAL_PAUSE_S
-        if joined and joined[-1].way * each.way:
-            rest_s = found[index + 1].start_s - each.end_s if index + 1 < len(found) else np.inf
-            if joined[-1].way == each.way:
-                # They may as well be two repetitions, so the difference has to be plain.
-                before_s = joined[-1].start_s - joined[-2].end_s if len(joined) > 1 else np.inf
-                rest_s = min(rest_s, before_s) / 2
-            longest_s = max(longest_s, min(LONGEST_STOP_S, rest_s))
-        if joined and each.start_s - joined[-1].end_s <= longest_s:
-            faster = max(joined[-1], each, key=lambda part: part.top_mps)
-            joined[-1] = replace(faster, start_s=joined[-1].start_s, end_s=each.end_s, way=0)
+def like_the_others(found: Sequence[tuple[Section, slice]]) -> list[slice | None]:
+    """For each repetition of one gesture, its span as the others suggest it, or None where it is unlike them.
+
+    They stay as they are where they are too few to compare, or where the gesture itself varies.
+    """
+    spans: list[slice | None] = [span for _, span in found]
+    lengths = np.log([_length(span) for _, span in found])
+    offsets = np.abs(lengths[:, None] - lengths)
+    usual = (offsets < np.log(ODD_LENGTH))[offsets.sum(axis=1).argmin()] if found else lengths
+    if len(found) < ENOUGH_TO_COMPARE or usual.sum() < 2:
+        return spans
+    models, scores = np.flatnonzero(usual)[: ENOUGH_TO_COMPARE * 2].tolist(), []
+    for number, (section, span) in enumerate(found):
+        others = [found[each][0].steps[found[each][1]] for each in models if each != number]
+        first = max(0, span.start - SEARCH_STEPS)
+        around = section.steps.embeddings[first : min(span.stop + SEARCH_STEPS, len(section))]
+        [match] = Matcher(make_templates("it", others, 1)).best(around)
+        scores.append(match.score)
+        if not usual[number]:
+            spans[number] = slice(first + match.start, first + match.stop)
+    alike = np.array(scores) > ALIKE_SHARE * max(0.0, float(np.median(scores)))
+    if 2 * alike.sum() <= len(found):
+        return [span for _, span in found]
+    return [span if fits else None for span, fits in zip(spans, alike, strict=True)]
+
+
+def _salience(section: Section) -> Floats:
+    """For each step, how much a near hand gestures, as a share of the most nearby."""
+    steps = section.steps[: len(section)]
+    levels = steps.levels[:, 0]
+    values = np.sqrt(section.activity + FAINT_MPS * steps.states[:, -1]) * (steps.states @ STATE_WEIGHTS)
+    values *= np.exp(WEAKER_COST * (levels - _highest_nearby(levels)))
+    smooth = sliding_window_view(np.pad(values, SMOOTHING_STEPS // 2), SMOOTHING_STEPS).mean(axis=1)
+    shares: Floats = smooth / np.maximum(_highest_nearby(smooth), LEAST_SALIENCE)
+    return shares
+
+
+def _highest_nearby(values: Floats) -> Floats:
+    steps = round(NEARBY_S / STEP_S)
+    highest: Floats = sliding_window_view(np.pad(values, steps, "edge"), 2 * steps + 1).max(axis=1)
+    return highest
+
+
+def _across_lulls(bursts: list[slice]) -> list[slice]:
+    """Parts them at the longest lull, again and again, until each run could be one gesture."""
+    motions, runs = [], [bursts] if bursts else []
+    while runs:
+        run = runs.pop()
+        whole, lulls = slice(run[0].start, run[-1].stop), _rests_s(run)
+        if max(lulls, default=0) < (LULL_S if _length(whole) * STEP_S <= LONGEST_GESTURE_S else BRIEF_LULL_S):
+            motions.append(whole)
         else:
-            joined.append(each)
+            cut = lulls.index(max(lulls)) + 1
+            runs += [run[cut:], run[:cut]]
+    return motions
+
+
+def _across_stops(motions: list[slice]) -> list[slice]:
+    joined, rests_s = motions[:1], [np.inf, *_rests_s(motions), np.inf]
+    for number, span in enumerate(motions[1:], 1):
+        before_s, stop_s, after_s = rests_s[number - 1 : number + 2]
+        whole = slice(joined[-1].start, span.stop)
+        midway = stop_s < min(LONGEST_STOP_S, STOP_SHARE * min(before_s, after_s))
+        if midway and _length(whole) * STEP_S <= LONGEST_GESTURE_S:
+            joined[-1] = whole
+        else:
+            joined.append(span)
     return joined
 
 
-def _without_returns(found: list[Candidate]) -> list[Candidate]:
-    def is_return(each: Candidate, beside: list[Candidate]) -> bool:
-        # The top speed of a tiny motion is mostly blur, so one that comes back must be slow by both measures.
-        slow_hand = each.main_mps < RETURN_SHARE * max(other.main_mps for other in beside)
-        slow_fingers = each.top_mps < RETURN_SHARE * max(other.top_mps for other in beside)
-        return slow_fingers and (bool(each.way) or slow_hand)
+def _rests_s(spans: list[slice]) -> list[float]:
+    return [(later.start - earlier.stop) * STEP_S for earlier, later in pairwise(spans)]
 
-    return [each for n, each in enumerate(found) if not is_return(each, found[max(0, n - 1) : n + 2])]
+
+def _length(span: slice) -> int:
+    return int(span.stop - span.start)

@@ -29,6 +29,7 @@ from radard.learning.teaching import overview, review, room
 from radard.learning.teaching.sensor import MISSED_FOLDER, TaughtSensor
 from radard.learning.teaching.teacher import Teacher
 from radard.learning.teaching.trial import Trial
+from radard.learning.teaching.wording import describe_findings
 from radard.recordings.sigmf import META_SUFFIX
 from radard.tools.page.session import TeachingSession
 from radard.tools.page.views import View, clip_view, entry_view, finding_view, gestures_view, strips_of
@@ -210,7 +211,7 @@ def replay_clip(context: Context, id: str) -> View:
     return vars(summary) | {
         "strips": strips_of(excerpt.recording),
         "then": finding_view(clip.finding),
-        "now": review.describe_findings(review.replay(context.sensor, excerpt)),
+        "now": describe_findings(review.replay(context.sensor, excerpt)),
     }
 
 
@@ -272,7 +273,7 @@ def rebuild(context: Context) -> View:
 
 @handler
 def learn_room(context: Context) -> View:
-    return context.session.offer(context.teacher.learn_room())
+    return context.session.offer(context.teacher.learn_room(room.hardest_moments(context.teacher.sensor)))
 
 
 @handler

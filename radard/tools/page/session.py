@@ -146,7 +146,7 @@ class TeachingSession:
     def offer(self, proposal: Proposal, then: Callable[[], None] = lambda: None) -> View:
         """Saves it at once, unless it has something to say that the user should read first."""
         pending = _Pending(proposal, then)
-        if not (proposal.report or proposal.warnings or proposal.rename_offer):
+        if not (proposal.notes or proposal.risks or proposal.rename_offer):
             return self._commit(pending)
         key = secrets.token_hex(8)
         with self._lock:

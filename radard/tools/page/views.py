@@ -7,12 +7,14 @@ import numpy as np
 
 from radard.daemon.outputs.history.store import Entry, Kind
 from radard.events import NO_GESTURE, Finding, Reason, Rejection, describe_reason
+from radard.learning.teaching.findings import LessonScore, RoomTried
 from radard.learning.teaching.lesson import Lesson
 from radard.learning.teaching.overview import KnownGesture, examples, overview
 from radard.learning.teaching.proposal import Proposal
 from radard.learning.teaching.review import ClipSummary
 from radard.learning.teaching.sensor import TaughtSensor
 from radard.learning.teaching.trial import Trial
+from radard.learning.teaching.wording import describe_note, describe_risk
 from radard.recognition.front_end.chain import FrontEnd
 from radard.recognition.front_end.frames import Frames, join
 from radard.recognition.model import shipped_models
@@ -159,7 +161,16 @@ def trial_view(trial: Trial, listening: bool) -> View:
 
 
 def proposal_view(proposal: Proposal) -> View:
-    return {key: getattr(proposal, key) for key in ("change", "report", "score", "warnings", "rename_offer")}
+    """A lesson's score is shown as tiles, and every other finding as a sentence."""
+    score = next((each for each in proposal.notes if isinstance(each, LessonScore)), None)
+    return {
+        "change": proposal.change,
+        "score": score,
+        "room": next((each for each in proposal.notes if isinstance(each, RoomTried)), None),
+        "report": [describe_note(each) for each in proposal.notes if each is not score],
+        "warnings": [describe_risk(each) for each in proposal.risks],
+        "rename_offer": proposal.rename_offer,
+    }
 
 
 def gestures_view(sensor: TaughtSensor) -> View:

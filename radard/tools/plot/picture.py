@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from radard.errors import RadardError
+from radard.learning.training.repetitions import motion_spans
 from radard.progress import progress
 from radard.recognition.front_end.frames import Frames
 from radard.recognition.front_end.stft import Transform
@@ -83,7 +84,7 @@ def _blank(frames: Frames, start_s: float, end_s: float, most_columns: float) ->
 
 def _paint(picture: Picture, frames: Frames) -> None:
     section = Section(frames)
-    picture.motions_s.extend(map(section.times_s, section.bursts()))
+    picture.motions_s.extend(map(section.times_s, motion_spans(section)))
     frames = balance(frames)[0]
     columns = np.floor((frames.times_s - picture.start_s) / picture.column_s).astype(int)
     shown = (columns >= 0) & (columns < len(picture.snr_db))

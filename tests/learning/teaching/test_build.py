@@ -3,7 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from radard.learning.teaching.build import build_model, build_with_held_out, rename
+from radard.learning.teaching.build import build_model, build_with_held_out
 from radard.learning.teaching.listener import measure, motions_in_file
 from radard.recognition.model import load_model, save_model
 from radard.recordings.recording import Recording
@@ -26,7 +26,7 @@ def test_a_held_out_model_has_not_seen_its_example():
 def test_a_gesture_of_either_layer_is_renamed_without_its_examples(tmp_path):
     base = load_model(write_model(tmp_path / "base.model", ("push", "pull")))
     model = build_model(examples_of("wave", 3), base, {"push": "on", "pull": "off"})
-    save_model(rename(rename(model, "on", "zap"), "wave", "on"), tmp_path / "renamed.model")
+    save_model(model.renamed({"on": "zap", "wave": "on"}), tmp_path / "renamed.model")
     renamed = load_model(tmp_path / "renamed.model")
     assert gestures_in(perform(["push", "pull", "wave"], 9), renamed) == ["zap", "off", "on"]
 

@@ -106,7 +106,7 @@ def test_endless_motion_and_a_signal_with_no_direction_cannot_be_kept():
 def test_a_live_lesson_that_hears_nothing_ends_by_itself(monkeypatch, tmp_path):
     live = LiveLesson(Lesson("push", 5), toy_sensor(tmp_path))
     assert not live.over
-    monkeypatch.setattr(lesson_module, "PATIENCE_S", -1)
+    monkeypatch.setattr(lesson_module, "IDLE_TIMEOUT_S", -1)
     assert live.over
 
 

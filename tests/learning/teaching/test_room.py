@@ -8,12 +8,21 @@ from radard.daemon.settings import taught
 from radard.daemon.settings.taught import RoomLearning
 from radard.errors import RadardError
 from radard.learning.teaching import teacher as teacher_module
+from radard.learning.teaching.findings import TooAlike
 from radard.learning.teaching.folder import write_json
+from radard.learning.teaching.listener import motions_in_file
 from radard.learning.teaching.overview import overview
 from radard.learning.teaching.refresh import finish_room_learning
-from radard.learning.teaching.room import cancel_room_learning, start_room_learning
+from radard.learning.teaching.room import (
+    cancel_room_learning,
+    hardest_moments,
+    sample_of,
+    start_room_learning,
+)
 from radard.learning.teaching.teacher import Teacher
-from tests.rig.lessons import announced, teach
+from radard.recordings.recording import Annotation
+from radard.simulator import Scene, simulate
+from tests.rig.lessons import announced, gestures_in, taps_take, teach, toy_sensor
 from tests.rig.toy_gestures import perform
 
 
@@ -42,23 +51,45 @@ def let_time_pass(sensor, overdue_s):
     write_json(sensor.folder / "room.json", RoomLearning(30, until.isoformat()))
 
 
+def learn_room(teacher, *motions):
+    sensor = watched(teacher, *motions).sensor
+    return teacher.learn_room(hardest_moments(sensor))
+
+
 def test_the_last_hour_is_learned_undone_and_forgotten(shipped):
-    teacher = watched(shipped, "pull", "pull", "wave")
-    proposal = teacher.learn_room()
-    assert proposal.report[0] == "Of the 3 moments, 2 gave “pull” before, and 0 would now."
-    assert "2 of these look just like “pull”" in proposal.warnings[0]
-    assert proposal.commit().lines[0].endswith("learn to ignore 3 moments from 60 minutes of the room.")
-    assert announced(teacher.sensor) == ["push"]
-    teacher.undo().commit()
-    assert announced(teacher.sensor) == ["push", "pull"]
-    teacher.redo().commit()
+    proposal = learn_room(shipped, "wave", "wave")
+    assert not proposal.risks
+    assert proposal.commit().lines[0].endswith("learn from 2 motions in 60 minutes of the room.")
+    shipped.undo().commit()
+    assert overview(shipped.sensor).room_examples == 0
+    shipped.redo().commit()
     teach(shipped, "none", "wave", count=1)
-    teacher.forget_room().commit()
-    assert (overview(teacher.sensor).room_examples, overview(teacher.sensor).no_gesture_examples) == (0, 1)
+    assert overview(shipped.sensor).room_examples == 2
+    shipped.forget_room().commit()
+    assert (overview(shipped.sensor).room_examples, overview(shipped.sensor).no_gesture_examples) == (0, 1)
     with pytest.raises(RadardError, match="nothing to learn"):
-        watched(shipped).learn_room()
+        learn_room(shipped)
     with pytest.raises(RadardError, match="1 to 60 minutes"):
-        teacher.learn_room(61)
+        hardest_moments(watched(shipped).sensor, 61)
+
+
+@pytest.mark.parametrize("count", [1, 6])
+def test_real_taps_in_the_rooms_hour_do_not_deafen_the_shipped_gesture(tmp_path, count):
+    take = taps_take("tap_in")
+    teacher = Teacher(toy_sensor(tmp_path, "taps", format=take.format))
+    taps = [each.recording for each in motions_in_file(take, "tap_in", 1 + count)[1:]]
+    other = simulate(Scene("taps", take.format, distractions=1, chores=True), duration_s=8)
+    moments = [*taps, replace(other, annotations=(Annotation(4000, 6000),))]
+    heard = gestures_in(take, teacher.sensor.model_in_use()).count("tap_in")
+    teacher.learn_room(sample_of(teacher.sensor, moments, 3600)).commit()
+    assert gestures_in(take, teacher.sensor.model_in_use()).count("tap_in") >= 0.95 * heard > 30
+
+
+def test_only_with_a_yes_is_what_gives_a_gesture_ignored(shipped):
+    proposal = shipped.ignore_room(hardest_moments(watched(shipped, "pull", "wave", "pull").sensor))
+    assert proposal.risks == [TooAlike("none", "pull", 2, 2)]
+    proposal.commit()
+    assert announced(shipped.sensor) == ["push"]
 
 
 def test_the_rooms_examples_take_bounded_space_and_the_users_own_stay(shipped, monkeypatch):
@@ -66,14 +97,14 @@ def test_the_rooms_examples_take_bounded_space_and_the_users_own_stay(shipped, m
     monkeypatch.setattr(taught, "UNDO_STEPS", 1)
     teach(shipped, "none", "wave", count=1)
     for _ in range(5):
-        watched(shipped, "wave", "wave").learn_room().commit()
+        learn_room(shipped, "wave", "wave").commit()
     assert overview(shipped.sensor).no_gesture_examples == 1 + 3
     assert len(list(shipped.sensor.folder.glob("examples/*-data"))) == 1 + 3 + 2
-    assert not shipped.undo().commit().warnings
+    assert not shipped.undo().risks
 
 
 def test_the_next_hour_is_learned_when_it_is_over_unless_cancelled(shipped):
-    sensor = watched(shipped, "pull", "pull").sensor
+    sensor = watched(shipped, "wave", "wave").sensor
     assert "for 30 minutes" in start_room_learning(sensor, 30)
     finish_room_learning(sensor)
     assert overview(sensor).room.until
@@ -86,14 +117,13 @@ def test_the_next_hour_is_learned_when_it_is_over_unless_cancelled(shipped):
     assert "was not running" in overview(sensor).room.result
     let_time_pass(sensor, 1)
     finish_room_learning(sensor)
-    assert overview(sensor).room.result.startswith("Done: learn to ignore 2 moments from 30 minutes")
-    assert announced(sensor) == ["push"]
+    assert overview(sensor).room.result.startswith("Done: learn from 2 motions in 30 minutes")
 
 
-def test_with_nobody_to_ask_a_room_that_would_cost_a_gesture_is_not_learned(blank, monkeypatch):
+def test_with_nobody_to_ask_what_would_cost_a_gesture_is_left_out(blank):
     teach(blank, "push")
-    monkeypatch.setattr(teacher_module.checks, "losses", lambda *_: ["“push” would be lost"])
     let_time_pass(blank.sensor, 1)
-    finish_room_learning(watched(blank, "push").sensor)
-    assert overview(blank.sensor).room.result.startswith("The room was not learned: “push” would be lost")
-    assert overview(blank.sensor).room_examples == 0
+    finish_room_learning(watched(blank, "push", "wave", "push").sensor)
+    assert "2 motions were left out as too like “push”" in overview(blank.sensor).room.result
+    assert overview(blank.sensor).room_examples == 1
+    assert announced(blank.sensor) == ["push"]

@@ -23,7 +23,7 @@ from radard.learning.teaching.refresh import refresh
 from radard.learning.teaching.sensor import find_sensor
 from radard.learning.teaching.teacher import Teacher
 from radard.recordings.reader import open_recording
-from tests.rig.lessons import announced, gestures_in, teach, toy_lesson
+from tests.rig.lessons import announced, gestures_in, teach, toy_lesson, warnings_of
 from tests.rig.needs import ROOT
 from tests.rig.toy_gestures import FORMAT, perform, write_model
 
@@ -115,7 +115,9 @@ def test_an_example_that_was_briefly_absent_counts_again(blank, tmp_path):
     whole = sensor.taught_model.read_bytes()
     path = next(sensor.folder.glob("examples/*-data"))
     path.rename(tmp_path / "away")
-    assert "cannot be used for now" in blank.rebuild().commit().warnings[0]
+    rebuild = blank.rebuild()
+    rebuild.commit()
+    assert "cannot be used for now" in warnings_of(rebuild)[0]
     assert "cannot be used for now" in overview(sensor).notes[0]
     assert sum(bool(each.problem) for each in examples(sensor, None)) == 1
     assert refresh(sensor) is None
@@ -171,7 +173,9 @@ def test_a_lost_list_comes_from_its_backup_so_forgotten_gestures_stay_forgotten(
     shipped.forget(["wave", "push"]).commit()
     path = shipped.sensor.folder / "teaching.json"
     path.unlink() if content is None else path.write_bytes(content)
-    assert not shipped.rebuild().commit().warnings
+    rebuild = shipped.rebuild()
+    rebuild.commit()
+    assert not rebuild.risks
     assert announced(shipped.sensor) == ["pull"]
 
 
@@ -189,7 +193,7 @@ def test_with_both_lists_lost_and_an_example_empty_there_is_a_cure(blank, cure):
     assert announced(sensor) == ["push"]
     with pytest.raises(RadardError, match="damaged; rebuild it"):
         teach(blank, "pull")
-    assert "that gives “wave”" in blank.rebuild().warnings[0]
+    assert "that gives “wave”" in warnings_of(blank.rebuild())[0]
     getattr(blank, cure)().commit()
     assert [each.name for each in overview(sensor).gestures] == (
         ["push", "wave"] if cure == "rebuild" else []

@@ -10,7 +10,7 @@ from radard.learning.teaching.teacher import Teacher
 from radard.learning.teaching.words import ChangedError, plain_words
 from radard.learning.training import train
 from radard.recordings.reader import open_recordings
-from tests.rig.lessons import announced, gestures_in, teach, toy_lesson
+from tests.rig.lessons import announced, gestures_in, teach, toy_lesson, warnings_of
 from tests.rig.toy_gestures import FORMAT, perform, write_model
 
 AWKWARD = "../<script>/ü ✋"
@@ -18,7 +18,7 @@ AWKWARD = "../<script>/ü ✋"
 
 def test_a_first_gesture_is_added_to_the_configured_ones(shipped):
     assert announced(shipped.sensor) == ["push", "pull"]
-    assert not teach(shipped, AWKWARD, "wave").warnings
+    assert not teach(shipped, AWKWARD, "wave").risks
     assert announced(shipped.sensor) == ["push", "pull", AWKWARD]
     assert sorted(path.name for path in shipped.sensor.folder.parent.iterdir()) == ["base.model", "desk"]
 
@@ -101,9 +101,11 @@ def test_examples_are_listed_and_removed(blank):
     first, second, *_ = listed = examples(blank.sensor, "PUSH")
     assert [(each.gesture, each.source) for each in listed] == [("push", "a lesson")] * 4
     assert max(first.outline_mps) == pytest.approx(0.8, rel=0.15)
-    assert not blank.remove_examples([first.id]).commit().warnings
+    removal = blank.remove_examples([first.id])
+    assert not removal.risks
+    removal.commit()
     assert first.id not in [each.id for each in examples(blank.sensor, None)]
-    assert "2 examples left" in blank.remove_examples([second.id]).warnings[0]
+    assert "2 examples left" in warnings_of(blank.remove_examples([second.id]))[0]
     with pytest.raises(RadardError, match="no such example") as refusal:
         blank.remove_examples([first.id])
     assert plain_words(refusal.value) == "there is no such example"
@@ -113,8 +115,8 @@ def test_examples_are_listed_and_removed(blank):
 
 def test_changes_that_the_settings_would_not_follow_are_announced(shipped):
     teacher = Teacher(replace(shipped.sensor, enabled=("push",), arming_gesture="pull"))
-    assert "To enable “wave”" in teach(teacher, "wave").lines[-1]
-    assert "arming_gesture is “pull”" in teacher.rename("pull", "arm").warnings[0]
+    assert "To enable “wave”" in teacher.learn(toy_lesson("wave", ["wave"] * 4)).commit().lines[-1]
+    assert "arming_gesture is “pull”" in warnings_of(teacher.rename("pull", "arm"))[0]
 
 
 def test_a_new_gesture_needs_three_repetitions(blank):

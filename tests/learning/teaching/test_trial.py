@@ -4,6 +4,7 @@ import pytest
 
 from radard.errors import RadardError
 from radard.learning.teaching.trial import Trial
+from radard.learning.teaching.wording import describe_note
 from radard.stream import Gap
 from tests.rig.lessons import announced
 from tests.rig.toy_gestures import perform
@@ -63,7 +64,7 @@ def test_each_kind_of_mistake_is_counted(shipped):
         shipped.learn_mistakes(trial, [1])
 
     proposal = shipped.learn_mistakes(trial, [2, 5])
-    assert "Mistake 2 now gives: “push”" in proposal.report[0]
+    assert "Mistake 2 now gives: “push”" in describe_note(proposal.notes[0])
     assert proposal.commit().works
     assert announced(shipped.sensor) == ["push", "push"]
 

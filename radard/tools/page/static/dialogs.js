@@ -103,21 +103,21 @@ export async function change(control, begin) {
   tell(control, reply.outcome.lines.join("\n"), reply.outcome.works ? "good" : "warn");
 }
 
-function confirmation({ id, change, report, score, warnings, rename_offer: offer }) {
+function confirmation({ id, change, report, score, room, warnings, rename_offer: offer }) {
   const answers = [{ ...changing(warnings.length ? "Go ahead anyway" : "Save", "confirm", { id }), risky: warnings.length }];
   if (offer) answers.unshift(changing(`Rename “${offer[0]}” to “${offer[1]}” instead`, "rename-instead", { id }));
   const body = [
-    score && make("dl", { className: "scores" }, scoreTiles(lessonScores(score))),
+    score && make("dl", { className: "scores" }, scoreTiles(lessonScores(score, room))),
     report.map(sentence).join("\n"),
     ...warnings.map((warning) => make("p", { className: "banner", tone: "warn" }, prose(sentence(warning)))),
   ];
   return { title: `${sentence(change).slice(0, -1)}?`, body, answers };
 }
 
-const lessonScores = ({ checked, heard, twice, room_events: roomEvents, room_s: roomS }) => [
+const lessonScores = ({ checked, heard, twice }, room) => [
   ["right", `${heard} of ${checked}`, heard === checked ? "good" : "bad"],
   ["fired twice", twice, twice && "bad"],
-  ...(roomS ? [["set off by the room", roomEvents, roomEvents && "bad"]] : []),
+  ...(room ? [["set off by the room", room.events, room.events && "bad"]] : []),
 ];
 
 addEventListener("input", () => clearError(true));
