@@ -1,20 +1,43 @@
-"""Opens models of formats 1 and 2. They hold no frames to make templates of, so their classifiers stay."""
+"""Opens models of formats 1 and 2. They hold no frames to make templates of, so their networks stay.
 
-from collections.abc import Mapping
+Format 1 holds no segmenter, and gets format 2's from this folder.
+"""
+
+import math
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
-from typing import Literal
+from importlib.resources import files
+from typing import Annotated, Literal
 
 import msgspec
+import numpy as np
 
 from radard.events import NO_GESTURE, Reason
 from radard.recognition.classify import Classifier, Prediction, cnn, knn
 from radard.recognition.classify.signature import signatures
+from radard.recognition.front_end.chain import FrontEnd
 from radard.recognition.front_end.stft import Transform
 from radard.recognition.model import HEADER_NAME, Header, Method, Model, Timing, shipped_parts
 from radard.recognition.motion.motion import Motion
-from radard.stream import CARRIER_LIMITS_HZ
+from radard.recognition.released import segmenter
+from radard.recognition.released.points import ENCODER_PART, MISTAKES_PART, Corrected, Points
+from radard.stream import CARRIER_LIMITS_HZ, SPEED_OF_LIGHT_MPS, StreamFormat
 
 HEADER_PART = "released.json"
+LONG_WAVES_M = (0.02, 0.05)
+
+
+class SegmenterRules(msgspec.Struct, frozen=True):
+    # From this probability, and after so many frames, a hand has come to rest.
+    least_probability: float = 0.25
+    least_rest_frames: Annotated[float, msgspec.Meta(ge=3)] = 4.3
+    # A second place where a burst may have begun counts from this probability.
+    least_start_probability: Annotated[float, msgspec.Meta(gt=0)] = 0.2
+    # The hand surely moves from the first probability, and surely rests under the second.
+    moving_probability: float = 0.6
+    resting_probability: float = 0.18
+    # Movement for this long after a gesture makes it part of something else.
+    resumed_frames: int = 8
 
 
 class ReleasedHeader(Timing, frozen=True, kw_only=True):
@@ -25,6 +48,11 @@ class ReleasedHeader(Timing, frozen=True, kw_only=True):
     transform: Transform
     origin: str
     carriers_hz: tuple[float, float] = CARRIER_LIMITS_HZ
+    finder: SegmenterRules = SegmenterRules()
+    # A motion is doubted unless its echo is this far over the room's recent motion.
+    over_room_db: float = 0.0
+    # For each gesture that a longer wave cannot tell from a room, the carrier under which it is off.
+    off_below_hz: dict[str, float] = msgspec.field(default_factory=dict)
 
 
 def migrate(text: bytes, parts: Mapping[str, bytes]) -> Model:
@@ -37,80 +65,106 @@ def migrate(text: bytes, parts: Mapping[str, bytes]) -> Model:
     method = "embedding" if old.method == "layered" else old.method
     timing = Timing(old.pause_s, old.holds_s, old.paces)
     header = Header(method=method, labels=old.labels, classes=old.labels, timing=timing, **kept)
-    parts = {name: part for name, part in parts.items() if name != "finder.npz"}
-    return Model(header, {**parts, **shipped_parts(), HEADER_PART: text})
+    lacking = {segmenter.PART: (files(__name__) / segmenter.PART).read_bytes()}
+    return Model(header, {**lacking, **parts, **shipped_parts(), HEADER_PART: text})
+
+
+@dataclass(frozen=True)
+class _Layer:
+    classifier: Classifier
+    header: ReleasedHeader
+    # Today's name for each of its labels.
+    names: Mapping[str, str]
+
+    def judge(self, motion: Motion, over_room_db: float) -> Prediction:
+        found, carrier_hz = self.classifier.judge(motion), SPEED_OF_LIGHT_MPS / motion.frames.wavelength_m
+        name = self.names.get(found.gesture, NO_GESTURE)
+        if carrier_hz < self.header.off_below_hz.get(found.gesture, 0):
+            return Prediction(name, -math.inf, Reason.UNKNOWN)
+        penalty = 0.7 * min(max(self.header.over_room_db - over_room_db, 0), 7)
+        return Prediction(name, found.log_odds - penalty, found.reason)
+
+
+@dataclass(frozen=True)
+class Layers:
+    """A user's own gestures, their mistakes and a base model. The first that accepts a motion decides."""
+
+    layers: list[_Layer]
+    segmenter: bytes
+    rules: SegmenterRules
+
+    def judge(self, motion: Motion, over_room_db: float = math.inf) -> Prediction:
+        found = []
+        for layer in self.layers:
+            if motion.frames.pace in layer.header.paces:
+                found.append(layer.judge(motion, over_room_db))
+                if found[-1].log_odds >= 0 or found[-1].reason == Reason.IGNORED:
+                    return found[-1]
+        unknown = Prediction(NO_GESTURE, -math.inf, Reason.UNKNOWN)
+        return max(found, key=lambda each: each.log_odds, default=unknown)
 
 
 def load(parts: Mapping[str, bytes], labels: tuple[str, ...], receivers: int) -> Classifier:
     header = msgspec.json.decode(parts[HEADER_PART], type=ReleasedHeader)
-    return _Layers(
-        [(_classifier(header, parts), dict(zip(header.labels, labels, strict=True)), header.paces)]
-    )
+    today = dict(zip(header.labels, labels, strict=True))
+    layers = [
+        replace(layer, names={label: today[name] for label, name in layer.names.items()})
+        for layer in _layers(header, parts)
+    ]
+    # A trial shows damaged arrays now, and not at the first gesture.
+    segmenter.read_layers(parts[segmenter.PART])
+    noise = np.random.default_rng(0).standard_normal((500, receivers, 2), np.float32).view(np.complex64)
+    frames = FrontEnd(StreamFormat(500, 24e9, receivers, header.quadrature)).feed(noise[..., 0])
+    try:
+        for layer in layers:
+            layer.classifier.judge(Motion.cut(replace(frames, pace=layer.header.paces[0]), 0, len(frames)))
+    except IndexError as error:
+        raise ValueError("its examples have the wrong shape") from error
+    return Layers(layers, parts[segmenter.PART], header.finder)
 
 
-def _classifier(header: ReleasedHeader, parts: Mapping[str, bytes]) -> Classifier:
-    arguments = parts, header.labels, header.receivers
-    if header.method == "knn":
-        return knn.load(*arguments)
-    if header.method == "cnn":
-        return (
-            _Outlined(cnn.load(*arguments), knn.load(*arguments))
-            if knn.PART in parts
-            else cnn.load(*arguments)
-        )
-    if header.method == "embedding":
-        from radard.recognition.released.points import Points
-
-        return Points(*arguments)
-    layers = []
+def _layers(header: ReleasedHeader, parts: Mapping[str, bytes]) -> Iterator[_Layer]:
+    if header.method != "layered":
+        yield _Layer(_classifier(header, parts), header, {label: label for label in header.labels})
+        return
+    shared = {name: part for name, part in parts.items() if name == ENCODER_PART}
     for folder in ("own/", "mistakes/", "base/"):
-        if inner := {
-            name.removeprefix(folder): part for name, part in parts.items() if name.startswith(folder)
-        }:
-            shared = {name: part for name, part in parts.items() if name.endswith("encoder.onnx")}
+        inner = {name.removeprefix(folder): part for name, part in parts.items() if name.startswith(folder)}
+        if inner or folder == "base/":
             own = msgspec.json.decode(inner[HEADER_NAME], type=ReleasedHeader)
             classifier = _classifier(own, shared | inner)
             names = {label: label for label in own.labels if folder == "own/"}
             if folder == "base/":
                 names = msgspec.json.decode(parts["names.json"], type=dict[str, str])
-                if "mistakes.npz" in parts:
-                    from radard.recognition.released.points import Corrected
-
-                    classifier = Corrected(classifier, parts)
-            layers.append((classifier, names, own.paces))
-    if not layers or not {name for _, names, _ in layers for name in names.values()} <= set(header.labels):
-        raise ValueError("its layers do not match its gestures")
-    return _Layers(layers)
+                classifier = Corrected(classifier, parts) if MISTAKES_PART in parts else classifier
+            yield _Layer(classifier, own, names)
 
 
-@dataclass(frozen=True)
-class _Layers:
-    """The first that accepts a motion decides. Each has its names for its labels, and its paces."""
-
-    layers: list[tuple[Classifier, dict[str, str], tuple[int, ...]]]
-
-    def judge(self, motion: Motion) -> Prediction:
-        found = [Prediction(NO_GESTURE, -700, Reason.UNKNOWN)]
-        for classifier, names, paces in self.layers:
-            if motion.frames.pace in paces:
-                prediction = classifier.judge(motion)
-                found.append(replace(prediction, gesture=names.get(prediction.gesture, NO_GESTURE)))
-                if prediction.log_odds >= 0:
-                    break
-        return max(reversed(found), key=lambda each: max(each.log_odds, -700))
+def _classifier(header: ReleasedHeader, parts: Mapping[str, bytes]) -> Classifier:
+    loaders: dict[str, Callable[..., Classifier]] = {"cnn": _Network, "knn": knn.load, "embedding": Points}
+    return loaders[header.method](parts, header.labels, header.receivers)
 
 
-@dataclass(frozen=True)
-class _Outlined:
-    """A network that saw little but gestures, held to the outlines of its examples."""
+class _Network:
+    """Stricter at a long wave, and held to the outlines of its examples if it saw little but gestures."""
 
-    network: Classifier
-    known: knn.NearestNeighbour
+    class Description(msgspec.Struct):
+        long_wave_doubt: float = 0.0
+
+    def __init__(self, parts: Mapping[str, bytes], labels: tuple[str, ...], receivers: int) -> None:
+        self._network = cnn.load(parts, labels, receivers)
+        self._known = knn.load(parts, labels, receivers) if knn.PART in parts else None
+        self._penalty = msgspec.json.decode(
+            parts[cnn.DESCRIPTION_PART], type=self.Description
+        ).long_wave_doubt
 
     def judge(self, motion: Motion) -> Prediction:
-        prediction, seen = self.network.judge(motion), signatures([motion])
+        found = self._network.judge(motion)
+        penalty = float(np.interp(motion.frames.wavelength_m, LONG_WAVES_M, (0, self._penalty)))
+        found = replace(found, log_odds=found.log_odds - penalty)
+        if not self._known:
+            return found
+        seen = signatures([motion])
         seen = replace(seen, envelopes=0 * seen.outline[..., :1], texture=0 * seen.outline[..., :1])
-        familiarity = self.known.familiarity(seen, self.known.labels.index(prediction.gesture))
-        return min(
-            prediction, Prediction(prediction.gesture, familiarity, Reason.UNKNOWN), key=lambda p: p.log_odds
-        )
+        familiarity = self._known.familiarity(seen, self._known.labels.index(found.gesture))
+        return min(found, Prediction(found.gesture, familiarity, Reason.UNKNOWN), key=lambda p: p.log_odds)

@@ -1,28 +1,40 @@
-"""Format 2's embedding method: an ONNX encoder turns a whole motion into one point."""
+"""Format 2's embedding method: an ONNX encoder turns a whole motion into one embedding."""
 
 from collections.abc import Mapping
 from functools import lru_cache
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from radard.events import Reason
 from radard.recognition.arrays import read_arrays
 from radard.recognition.classify import Classifier, Prediction, knn
-from radard.recognition.classify.features import EXCHANGE_GRID, features
-from radard.recognition.classify.runtime import OnnxNetwork
+from radard.recognition.classify.features import EXCHANGE_GRID, columns, features, rows
 from radard.recognition.classify.signature import signatures
+from radard.recognition.motion.envelopes import envelopes
 from radard.recognition.motion.motion import Motion
 from radard.stream import Floats
 
-ENCODER_PART = "encoder.onnx"
+if TYPE_CHECKING:
+    from radard.recognition.classify.runtime import OnnxNetwork
+
+ENCODER_PART, MISTAKES_PART = "encoder.onnx", "mistakes.npz"
 # As that format defines them. SHARPNESS is in log odds for each unit of cosine similarity.
 NEIGHBOURS, SHARPNESS, ENVELOPE_WEIGHT, SURER_COST = 5, 20.0, 1.5, 0.08
 
-_network = lru_cache(maxsize=2)(OnnxNetwork)
+
+@lru_cache(maxsize=2)
+def _network(graph: bytes) -> "OnnxNetwork":
+    # Imported here, so that a nearest-neighbour model does not load onnxruntime.
+    from radard.recognition.classify.runtime import OnnxNetwork
+
+    network = OnnxNetwork(graph)
+    network.count_outputs((rows(EXCHANGE_GRID), columns(EXCHANGE_GRID, 1)))
+    return network
 
 
 def _encode(graph: bytes, motion: Motion) -> tuple[Floats, float]:
-    """The point, and its objectness."""
+    """The embedding, and its objectness."""
     outputs = _network(graph).logits(*features(motion, EXCHANGE_GRID), motion.frames.wavelength_m)
     return outputs[:-1], float(outputs[-1])
 
@@ -38,25 +50,43 @@ class Points:
         scores = np.array(
             [_similarity(point, known["points"][classes == n]) for n in range(len(self._labels))]
         )
-        best = int(
-            (scores - ENVELOPE_WEIGHT * np.array(self._envelopes.distances(signatures([motion])))).argmax()
-        )
+        seen = signatures([motion])
+        choices = scores - ENVELOPE_WEIGHT * np.array(self._envelopes.distances(seen))
+        best = int(choices.argmax())
         shortfalls = [
             known["usual_wholeness"][best] - objectness,
             min(known["usual_levels_db"][best] - motion.level_db - 5, 6),
             (np.log(known["durations_s"][best] / motion.duration_s) * (1, -1)).max(),
+            _slowness(motion, known["least_speeds_mps"][best]),
         ]
-        limit = known["limits"][best] + known["costs"][:3] @ np.maximum(shortfalls, 0)
+        margin = scores[best] - known["limits"][best] - known["costs"] @ np.maximum(shortfalls, 0)
+        if not motion.frames.quadrature:
+            margin = margin / 2 + 0.1 * self._envelopes.familiarity(seen, best)
         ignored = (known["points"][classes == len(self._labels)] @ point).max(initial=-1)
-        reason = Reason.UNKNOWN if scores[best] < limit else Reason.NO_GESTURE
-        return Prediction(self._labels[best], SHARPNESS * float(scores[best] - max(limit, ignored)), reason)
+        leads = {
+            Reason.UNKNOWN: margin,
+            Reason.AMBIGUOUS: 3 * (choices[best] - np.delete(choices, best).max(initial=-np.inf) - 0.01),
+            Reason.NO_GESTURE: 3 * (scores[best] - ignored),
+        }
+        reason = Reason.UNKNOWN if margin < 0 else min(leads, key=leads.__getitem__)
+        return Prediction(self._labels[best], SHARPNESS * float(min(leads.values())), reason)
+
+
+def _slowness(motion: Motion, least_mps: float) -> float:
+    """In nepers. It counts less for a faint echo, whose fastest part is hidden by noise."""
+    frames, (upper, lower) = motion.frames, envelopes(motion.frames, motion.evidence)
+    edges_mps = np.sort(np.maximum(upper, -lower)[motion.moving])
+    blur_mps = 2 * frames.velocities_mps[len(frames.velocities_mps) // 2]
+    top_mps = max(edges_mps[int(0.9 * len(edges_mps))] - blur_mps, np.abs(motion.speeds_mps).max(), 1e-3)
+    clarity = np.interp(frames[motion.moving].strength_db, (14, 21), (0, 1))
+    return float(clarity * np.log(least_mps * frames.pace / top_mps))
 
 
 class Corrected:
     """A classifier, and motions that it got wrong, which overrule it on others like them."""
 
     def __init__(self, base: Classifier, parts: Mapping[str, bytes]) -> None:
-        self._base, self._graph, self._known = base, parts[ENCODER_PART], read_arrays(parts["mistakes.npz"])
+        self._base, self._graph, self._known = base, parts[ENCODER_PART], read_arrays(parts[MISTAKES_PART])
 
     def judge(self, motion: Motion) -> Prediction:
         known, prediction, point = self._known, self._base.judge(motion), _encode(self._graph, motion)[0]

@@ -1,70 +1,171 @@
-"""Offers a classifier of format 1 or 2 each motion that comes to rest, as it was trained to expect."""
+"""Offers a classifier of format 1 or 2 each motion that comes to rest, cut as it was trained to expect.
 
+Times are in frames, and the numbers are those of format 2.
+"""
+
+import math
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from itertools import pairwise
+
+import numpy as np
 
 from radard.events import Reason
 from radard.recognition.classify import Classifier, Prediction
-from radard.recognition.encoder import NOTHING, STEP_FRAMES, STEP_S, Steps, ended
+from radard.recognition.encoder import STEP_FRAMES, STEP_S, Steps
 from radard.recognition.front_end.frames import Frames, join
-from radard.recognition.matching import FIRST_LOOK
 from radard.recognition.model import Header
-from radard.recognition.motion.motion import Motion
-from radard.recognition.templates import LONGEST_STEPS
+from radard.recognition.motion.motion import AFTER_FRAMES, BEFORE_FRAMES, Motion
+from radard.recognition.released import Layers
+from radard.recognition.released.segmenter import LENGTHS, RESTS, Segmenter
+from radard.stream import Floats
 
-# Those formats cut a stop within a motion down to twice this.
-HALF_STOP_STEPS = 4
+LONGEST_FRAMES, SAME_EDGE_FRAMES, HALF_STOP_FRAMES, SETTLING_FRAMES, ROOM_FRAMES = 275, 6, 7, 8, 1500
+SECOND_LOOK_FRAMES = AFTER_FRAMES - STEP_FRAMES
+
+# The start and stop of each burst of movement.
+Span = list[tuple[int, int]]
 
 
 class Rests:
     def __init__(self, header: Header, classifier: Classifier, frames: Callable[[int, int], Frames]) -> None:
         assert header.timing
-        self._classifier, self._frames, self._pause = classifier, frames, header.timing.pause_s / STEP_S
-        self._holds = {
-            name: s / STEP_S for name, s in zip(header.classes, header.timing.holds_s, strict=True)
-        }
-        self._bursts: deque[slice] = deque(maxlen=4)
-        self.pending: tuple[Prediction, slice] | None = None
+        assert isinstance(classifier, Layers)
+        self._layers, self._frames, self._rules = classifier, frames, classifier.rules
+        self._segmenter, hop_s = Segmenter(classifier.segmenter), STEP_S / STEP_FRAMES
+        self._pause = round(header.timing.pause_s / hop_s)
+        holds = zip(header.classes, header.timing.holds_s, strict=True)
+        self._holds = {name: round(hold_s / hop_s) for name, hold_s in holds}
+        # The segmenter's outputs that are still to be looked at, and the recent frames' echo power.
+        self._ahead: deque[tuple[float, float, float, Floats]] = deque()
+        self._powers, self._fed = np.empty(0), 0
+        # The recent bursts: where each may have started, the likeliest first, and where it stopped.
+        self._bursts: deque[tuple[list[int], int]] = deque(maxlen=5)
+        self._frame = self._consumed_until = self._judged_stop = self._resumed = 0
+        self._look_again = False
+        self.pending: tuple[Prediction, int, int] | None = None
 
     def step(self, steps: Steps, row: int, now: int, since: int) -> tuple[Prediction, slice] | None:
-        """The prediction that falls due at step `now`. Nothing before step `since` counts."""
-        bursts = self._bursts
-        if (span := ended(steps, row, now, FIRST_LOOK)) and (not bursts or span.stop > bursts[-1].stop + 3):
-            self._consider(span, now, since)
+        """The prediction that falls due at step `now`, with its span in steps."""
+        if now * STEP_FRAMES > self._fed:
+            self._read_ahead()
+        due = None
+        while self._frame < now * STEP_FRAMES:
+            self._frame += STEP_FRAMES
+            moving, resting, rested, lengths = self._ahead.popleft()
+            if resting >= self._rules.least_probability and rested >= self._rules.least_rest_frames:
+                self._note_burst(round(self._frame - rested), lengths)
+            due = self._wait(moving) or due
+        return due
+
+    def _read_ahead(self) -> None:
+        frames = self._frames(self._fed // STEP_FRAMES, 1 << 60)
+        frames = frames[: len(frames) - len(frames) % STEP_FRAMES]
+        rests, lengths = self._segmenter.feed(frames)
+        rested = rests[:, 1:] @ RESTS[1:] / (rests[:, 1:].sum(axis=1) + 1e-9)
+        columns = rests[:, :2].sum(axis=1).tolist(), rests[:, 2:].sum(axis=1).tolist(), rested.tolist()
+        self._ahead.extend(zip(*columns, lengths, strict=True))
+        echoes = np.maximum(np.square(np.abs(frames.spectra)) - 3 * frames.noise, 0)
+        powers = (echoes @ np.minimum(np.square(frames.velocities_mps / 0.3), 1)).sum(axis=1)
+        self._powers = np.concatenate((self._powers[-2 * ROOM_FRAMES :], powers * frames.settled))
+        self._fed += len(frames)
+
+    def _note_burst(self, stop: int, lengths: Floats) -> None:
+        known = bool(self._bursts) and stop - self._bursts[-1][1] <= SAME_EDGE_FRAMES
+        if known and self._frame - self._bursts[-1][1] > AFTER_FRAMES:
+            return
+        starts: list[int] = []
+        for _ in range(2):
+            peak = int(np.convolve(lengths, (1, 1.5, 1), "same").argmax())
+            near = slice(max(0, peak - 2), peak + 3)
+            if (mass := lengths[near].sum()) >= self._rules.least_start_probability or not starts:
+                starts.append(max(0, stop - round(lengths[near] @ LENGTHS[near] / mass)))
+            lengths[near] = 0
+        if known:
+            self._bursts.pop()
+        self._bursts.append((starts, stop))
+        if not known or stop > self._judged_stop + STEP_FRAMES:
+            self._judge()
+
+    def _wait(self, moving: float) -> tuple[Prediction, slice] | None:
+        if self._look_again and self._frame - self._judged_stop >= SECOND_LOOK_FRAMES:
+            self._judge()
         if not self.pending:
             return None
-        prediction, span = self.pending
+        (prediction, start, stop), rules = self.pending, self._rules
+        self._resumed += STEP_FRAMES * (moving > rules.moving_probability)
+        if restless := prediction.log_odds >= 0 and self._resumed >= rules.resumed_frames:
+            prediction = Prediction(prediction.gesture, -math.inf, Reason.UNKNOWN)
         wait = self._holds.get(prediction.gesture, 0) if prediction.log_odds >= 0 else self._pause
-        late = now - span.stop > wait + self._pause
-        if now - span.stop < wait or (steps.states[row, NOTHING] < 0.5 and not late):
+        overdue = self._frame - stop - wait
+        at_rest = moving <= (
+            rules.resting_probability if overdue < SETTLING_FRAMES else rules.moving_probability
+        )
+        if overdue < 0 or self._look_again or not at_rest:
             return None
-        self.pending = None
-        return (Prediction(prediction.gesture, -700, Reason.UNKNOWN) if late else prediction), span
+        if restless or prediction.log_odds >= 0:
+            # Else each try would raise the room's level for the next.
+            self._recent_powers(start, stop)[:] = 0
+        self.pending, self._consumed_until = None, stop if prediction.log_odds >= 0 else self._consumed_until
+        return prediction, slice(start // STEP_FRAMES, -(-stop // STEP_FRAMES))
 
-    def _consider(self, last: slice, now: int, since: int) -> None:
-        """The longest span that is a gesture wins."""
-        spans = [[slice(max(last.start, min(since, last.stop - 1)), last.stop)]]
-        for burst in reversed(self._bursts):
-            first = spans[0][0]
-            if (
-                burst.start >= max(since, last.stop - LONGEST_STEPS)
-                and -2 <= first.start - burst.stop <= self._pause
-            ):
-                spans.insert(0, [burst, *spans[0]])
-        self._bursts.append(last)
-        found = [
-            (self._classifier.judge(self._motion(span, now)), slice(span[0].start, last.stop))
-            for span in spans
-        ]
-        self.pending = max(found, key=lambda each: min(each[0].log_odds, 0))
+    def _judge(self) -> None:
+        """The longest span that is a gesture, or a motion to ignore, wins."""
+        stop = self._judged_stop = self._bursts[-1][1]
+        found, self._look_again = [], False
+        for span in sorted(self._spans()):
+            prediction = self._layers.judge(self._motion(span), self._over_room_db(span))
+            found.append((prediction, span[0][0], stop))
+            if prediction.log_odds >= 0 or prediction.reason == Reason.IGNORED:
+                found = found[-1:]
+                break
+        best = max(found, key=lambda each: each[0].log_odds, default=None)
+        moved = stop - self.pending[2] if self.pending else math.inf
+        waiting = self.pending and self.pending[0].log_odds >= 0 and STEP_FRAMES < moved <= SETTLING_FRAMES
+        if best and (best[0].log_odds >= 0 or not waiting):
+            self.pending, self._resumed = best, self._resumed * (abs(moved) <= STEP_FRAMES)
+            # More of the motion's end may decide a near miss, or a doubtful gesture that must wait anyway.
+            log_odds, hold = best[0].log_odds, self._holds.get(best[0].gesture, 0)
+            doubtful = -4.6 < log_odds < (3.9 if hold >= SECOND_LOOK_FRAMES else 0)
+            self._look_again = doubtful and self._frame - stop < SECOND_LOOK_FRAMES
 
-    def _motion(self, bursts: list[slice], now: int) -> Motion:
-        start, stop = bursts[0].start, bursts[-1].stop
-        edges = [max(0, start - LONGEST_STEPS // 2), now]
-        for before, after in pairwise(bursts):
-            if (cut := after.start - before.stop - 2 * HALF_STOP_STEPS) > 0:
-                edges[-1:-1] = before.stop + HALF_STOP_STEPS, after.start - HALF_STOP_STEPS
-                stop -= cut
-        frames = join([self._frames(*pair) for pair in zip(edges[::2], edges[1::2], strict=True)])
-        return Motion.cut(frames, (start - edges[0]) * STEP_FRAMES, (stop - edges[0]) * STEP_FRAMES)
+    def _spans(self) -> Iterator[Span]:
+        """The latest burst alone, and with earlier ones."""
+        later: Span = []
+        for starts, stop in reversed(self._bursts):
+            if later and stop > later[0][0]:
+                continue
+            starts = [
+                at for at in starts[: 1 if later else 2] if at >= self._consumed_until - SAME_EDGE_FRAMES
+            ]
+            if not starts or stop <= self._consumed_until:
+                return
+            if later and (later[0][0] - stop > self._pause or later[-1][1] - starts[0] > LONGEST_FRAMES):
+                return
+            yield from (spans := [[(max(at, self._consumed_until), stop), *later] for at in starts])
+            later = spans[0]
+
+    def _motion(self, span: Span) -> Motion:
+        """With each long stop cut short."""
+        first = max(0, span[0][0] - BEFORE_FRAMES) // STEP_FRAMES * STEP_FRAMES
+        frames = self._frames(first // STEP_FRAMES, self._frame // STEP_FRAMES)
+        edges, stop = [first], span[-1][1]
+        for (_, before), (after, _) in pairwise(span):
+            if after - before > 2 * HALF_STOP_FRAMES:
+                edges += before + HALF_STOP_FRAMES, after - HALF_STOP_FRAMES
+                stop -= edges[-1] - edges[-2]
+        pairs = zip(edges[::2], [*edges[1::2], span[-1][1] + AFTER_FRAMES], strict=True)
+        kept = join([frames[begin - first : end - first] for begin, end in pairs])
+        return Motion.cut(kept, span[0][0] - first, stop - first)
+
+    def _over_room_db(self, span: Span) -> float:
+        """Its longest burst's echo over what the room reached for 15% of the half minute before."""
+        start, stop = max(span, key=lambda burst: burst[1] - burst[0])
+        before = np.sort(self._recent_powers(start - ROOM_FRAMES, start))
+        loud = max(75, round(0.15 * len(before)))
+        level = before[-loud] if len(before) >= loud else 0.0
+        return 10 * math.log10((self._recent_powers(start, stop).mean() + 1e-30) / (level + 1e-30))
+
+    def _recent_powers(self, start: int, stop: int) -> np.ndarray:
+        first = self._fed - len(self._powers)
+        return self._powers[max(0, start - first) : max(0, stop - first)]
