@@ -10,6 +10,7 @@ from torch.nn.functional import cross_entropy
 
 from radard.learning.training.cnn.augment import Augmenter
 from radard.learning.training.cnn.dataset import Dataset
+from radard.learning.training.cnn.networks import Paper
 from radard.progress import progress
 from radard.recognition.classify.cnn import Epoch
 
@@ -53,13 +54,20 @@ PAPER_WEIGHT_DECAY = 0.001
 # A plateau lasts this many epochs, and this many batches: the first hundred or so show no progress.
 PLATEAU_EPOCHS = 3
 PLATEAU_BATCHES = 150
+# Large inputs go through the network in pieces of about this many points, whose maps fit the cache.
+PIECE_POINTS = 40_000
 
 
 @torch.no_grad()
 def predict(network: nn.Module, data: Dataset) -> Tensor:
     network.eval()
-    pieces = zip(torch.split(data.features, BATCH), torch.split(data.durations_s, BATCH), strict=True)
-    return torch.cat([network(*piece) for piece in pieces])
+    return torch.cat([network(piece.features, piece.durations_s) for piece in _pieces(data)])
+
+
+def _pieces(data: Dataset) -> Iterator[Dataset]:
+    return (
+        data[rows] for rows in torch.arange(len(data)).split(1 + PIECE_POINTS // data.features[0].numel())
+    )
 
 
 def train_compact(
@@ -117,11 +125,14 @@ def _epoch(
     network.train()
     answers, truths = [], []
     for batch in batches:
-        logits = network(batch.features, batch.durations_s)
         optimiser.zero_grad()
-        torch.autograd.backward(cross_entropy(logits, batch.classes, label_smoothing=smoothing))
+        # Batch normalisation, which only the compact network has, needs the whole batch.
+        for piece in _pieces(batch) if isinstance(network, Paper) else [batch]:
+            logits = network(piece.features, piece.durations_s)
+            loss = cross_entropy(logits, piece.classes, label_smoothing=smoothing, reduction="sum")
+            torch.autograd.backward(loss / len(batch))
+            answers.append(logits.detach())
         optimiser.step()
-        answers.append(logits.detach())
         truths.append(batch.classes)
     return Epoch(
         optimiser.param_groups[0]["lr"],

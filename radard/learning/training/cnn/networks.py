@@ -109,14 +109,16 @@ class Paper(nn.Module):
             assert layer.bias is not None
             nn.init.uniform_(layer.weight, -PAPER_WEIGHT_RANGE, PAPER_WEIGHT_RANGE)
             nn.init.constant_(layer.bias, bias)
+        self.layers.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
 
     def forward(self, features: Tensor, durations_s: Tensor) -> Tensor:
         picture, curves, _ = normalise(features, self.rows)
         picture = PAPER_INPUT_SCALE * picture[..., None]
         # One more plane for each further receiver: the picture, signed by the turn of its phase.
         planes = torch.cat((picture, picture * curves[:, :, None, 1 : self.receivers]), dim=3)
-        logits: Tensor = self.layers(planes.permute(0, 3, 1, 2))
-        return logits
+        with torch.autocast("cpu", enabled=self.training and has_bfloat16()):
+            logits: Tensor = self.layers(planes.permute(0, 3, 1, 2))
+        return logits.float()
 
 
 def has_bfloat16() -> bool:

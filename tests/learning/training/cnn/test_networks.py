@@ -3,7 +3,7 @@ import pytest
 import torch
 from torch import nn
 
-from radard.learning.training.cnn import loops
+from radard.learning.training.cnn import loops, networks
 from radard.learning.training.cnn.augment import Augmenter
 from radard.learning.training.cnn.dataset import Dataset
 from radard.learning.training.cnn.export import to_onnx
@@ -70,6 +70,17 @@ def test_the_papers_rate_falls_tenfold_on_a_plateau_and_its_best_epoch_is_kept(m
     assert sorted({round(epoch.learning_rate, 8) for epoch in epochs}) == [1e-5, 1e-4, 1e-3, 1e-2]
     right = predict(network, validation).argmax(dim=1) == validation.classes
     assert right.double().mean() == pytest.approx(max(epoch.validation_accuracy for epoch in epochs))
+
+
+def test_a_batch_taken_in_pieces_teaches_the_same(monkeypatch):
+    monkeypatch.setattr(networks, "has_bfloat16", lambda: False)
+    data, weights = random_data(16), []
+    for points in (10**9, 1000):
+        monkeypatch.setattr(loops, "PIECE_POINTS", points)
+        torch.manual_seed(1)
+        train_paper(network := Paper(GRID, 1, 5), data, data, 1)
+        weights.append(network.state_dict())
+    torch.testing.assert_close(*weights)
 
 
 def test_no_variety_changes_nothing():
