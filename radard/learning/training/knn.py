@@ -19,7 +19,7 @@ LEAST_LIMIT_BY_COUNT = {3: 0.57, 10: 0.54, 40: 0.5}
 # Keeps a careless set from accepting anything.
 GREATEST_LIMIT = 0.8
 LIMIT_PER_SPREAD = 1.3
-FEWEST_FOR_SPREAD = 8
+FEWEST_FOR_SPREAD, MOST_FOR_SPREAD = 8, 50
 # Unannotated motion this near a gesture, as a share of its limit, is one that nobody marked.
 UNMARKED_SHARE = 0.6
 
@@ -54,5 +54,6 @@ def outline_limit(group: Signatures, distance: str) -> float:
     least = float(np.interp(count, list(LEAST_LIMIT_BY_COUNT), list(LEAST_LIMIT_BY_COUNT.values())))
     if count < FEWEST_FOR_SPREAD:
         return least
-    nearest = [np.sort(DISTANCES[distance](group[row : row + 1], group)[0])[1] for row in range(count)]
+    rows = range(0, count, 1 + count // MOST_FOR_SPREAD)
+    nearest = [np.sort(DISTANCES[distance](group[row : row + 1], group)[0])[1] for row in rows]
     return float(np.clip(LIMIT_PER_SPREAD * np.quantile(nearest, 0.9), least, GREATEST_LIMIT))

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from functools import lru_cache
 from typing import Self
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from numpy.typing import NDArray
@@ -46,8 +47,13 @@ class Signatures:
         return type(self)(**{name: array[rows] for name, array in self.arrays().items()})
 
 
+# A study asks about the same motions in every trial.
+_described: WeakKeyDictionary[Motion, tuple[Floats, ...]] = WeakKeyDictionary()
+
+
 def signatures(motions: Sequence[Motion]) -> Signatures:
-    return Signatures(*(np.array(rows, np.float32) for rows in zip(*map(_describe, motions), strict=True)))
+    described = [_described.get(each) or _described.setdefault(each, _describe(each)) for each in motions]
+    return Signatures(*(np.array(rows, np.float32) for rows in zip(*described, strict=True)))
 
 
 def stretch(values: Floats, weights: Floats) -> Floats:

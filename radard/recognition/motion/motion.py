@@ -54,7 +54,7 @@ UNSEEN = -1.0
 TRACE_SHARE = 0.03
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Motion:
     frames: Frames  # with I/Q imbalance corrected, and a margin where the stream had one
     moving: slice  # the frames without the margin

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from radard.progress import progress
-from radard.recognition.classify.cnn import Epoch, describe_network
+from radard.learning.parallel import parallel_map
+from radard.recognition.classify.cnn import Epoch
 from radard.tools.study.classifiers import Predict, PrincipalComponents
 from radard.tools.study.dataset import StudyData
-from radard.tools.study.methods import Trained
+from radard.tools.study.methods import Trained, epochs_of
 from radard.tools.study.results import EVERY_CLIP, Tally
 from radard.tools.study.segments import LEAST_OF_A_GESTURE
 from radard.tools.study.splits import Indices, Split, first_of_each
@@ -20,10 +20,11 @@ MOST_TESTED = 600
 
 def by_components(method: PrincipalComponents, data: StudyData, splits: Sequence[Split]) -> dict[int, float]:
     counts = [count for count in COMPONENT_COUNTS if count < len(splits[0].train)]
-    right = [
-        np.mean(method.sweep(s, counts) == data.classes[s.test], axis=1)
-        for s in progress(splits, "Components")
-    ]
+    right = list(
+        parallel_map(
+            lambda s: np.mean(method.sweep(s, counts) == data.classes[s.test], axis=1), splits, "Components"
+        )
+    )
     return dict(zip(counts, np.mean(right, axis=0).tolist(), strict=True))
 
 
@@ -32,11 +33,18 @@ def by_examples(predict: Predict, data: StudyData, splits: Sequence[Split]) -> d
     sets = {EVERY_CLIP: np.arange(len(data.clips))} | _placements(data)
     most = np.bincount(data.classes[splits[0].train]).min()
     curves: dict[str, dict[int, float]] = {name: {} for name in sets}
-    for count in progress([count for count in EXAMPLE_COUNTS if count <= most], "Learning curve"):
+    counts = [count for count in EXAMPLE_COUNTS if count <= most]
+    tested = [split.test[:: 1 + len(split.test) // MOST_TESTED] for split in splits]
+    smaller = [
+        Split(first_of_each(split.train, data.classes, count), clips)
+        for count in counts
+        for split, clips in zip(splits, tested, strict=True)
+    ]
+    predictions = iter(list(parallel_map(predict, smaller, "Learning curve")))
+    for count in counts:
         tally = Tally(data)
-        for split in splits:
-            tested = split.test[:: 1 + len(split.test) // MOST_TESTED]
-            tally.add(tested, predict(Split(first_of_each(split.train, data.classes, count), tested)))
+        for clips in tested:
+            tally.add(clips, next(predictions))
         for name, clips in sets.items():
             if (accuracy := tally.accuracy(clips)) is not None:
                 curves[name][count] = accuracy
@@ -45,12 +53,15 @@ def by_examples(predict: Predict, data: StudyData, splits: Sequence[Split]) -> d
 
 def by_epoch(method: Trained, data: StudyData, each_set: bool) -> dict[str, tuple[Epoch, ...]]:
     """With `each_set`, one more network learns each distance and size alone, as in the CNN paper."""
-    assert method.first_model
-    curves = {EVERY_CLIP: describe_network(method.first_model).epochs}
-    for name, clips in _placements(data).items() if each_set else ():
-        if np.bincount(data.classes[clips], minlength=len(data.labels)).min() >= LEAST_OF_A_GESTURE:
-            curves[name] = describe_network(method.train(clips)).epochs
-    return curves
+    curves = {EVERY_CLIP: method.first_epochs}
+    sets = {
+        name: clips
+        for name, clips in _placements(data).items()
+        if each_set
+        and np.bincount(data.classes[clips], minlength=len(data.labels)).min() >= LEAST_OF_A_GESTURE
+    }
+    learned = parallel_map(lambda name: epochs_of(method.classifier(sets[name])), list(sets), "Networks")
+    return curves | dict(zip(sets, learned, strict=True))
 
 
 def _placements(data: StudyData) -> dict[str, Indices]:

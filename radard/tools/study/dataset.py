@@ -7,15 +7,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from radard.errors import RadardError
+from radard.learning.parallel import parallel_map
 from radard.learning.training.examples import Example
-from radard.progress import progress
 from radard.recognition.front_end.stft import Transform
 from radard.recordings.recording import Recording
 from radard.stream import Floats
 from radard.tools.study import spectrograms
 from radard.tools.study.classifiers import PrincipalComponents
 from radard.tools.study.envelopes import paper_envelopes
-from radard.tools.study.segments import FRAME_S, cut_clips, labelled_examples, refuse_too_many
+from radard.tools.study.segments import FRAME_S, Segment, cut_clips, labelled_examples, refuse_too_many
 from radard.tools.study.splits import Indices
 
 MOST_TAG_VALUES = 12
@@ -72,15 +72,18 @@ class StudyData:
         return PrincipalComponents(self.images, self.classes)
 
     def images_by(self, transform: spectrograms.Transform) -> NDArray[np.uint8]:
-        clips = progress(self.clips, "Spectrograms")
-        return np.array([spectrograms.image(transform(clip), self.top_mps) for clip in clips])
+        def image(clip: Segment) -> NDArray[np.uint8]:
+            return spectrograms.image(transform(clip), self.top_mps)
+
+        return np.array(list(parallel_map(image, self.clips, "Spectrograms")))
 
     @cached_property
     def _envelopes_and_images(self) -> tuple[Floats, NDArray[np.uint8]]:
-        envelopes, images = [], []
-        for spectrogram in map(spectrograms.short_stft, progress(self.clips, "Spectrograms")):
-            envelopes.append(paper_envelopes(spectrogram))
-            images.append(spectrograms.image(spectrogram, self.top_mps))
+        def both(clip: Segment) -> tuple[Floats, NDArray[np.uint8]]:
+            spectrogram = spectrograms.short_stft(clip)
+            return paper_envelopes(spectrogram), spectrograms.image(spectrogram, self.top_mps)
+
+        envelopes, images = zip(*parallel_map(both, self.clips, "Spectrograms"), strict=True)
         return np.array(envelopes), np.array(images)
 
 

@@ -2,16 +2,20 @@
 
 from collections import defaultdict
 from collections.abc import Callable
+from importlib import import_module
 from typing import get_args
 
 import numpy as np
 
-from radard.learning.training import TrainOptions, train_on_examples
+from radard.learning.parallel import parallel_map
+from radard.learning.training import TrainOptions
 from radard.learning.training.examples import Example
-from radard.progress import progress
+from radard.learning.training.trainer import learn_templates
+from radard.recognition.classify import Classifier, cnn, knn
+from radard.recognition.classify.cnn import Epoch
 from radard.recognition.front_end.stft import Transform
 from radard.recognition.matching import Matcher
-from radard.recognition.model import Method, Model
+from radard.recognition.model import Method
 from radard.tools.study import classifiers, distances, sparse, spectrograms
 from radard.tools.study.classifiers import Predict, PrincipalComponents, nearest_neighbour
 from radard.tools.study.dataset import StudyData
@@ -21,26 +25,36 @@ from radard.tools.study.splits import Indices, Split
 
 
 class Trained:
-    """Each clip gets its best label, as `radard classify` gives it: the papers reject nothing."""
+    """Each clip gets its best label, since the papers reject nothing."""
 
     def __init__(self, data: StudyData, method: Method, options: TrainOptions) -> None:
         self._labels, self.method, self._options = data.labels, method, options
         self._examples = _counterparts(data.examples("stft"), data.examples(options.transform))
-        self.first_model: Model | None = None
-
-    def train(self, clips: Indices) -> Model:
-        return train_on_examples([self._examples[clip] for clip in clips], self.method, self._options)
+        # How the network of the first split learned, if it is one.
+        self.first_epochs: tuple[Epoch, ...] = ()
 
     def __call__(self, split: Split) -> Indices:
-        model = self.train(split.train)
-        self.first_model = self.first_model or model
         examples = [self._examples[clip] for clip in split.test]
-        if model.classifier:
-            names = [model.classifier.judge(each.motion).gesture for each in examples]
-        else:
-            matcher = Matcher(model.templates)
+        if self.method == "embedding":
+            matcher = Matcher(learn_templates([self._examples[clip] for clip in split.train]))
             names = [matcher.best(each.steps.embeddings)[0].template.label for each in examples]
+        else:
+            classifier = self.classifier(split.train)
+            self.first_epochs = self.first_epochs or epochs_of(classifier)
+            names = [classifier.judge(each.motion).gesture for each in examples]
         return np.array([self._labels.index(name) for name in names])
+
+    def classifier(self, clips: Indices) -> Classifier:
+        """Clips need no spotting, so no templates are made."""
+        examples = [self._examples[clip] for clip in clips]
+        labels = tuple(sorted({each.label for each in examples}))
+        parts = import_module(f"radard.learning.training.{self.method}").fit(examples, labels, self._options)
+        load = knn.load if self.method == "knn" else cnn.load
+        return load(parts, labels, examples[0].motion.frames.spectra.shape[1])
+
+
+def epochs_of(classifier: Classifier) -> tuple[Epoch, ...]:
+    return classifier.description.epochs if isinstance(classifier, cnn.NetworkClassifier) else ()
 
 
 def _counterparts(examples: list[Example], others: list[Example]) -> list[Example]:
@@ -59,9 +73,9 @@ def _counterparts(examples: list[Example], others: list[Example]) -> list[Exampl
 
 
 PAPER_TRIALS = 1000
-KNN_TRIALS = 20
+OWN_TRIALS = 20
 CNN_TRIALS = 1
-# Beyond this many clips, whatever is fitted gets fewer trials, each of which says more.
+# Beyond this many clips, a method gets fewer trials, each of which says more.
 FULL_TRIALS_CLIPS = 800
 LEAST_TRIALS = 5
 
@@ -72,7 +86,7 @@ def _empirical(data: StudyData) -> Predict:
 
 
 def _sparse(data: StudyData) -> Predict:
-    trajectories = np.array([sparse.trajectory(clip) for clip in progress(data.clips, "Matching pursuit")])
+    trajectories = np.array(list(parallel_map(sparse.trajectory, data.clips, "Matching pursuit")))
     return sparse.central_trajectories(trajectories, data.classes)
 
 
@@ -108,8 +122,9 @@ def prepare(name: str, data: StudyData, options: StudyOptions) -> Predict:
 
 
 def trial_count(name: str, clips: int, options: StudyOptions) -> int:
-    share = 1.0 if name.startswith("knn") else min(1.0, (FULL_TRIALS_CLIPS / clips) ** 2)
+    # The distances of the papers' nearest neighbours are found once, so their trials cost less.
+    share = min(1.0, (FULL_TRIALS_CLIPS / clips) ** (1 if name.startswith("knn") else 2))
     if name in PAPER_METHODS:
         return options.trials or max(LEAST_TRIALS, round(share * PAPER_TRIALS))
-    usual = CNN_TRIALS if "cnn" in name else max(LEAST_TRIALS, round(share * KNN_TRIALS))
+    usual = CNN_TRIALS if "cnn" in name else max(LEAST_TRIALS, round(share * OWN_TRIALS))
     return options.own_trials or min(usual, options.trials or usual)

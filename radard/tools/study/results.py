@@ -1,15 +1,25 @@
 """What a study finds, and how it is counted. `radard study --json` prints a Study as it stands here."""
 
+from collections.abc import Mapping
+
 import numpy as np
 from msgspec import Struct, field
 
 from radard.recognition.classify.cnn import Epoch
 from radard.tools.study.advice import Advice
 from radard.tools.study.dataset import StudyData
-from radard.tools.study.splits import Indices
+from radard.tools.study.splits import Indices, Split
 
 # The set of all clips, beside sets such as "distance 20 cm".
 EVERY_CLIP = "all"
+
+
+class Clip(Struct):
+    recording: str
+    label: str
+    start_s: float
+    end_s: float
+    tags: Mapping[str, str]
 
 
 class Accuracy(Struct):
@@ -21,6 +31,8 @@ class Accuracy(Struct):
     confusion: list[list[int]]
     # For each tag, such as distance, the accuracy on the clips with each of its values.
     by_tag: dict[str, dict[str, float]]
+    # For each split, the index of the label that each of its test clips was given.
+    predictions: list[Indices]
 
 
 class MethodResult(Accuracy, omit_defaults=True):
@@ -44,6 +56,9 @@ class Study(Struct):
     counts: list[int]
     test_share: float
     window_s: float
+    segments: list[Clip]
+    # "random", "person" and "recording". A method with fewer trials takes the first of the random ones.
+    splits: dict[str, list[Split]]
     methods: dict[str, MethodResult]
     correlations: list[list[float]]
     advice: Advice
@@ -55,9 +70,11 @@ class Tally:
         # How often each clip was given each class.
         self._votes = np.zeros((len(data.classes), len(data.labels)), int)
         self._accuracies: list[float] = []
+        self._predictions: list[Indices] = []
 
     def add(self, tested: Indices, predicted: Indices) -> None:
         self._votes[tested, predicted] += 1
+        self._predictions.append(predicted)
         self._accuracies.append(float(np.mean(predicted == self._data.classes[tested])))
 
     def accuracy(self, clips: Indices) -> float | None:
@@ -76,6 +93,7 @@ class Tally:
             for tag, sets in self._data.conditions.items()
         }
         accuracy = float(confusion.trace() / confusion.sum())
+        spread = float(np.std(self._accuracies))
         return Accuracy(
-            accuracy, float(np.std(self._accuracies)), len(self._accuracies), confusion.tolist(), by_tag
+            accuracy, spread, len(self._accuracies), confusion.tolist(), by_tag, self._predictions
         )

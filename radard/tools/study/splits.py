@@ -1,5 +1,6 @@
 """Ways to divide the clips into those learned from and those tested."""
 
+import math
 import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -9,8 +10,6 @@ from numpy.typing import NDArray
 from sklearn.model_selection import LeaveOneGroupOut, StratifiedGroupKFold
 
 Indices = NDArray[np.intp]
-
-MOST_FOLDS = 10
 
 
 @dataclass(frozen=True)
@@ -34,19 +33,22 @@ def random_splits(classes: Indices, test_share: float, seed: int) -> Iterator[Sp
         yield Split(random.permutation(np.flatnonzero(~tested)), np.flatnonzero(tested))
 
 
-def group_splits(classes: Indices, groups: Sequence[str]) -> list[Split]:
-    """Each group is held out once. There are no splits if a gesture would be tested without being learned."""
+def group_splits(classes: Indices, groups: Sequence[str], most_folds: float = math.inf) -> list[Split]:
+    """Each group is held out once. A clip is not tested where its gesture could not be learned."""
     if (count := len(set(groups))) < 2:
         return []
-    # With many groups, those of one gesture go to different folds.
-    folds = min(MOST_FOLDS, int(np.bincount(classes).max()))
-    splitter = LeaveOneGroupOut() if count <= MOST_FOLDS else StratifiedGroupKFold(folds)
+    # Where groups must share folds, those of one gesture go to different ones.
+    folds = int(min(most_folds, np.bincount(classes).max()))
+    splitter = LeaveOneGroupOut() if count <= most_folds else StratifiedGroupKFold(folds)
     random = np.random.default_rng(0)
-    # It warns of a gesture with fewer clips than folds, which the last line deals with.
+    # It warns of a gesture with fewer clips than folds, which does no harm.
     with warnings.catch_warnings(action="ignore", category=UserWarning):
         parts = list(splitter.split(classes, classes, groups))
-    splits = [Split(random.permutation(train), test) for train, test in parts if len(test)]
-    return splits if all(np.isin(classes[s.test], classes[s.train]).all() for s in splits) else []
+    splits = [
+        Split(random.permutation(train), test[np.isin(classes[test], classes[train])])
+        for train, test in parts
+    ]
+    return [split for split in splits if len(split.test) and len(set(classes[split.train])) > 1]
 
 
 def first_of_each(clips: Indices, classes: Indices, count: int) -> Indices:

@@ -2,6 +2,7 @@ import json
 import subprocess
 import sys
 from dataclasses import replace
+from functools import partial
 from itertools import islice
 
 import numpy as np
@@ -52,6 +53,16 @@ def test_the_json_and_the_report(folder):
             "person": 2,
             "recording": 4,
         }
+        truth = np.array([study["labels"].index(clip["label"]) for clip in study["segments"]])
+        for kind, score in {"random": result, **result["held_out"]}.items():
+            pairs = zip(study["splits"][kind], score["predictions"], strict=True)
+            right = np.concatenate([truth[split["test"]] == predicted for split, predicted in pairs])
+            assert right.mean() == pytest.approx(score["accuracy"])
+    people = np.array([clip["tags"]["person"] for clip in study["segments"]])
+    assert [(set(people[s["train"]]), set(people[s["test"]])) for s in study["splits"]["person"]] == [
+        ({"1"}, {"0"}),
+        ({"0"}, {"1"}),
+    ]
     assert study["methods"]["pca"]["by_components"]["20"] == 1
     assert set(study["methods"]["radard-knn"]["by_examples"]) == {"all", "distance 5 cm", "distance 10 cm"}
 
@@ -100,14 +111,22 @@ def test_shuffled_labels_score_as_chance():
 
 
 def test_a_network_gives_learning_curves_for_each_distance(monkeypatch):
-    train = own.train_on_examples
-    monkeypatch.setattr(
-        own, "train_on_examples", lambda e, m, options: train(e, m, replace(options, epochs=2))
-    )
+    monkeypatch.setattr(own, "TrainOptions", partial(own.TrainOptions, epochs=2))
     study = compare(StudyData(list(takes({})), 1.0, {}), StudyOptions(("paper-cnn",), groups=False))
     curves = study.methods["paper-cnn"].by_epoch
     assert set(curves) == {"all", "distance 5 cm", "distance 10 cm"}
     assert all(epochs[0].train_loss > 0 for epochs in curves.values())
+
+
+def test_each_of_a_dozen_folders_is_a_person_held_out_alone(tmp_path, capsys):
+    """One of them has a gesture that nobody else has, which can then not be tested."""
+    for number in range(12):
+        (tmp_path / f"p{number}").mkdir()
+        take = perform(["push", "pull"] + ["wave"] * 3 * (not number), number)
+        write_sigmf(tmp_path / f"p{number}/take", take)
+    assert not main(["study", str(tmp_path), "--methods", "empirical", "--trials", "1", "--json"])
+    folds = json.loads(capsys.readouterr().out)["splits"]["person"]
+    assert [len(fold["test"]) for fold in folds] == [2] * 12
 
 
 def test_files_of_repetitions_give_a_clip_for_each():
@@ -137,7 +156,7 @@ def test_mistakes_name_their_cause(folder, capsys, arguments, cause):
 
 
 def test_radard_has_half_the_papers_error_on_real_acoustic_clips():
-    dataset = StudyData(open_recordings([data("sonar15")]), 1.0, {})
+    dataset = StudyData(open_recordings([data("sonar15/train")]), 1.0, {})
     splits, errors = list(islice(random_splits(dataset.classes, 0.3, seed=0), 3)), {}
     for name in ("knn-l1", "radard-knn"):
         predict = prepare(name, dataset, StudyOptions())
