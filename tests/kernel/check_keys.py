@@ -113,13 +113,13 @@ def test_every_key_reaches_a_usb_host_under_its_name(tmp_path):
 def test_the_daemon_types_on_a_usb_host_and_a_host_that_was_away_gets_nothing_stale(tmp_path):
     daemon, _ = try_each_action(tmp_path, 2, keyboard={"gadget": "/dev/hidg0", "mouse_gadget": "/dev/hidg1"})
     (port,) = Path("/sys/bus/usb/drivers/usb").glob("*-1")
-    (controller,) = Path("/sys/class/udc").iterdir()
     interfaces = sorted(each.name for each in port.glob("*:1.*"))
     usbhid = Path("/sys/bus/usb/drivers/usbhid")
     absences = [
         # It is plugged in, and collects nothing.
         (f"echo {interfaces[0]} >{usbhid}/unbind", f"echo {interfaces[0]} >{usbhid}/bind"),
-        (f"echo disconnect >{controller}/soft_connect", f"echo connect >{controller}/soft_connect"),
+        # The gadget loses its configuration, as it does when it is unplugged.
+        (f"echo 0 >{port}/authorized", f"echo 1 >{port}/authorized"),
     ]
     for leave, come_back in absences:
         sh(f"{leave}; sleep 2")

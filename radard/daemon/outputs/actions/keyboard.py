@@ -33,6 +33,9 @@ DEFAULT_HOLD_S = 0.05
 DISCOVERY_S = 0.5
 # A host that is awake collects a report within 10 ms.
 COLLECTION_S = 0.25
+# A sleeping host gets these when it wakes: one from the controller's FIFO, and one from the kernel. So a
+# key is written only after this many harmless reports have gone.
+PROBE_REPORTS = 2
 WRITE_AGAIN_S = 0.02
 KEYBOARD_REPORT_BYTES = 8
 # Buttons, x, y and the wheel.
@@ -183,15 +186,23 @@ class GadgetKeyboard(Keyboard):
     def _send(self, path: Path, report: bytes, hold_s: float) -> None:
         all_up = bytes(len(report))
         try:
-            # A sleeping host would get the first report when it wakes, so the first is a harmless one.
-            if not (self._write(path, all_up, COLLECTION_S) and self._write(path, report, COLLECTION_S)):
-                raise RadardError(HOST_AWAY)
+            for each in (*[all_up] * PROBE_REPORTS, report):
+                if not self._write(path, each, COLLECTION_S):
+                    raise RadardError(HOST_AWAY)
             self._closing.wait(hold_s)
-            while not self._write(path, all_up, COLLECTION_S) and not self._closing.is_set():
-                pass
+            if not self._write(path, all_up, COLLECTION_S):
+                threading.Thread(target=self._release_later, args=(path, all_up), daemon=True).start()
+                raise RadardError(HOST_AWAY)
         except OSError as error:
             os.close(self._descriptors.pop(path))
             raise RadardError(f"{HOST_AWAY} ({error.strerror})") from None
+
+    def _release_later(self, path: Path, all_up: bytes) -> None:
+        """The host left with a key on its way."""
+        with self._in_use, suppress(OSError):
+            while path in self._descriptors and not self._closing.is_set():
+                if self._write(path, all_up, COLLECTION_S):
+                    return
 
     def _write(self, path: Path, report: bytes, wait_s: float) -> bool:
         """Waits until the host has collected the report before this one."""

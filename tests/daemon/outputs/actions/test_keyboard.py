@@ -3,7 +3,6 @@
 import fcntl
 import os
 import select
-import time
 from contextlib import suppress
 
 import pytest
@@ -77,15 +76,16 @@ def test_a_sleeping_host_gets_no_stale_key(start, host):
         assert "asleep or unplugged" in actions.attempt()
     assert host.collect() == [UP]
     actions.gesture()
-    assert host.collect(until=SPACE) + host.collect() == [UP, SPACE, UP]
+    assert host.collect(until=SPACE) + host.collect() == [UP, UP, SPACE, UP]
 
 
 def test_a_host_that_falls_asleep_with_a_key_on_its_way_gets_the_release(start, host):
     actions = start({"on": "gesture", "key": "space"}, gadget="hid")
     host.collect(until=UP)
     actions.gesture()
-    host.collect(until=UP)
-    time.sleep(3 * keyboard.COLLECTION_S)
+    for _ in range(keyboard.PROBE_REPORTS):
+        host.collect(until=UP)
+    assert "asleep" in wait_until(lambda: actions.failures)[0][1]
     assert host.collect() == [SPACE, UP]
 
 
