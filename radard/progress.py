@@ -19,6 +19,7 @@ def progress(items: Iterable[T], what: str, total: int | None = None) -> Iterato
         if time.monotonic() - began_s > QUIET_S and done != total:
             from tqdm import tqdm
 
+            tqdm.monitor_interval = 0  # its thread would keep parallel_map from forking
             interval_s = 0.2 if sys.stderr.isatty() else 15.0
             yield from tqdm(rest, what, total, initial=done, leave=False, mininterval=interval_s)
             return

@@ -1,19 +1,56 @@
 """Names the motion in a span that someone else has chosen."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import replace
+
+import numpy as np
 
 from radard.errors import RadardError
 from radard.events import NO_GESTURE, Gesture, Reason, Rejection
 from radard.recognition.classify import Prediction
 from radard.recognition.judge import Judge
-from radard.recognition.matching import LAST_LOOK, Matcher
+from radard.recognition.matching import LAST_LOOK, LEAD, Match, stretch, trace, warp_whole
 from radard.recognition.model import ENCODER_PART, SCORE_PART, Model
 from radard.recognition.score import describe_end, describe_match, read_score
 from radard.recognition.sections import Section, sections
 from radard.recognition.spotter import Candidate, predict
+from radard.recognition.templates import Template
 from radard.recordings.recording import Recording
-from radard.stream import StreamFormat
+from radard.stream import Floats, StreamFormat
+
+# A span is compared at this length, with this cost for each neper by which its own differs from a template's.
+WHOLE_STEPS, LENGTH_COST = 32, 0.05
+
+
+class WholeMatcher:
+    """Matches templates to all of a span. Stretched to one length, any template fits any span."""
+
+    def __init__(self, templates: Sequence[Template]) -> None:
+        self._templates, self._lengths = templates, np.array([len(each.costs) for each in templates])
+        self._known = np.array([stretch(each.embeddings, WHOLE_STEPS) for each in templates])
+
+    def matches(self, embeddings: Floats) -> list[Match]:
+        """Of the nearest template, and then of the nearest with another label."""
+        count, known = len(embeddings), self._known
+        # Minus half the squared distance, but for a constant.
+        rows = warp_whole(
+            (known @ stretch(embeddings, WHOLE_STEPS).T - np.vecdot(known, known)[..., None] / 2).T
+        )
+        scores = rows[-1, 0, -1] / WHOLE_STEPS - LENGTH_COST * np.abs(np.log(self._lengths / count))
+        found: list[Match] = []
+        for number in np.argsort(-scores).tolist():
+            template = self._templates[number]
+            if len(found) < 2 and all(each.template.label != template.label for each in found):
+                cells = trace(rows[-2::-1, ..., number], LEAD + WHOLE_STEPS - 1, LEAD)
+                shares = (
+                    np.interp(np.linspace(0, 1, count), np.linspace(0, 1, WHOLE_STEPS), cells) / cells[-1]
+                )
+                path = (shares * (len(template.costs) - 1)).round().astype(int)
+                gains = np.vecdot(embeddings, template.embeddings[path]) - template.costs[path]
+                found.append(Match(template, float(gains.sum()), count, path.tolist()))
+        found[0].rival = max([0.0, *(each.score for each in found[1:])])
+        return found
 
 
 def judge_annotations(recording: Recording, model: Model, sensitivity: float) -> list[Gesture | Rejection]:
@@ -21,17 +58,15 @@ def judge_annotations(recording: Recording, model: Model, sensitivity: float) ->
     marks = tuple(replace(mark, several=False) for mark in recording.annotations)
     recording = replace(recording, format=model.view_of(recording.format), annotations=marks)
     judge, rate_hz = Judge(model, sensitivity), recording.format.sample_rate_hz
-    matcher, findings = (
-        Matcher(model.templates) if model.templates else None,
-        dict[int, list[Gesture | Rejection]](),
-    )
+    matcher = WholeMatcher(model.templates) if model.templates else None
+    findings = dict[int, list[Gesture | Rejection]]()
     for pace in model.paces:
         for section, inside in sections(recording, model.header.transform, model.parts[ENCODER_PART], pace):
             for number, mark in inside.items():
                 if section.owns((mark.start + mark.stop) / 2 / rate_hz):
-                    times_s = mark.start / rate_hz, mark.stop / rate_hz
+                    span = section.locate(mark.start / rate_hz, mark.stop / rate_hz)
                     candidate = _candidate(
-                        model, matcher if pace == 1 else None, section, times_s, recording.format
+                        model, matcher if pace == 1 else None, section, span, recording.format
                     )
                     findings.setdefault(number, []).append(judge.decide(candidate))
     if len(findings) < len(marks):
@@ -40,31 +75,24 @@ def judge_annotations(recording: Recording, model: Model, sensitivity: float) ->
 
 
 def _candidate(
-    model: Model,
-    matcher: Matcher | None,
-    section: Section,
-    times_s: tuple[float, float],
-    stream: StreamFormat,
+    model: Model, matcher: WholeMatcher | None, section: Section, span: slice, stream: StreamFormat
 ) -> Candidate:
-    given, moving = section.span(*times_s), section.locate(*times_s)
-    motion, steps, score = section.motion(moving), section.steps, read_score(model.parts[SCORE_PART])
+    motion, steps, score = section.motion(span), section.steps, read_score(model.parts[SCORE_PART])
     named = model.classifier.judge(motion) if model.classifier else None
     found = [named] if named and model.header.timing else []
-    for match in matcher.best(steps.embeddings[given]) if matcher else ():
-        stop = given.start + match.stop
-        inputs = describe_match(match, steps[:stop], stream)
-        log_odds = max(
-            float(score(inputs + describe_end(match, steps[: stop + look], look)))
-            for look in (LAST_LOOK // 2, LAST_LOOK)
-        )
-        found.append(predict(match, log_odds, named if match.template.classified else None))
+    for match in matcher.matches(steps.embeddings[span]) if matcher else ():
+        inputs, looks = describe_match(match, steps[: span.stop], stream), (LAST_LOOK // 2, LAST_LOOK)
+        log_odds = score(
+            [inputs + describe_end(match, steps[: span.stop + look], look) for look in looks]
+        ).max()
+        found.append(predict(match, float(log_odds), named if match.template.classified else None))
         if found[-1].gesture != NO_GESTURE:
             break
     gestures = [each for each in found if each.gesture != NO_GESTURE]
     nearest = max(gestures, key=lambda each: each.log_odds).gesture if gestures else model.labels[0]
     best = max(found, key=lambda each: each.log_odds, default=Prediction(nearest, -math.inf, Reason.UNKNOWN))
     flaw = Reason.ONE_CHANNEL if model.quadrature and not motion.has_direction else None
-    start_s, end_s = section.times_s(moving)
+    start_s, end_s = section.times_s(span)
     return Candidate(
         best, nearest, start_s, end_s, end_s, motion.frames[motion.moving].strength_db, True, flaw
     )

@@ -12,6 +12,7 @@ from itertools import islice
 import numpy as np
 
 from radard.events import NO_GESTURE
+from radard.recognition.front_end.picture import resampling
 from radard.recognition.templates import LONGEST_STEPS, Template
 from radard.stream import Floats
 
@@ -70,6 +71,22 @@ def trace(rows: Iterable[Floats], cell: int, first: int) -> list[int]:
             break
         path.append(cell - first)
     return path[::-1]
+
+
+def warp_whole(gains: Floats) -> Floats:
+    """The rows of paths from the first cell at the first step, for gains of (steps, cells, sequences)."""
+    gains = np.pad(gains, ((0, 0), (LEAD, 0), (0, 0)))
+    rows = np.full((len(gains), 2, *gains.shape[1:]), -np.inf, np.float32)
+    rows[0, :, LEAD] = gains[0, LEAD]
+    for step in range(1, len(gains)):
+        advance(rows[step - 1], gains[step], rows[step])
+    return rows
+
+
+def stretch(values: Floats, length: int) -> Floats:
+    """Evenly, along the first axis."""
+    places = (np.arange(len(values)) + 0.5) / len(values)
+    return resampling(places, (np.arange(length) + 0.5) / length).T @ values
 
 
 class Matcher:

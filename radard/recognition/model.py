@@ -107,7 +107,13 @@ class Model:
         if not self.header.classes:
             return None
         # Imported by name, so that no other model pays for onnxruntime.
-        name = "released" if self.header.timing else f"classify.{self.header.method}"
+        name = (
+            "released"
+            if self.header.timing
+            else "classify.cnn"
+            if self.header.method == "cnn"
+            else "classify.knn"
+        )
         module = import_module(f"radard.recognition.{name}")
         classifier: Classifier = module.load(self.parts, self.header.classes, self.receivers)
         return classifier

@@ -98,7 +98,7 @@ def _bounded(nepers: float) -> float:
 
 
 @dataclass(frozen=True)
-class Score:
+class Scorer:
     """One hidden layer. Its log odds are zero at the default sensitivity's rate of false events."""
 
     weights: Floats
@@ -116,10 +116,10 @@ class Score:
 
 
 @lru_cache(maxsize=4)
-def read_score(part: bytes) -> Score:
+def read_score(part: bytes) -> Scorer:
     """Raises ValueError or KeyError if it is damaged."""
     stored = read_arrays(part)
     weights, biases, outputs = (stored[name] for name in ("weights", "biases", "outputs"))
     if (weights.shape, outputs.shape) != ((len(INPUTS), len(biases)), biases.shape):
         raise ValueError("its score has the wrong shape")
-    return Score(weights, biases, outputs, float(stored["bias"]), float(stored["reach"]))
+    return Scorer(weights, biases, outputs, float(stored["bias"]), float(stored["reach"]))

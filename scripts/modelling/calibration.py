@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from radard.recognition.score import Score
+from radard.recognition.score import Scorer
 
 from .episodes import RIGHT, Run
 
@@ -19,7 +19,7 @@ SHIPPED_PER_HOUR = 2.0
 FITTED_PER_HOUR = 10.0
 
 
-def calibrate(score: Score, runs: Sequence[Run]) -> Score:
+def calibrate(score: Scorer, runs: Sequence[Run]) -> Scorer:
     """For taught gestures. The strict half of the range, with too few events to count, mirrors the other."""
     usual, lenient = (limit_for(_beside(runs, "taught"), score, PER_HOUR * each) for each in (1, RANGE))
     score = replace(score, bias=score.bias - usual, reach=max(usual - lenient, 1.0))
@@ -27,13 +27,13 @@ def calibrate(score: Score, runs: Sequence[Run]) -> Score:
     return score
 
 
-def offset(score: Score, runs: Sequence[Run], model: str) -> float:
+def offset(score: Scorer, runs: Sequence[Run], model: str) -> float:
     found = -limit_for(_beside(runs, model), score, SHIPPED_PER_HOUR)
     _report(score, runs, model, found)
     return found
 
 
-def peaks(runs: Sequence[Run], score: Score, right: bool) -> np.ndarray:
+def peaks(runs: Sequence[Run], score: Scorer, right: bool) -> np.ndarray:
     """The greatest log odds of each motion that is, or is not, its gesture; the surest first."""
     found = [np.empty(0)]
     for run in runs:
@@ -43,7 +43,7 @@ def peaks(runs: Sequence[Run], score: Score, right: bool) -> np.ndarray:
     return -np.sort(-np.concatenate(found))
 
 
-def limit_for(runs: Sequence[Run], score: Score, per_hour: float) -> float:
+def limit_for(runs: Sequence[Run], score: Scorer, per_hour: float) -> float:
     """The log odds that false events pass at this rate, from a line through the logarithm of their rate."""
     hours, wrong = sum(run.hours for run in runs), peaks(runs, score, right=False)
     wrong = wrong[: round(FITTED_PER_HOUR * hours)]
@@ -57,7 +57,7 @@ def _beside(runs: Sequence[Run], model: str) -> list[Run]:
     return [run for run in runs if (run.model, run.kind) == (model, "bystanders")]
 
 
-def _report(score: Score, runs: Sequence[Run], model: str, offset: float) -> None:
+def _report(score: Scorer, runs: Sequence[Run], model: str, offset: float) -> None:
     own, beside = [run for run in runs if run.model == model], _beside(runs, model)
     right, wrong = peaks(own, score, right=True) + offset, peaks(beside, score, right=False) + offset
     for sensitivity in (0, 0.25, 0.5, 0.75, 1):

@@ -8,7 +8,7 @@ from torch import nn
 from torch.nn import functional
 
 from radard.progress import progress
-from radard.recognition.score import INPUTS, Score
+from radard.recognition.score import INPUTS, Scorer
 
 from .echoes import OTHERS
 from .episodes import RIGHT, STRAY, Run
@@ -22,7 +22,7 @@ ROOM_WEIGHT = 10.0
 SAME_MOTION = 0.1
 
 
-def fit(runs: Sequence[Run]) -> Score:
+def fit(runs: Sequence[Run]) -> Scorer:
     inputs = torch.from_numpy(np.concatenate([run.inputs for run in runs]))
     right = torch.from_numpy(np.concatenate([run.truths == RIGHT for run in runs])).float()
     weights = torch.cat([torch.full([len(r.truths)], ROOM_WEIGHT if r.kind in OTHERS else 1.0) for r in runs])
@@ -43,11 +43,11 @@ def fit(runs: Sequence[Run]) -> Score:
     with torch.no_grad():
         scaled = hidden.weight / scale
         arrays = scaled.T.contiguous(), hidden.bias - scaled @ mean, output.weight[0].clone()
-        return Score(*(each.numpy() for each in arrays), bias=float(output.bias), reach=0.0)
+        return Scorer(*(each.numpy() for each in arrays), bias=float(output.bias), reach=0.0)
 
 
 def _same_motion(run: Run) -> np.ndarray:
-    """Wrong matches that nothing could tell from right ones, such as a return that is like a taught stroke."""
+    """Wrong matches that nothing could tell from right ones, such as a return like a taught stroke."""
     thirds = run.inputs[:, INPUTS.index("first_third") : INPUTS.index("last_third") + 1]
     taught_hand = run.model == "taught" and run.kind not in OTHERS
     same: np.ndarray = taught_hand & (run.truths == STRAY) & (thirds.min(axis=1, initial=0) > -SAME_MOTION)

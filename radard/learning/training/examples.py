@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 
 from radard.errors import RadardError
 from radard.events import NO_GESTURE
+from radard.learning.parallel import parallel_map
 from radard.learning.training.repetitions import find_repetitions
-from radard.progress import progress
 from radard.recognition.encoder import Steps
 from radard.recognition.front_end.stft import Transform
 from radard.recognition.motion.motion import Motion
@@ -38,11 +39,11 @@ def collect_examples(
     recordings: Sequence[Recording], transform: Transform = "stft", encoder: bytes | None = None
 ) -> list[Example]:
     """One for each labelled motion, be it a gesture or NO_GESTURE."""
-    return [
-        example
-        for number, recording in enumerate(progress(recordings, "Reading recordings"))
-        for example in _examples(_one_mark_each(recording, transform), number, transform, encoder)
-    ]
+
+    def read(number: int) -> list[Example]:
+        return list(_examples(_one_mark_each(recordings[number], transform), number, transform, encoder))
+
+    return [*chain.from_iterable(parallel_map(read, range(len(recordings)), "Reading recordings"))]
 
 
 def require_gestures(examples: Sequence[Example]) -> None:

@@ -5,8 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from radard.recognition.encoder import GESTURE, HALF_WIDTH, Steps
-from radard.recognition.front_end.picture import resampling
-from radard.recognition.matching import LEAD, advance, trace
+from radard.recognition.matching import LEAD, stretch, trace, warp_whole
 from radard.recognition.score import echo_levels
 from radard.recognition.templates import LONGEST_STEPS, Template
 from radard.stream import Floats
@@ -34,7 +33,7 @@ def make_templates(label: str, examples: Sequence[Steps], count: int | None = No
 def _clusters(examples: Sequence[Steps], count: int) -> np.ndarray:
     """K-means, begun from examples of evenly spread lengths."""
     lengths = np.log([len(each) for each in examples])
-    points = np.array([_stretched(each.embeddings, CLUSTERING_STEPS).ravel() for each in examples])
+    points = np.array([stretch(each.embeddings, CLUSTERING_STEPS).ravel() for each in examples])
     points = np.column_stack((points, 3 * lengths))
     centres = points[np.argsort(lengths)[((np.arange(count) + 0.5) * len(points) / count).astype(int)]]
     for _ in range(CLUSTERING_ROUNDS):
@@ -47,8 +46,8 @@ def _average(label: str, examples: Sequence[Steps]) -> Template:
     """Barycentre averaging: each example is warped onto the mean, and the mean is taken again."""
     count = len(examples)
     length = int(np.clip(round(np.median([len(each) for each in examples])), LEAST_STEPS, LONGEST_STEPS))
-    embeddings = np.array([_stretched(each.embeddings, length) for each in examples])
-    levels = np.array([_stretched(each.levels[:, 0], length) for each in examples])
+    embeddings = np.array([stretch(each.embeddings, length) for each in examples])
+    levels = np.array([stretch(each.levels[:, 0], length) for each in examples])
     paths = np.arange(count)[:, None], np.tile(np.arange(length), (count, 1))
     for _ in range(AVERAGING_ROUNDS * (count > 1)):
         paths = paths[0], _align(embeddings, embeddings[paths].mean(axis=0))
@@ -68,15 +67,5 @@ def _average(label: str, examples: Sequence[Steps]) -> Template:
 def _align(examples: Floats, mean: Floats) -> np.ndarray:
     """For each example, its step for each of the mean's."""
     count, length, _ = examples.shape
-    # Cells run along the second axis, as `advance` has them, and the examples along the third.
-    gains = np.pad((examples @ mean.T).T, ((0, 0), (LEAD, 0), (0, 0)))
-    rows = np.full((length, 2, *gains.shape[1:]), -np.inf, np.float32)
-    rows[0, :, LEAD] = 0
-    for step in range(1, length):
-        advance(rows[step - 1], gains[step], rows[step])
+    rows = warp_whole((examples @ mean.T).T)
     return np.array([trace(rows[-2::-1, ..., n], LEAD + length - 1, LEAD) for n in range(count)])
-
-
-def _stretched(embeddings: Floats, length: int) -> Floats:
-    places = (np.arange(len(embeddings)) + 0.5) / len(embeddings)
-    return resampling(places, (np.arange(length) + 0.5) / length).T @ embeddings

@@ -8,10 +8,13 @@ from importlib import import_module
 
 from radard.errors import RadardError
 from radard.events import NO_GESTURE
+from radard.learning.training import knn
 from radard.learning.training.examples import Example, collect_examples, require_gestures
 from radard.learning.training.negatives import MOST_IGNORED, ignoring, near_misses
 from radard.learning.training.options import TrainOptions
 from radard.learning.training.templates import make_templates
+from radard.recognition.classify.knn import load as load_knn
+from radard.recognition.clips import WholeMatcher
 from radard.recognition.model import Header, Method, Model, shipped_parts
 from radard.recognition.templates import Template
 from radard.recordings.recording import Recording
@@ -21,6 +24,8 @@ log = logging.getLogger(__name__)
 FEWEST_EXAMPLES = 3
 MAX_GESTURES = 200
 MAX_ORIGIN_CHARACTERS = 500
+# The examples of each gesture, and the share that templates must misname, for envelopes to get a trial.
+FEWEST_COMPARED, MOST_COMPARED, TOLERABLE_ERRORS = 12, 60, 0.08
 
 Fit = Callable[[Sequence[Example], tuple[str, ...], TrainOptions], dict[str, bytes]]
 
@@ -59,14 +64,33 @@ def find_examples(recordings: Sequence[Recording], options: TrainOptions) -> lis
             log.warning(
                 "%r has %d example(s), and needs %d to be reliable.", label, counts[label], FEWEST_EXAMPLES
             )
-    draft = train_on_examples(examples, "embedding", options)
+    draft = assemble(examples, "embedding", options, None)
     return [*examples, *(example for _, example in near_misses(draft, recordings))]
 
 
 def train_on_examples(examples: Sequence[Example], method: Method, options: TrainOptions) -> Model:
+    if method == "embedding":
+        return assemble(
+            examples, method, options, knn.fit if _envelopes_do_better(examples, options) else None
+        )
     # Imported by name, since only the CNN needs torch.
-    fit = None if method == "embedding" else import_module(f"radard.learning.training.{method}").fit
-    return assemble(examples, method, options, fit)
+    return assemble(examples, method, options, import_module(f"radard.learning.training.{method}").fit)
+
+
+def _envelopes_do_better(examples: Sequence[Example], options: TrainOptions) -> bool:
+    """Gestures may differ in less than the encoder keeps. Enough examples show that, if some are held out."""
+    labels = tuple(sorted({example.label for example in examples} - {NO_GESTURE}))
+    groups = [[each for each in examples if each.label == label][:MOST_COMPARED] for label in labels]
+    if len(groups) < 2 or min(map(len, groups)) < FEWEST_COMPARED:
+        return False
+    kept = [each for group in groups for each in group[len(group) // 3 :]]
+    held_out = [each for group in groups for each in group[: len(group) // 3]]
+    matcher = WholeMatcher(learn_templates(kept))
+    errors = sum(matcher.matches(each.steps.embeddings)[0].template.label != each.label for each in held_out)
+    if errors < TOLERABLE_ERRORS * len(held_out):
+        return False
+    envelopes = load_knn(knn.fit(kept, labels, options), labels, 1)
+    return sum(envelopes.judge(each.motion).gesture != each.label for each in held_out) <= errors
 
 
 def assemble(examples: Sequence[Example], method: Method, options: TrainOptions, fit: Fit | None) -> Model:

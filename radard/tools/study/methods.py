@@ -13,8 +13,8 @@ from radard.learning.training.examples import Example
 from radard.learning.training.trainer import learn_templates
 from radard.recognition.classify import Classifier, cnn, knn
 from radard.recognition.classify.cnn import Epoch
+from radard.recognition.clips import WholeMatcher
 from radard.recognition.front_end.stft import Transform
-from radard.recognition.matching import Matcher
 from radard.recognition.model import Method
 from radard.tools.study import classifiers, distances, sparse, spectrograms
 from radard.tools.study.classifiers import Predict, PrincipalComponents, nearest_neighbour
@@ -36,8 +36,8 @@ class Trained:
     def __call__(self, split: Split) -> Indices:
         examples = [self._examples[clip] for clip in split.test]
         if self.method == "embedding":
-            matcher = Matcher(learn_templates([self._examples[clip] for clip in split.train]))
-            names = [matcher.best(each.steps.embeddings)[0].template.label for each in examples]
+            matcher = WholeMatcher(learn_templates([self._examples[clip] for clip in split.train]))
+            names = [matcher.matches(each.steps.embeddings)[0].template.label for each in examples]
         else:
             classifier = self.classifier(split.train)
             self.first_epochs = self.first_epochs or epochs_of(classifier)
