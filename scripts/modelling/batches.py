@@ -22,6 +22,7 @@ STRETCH_STEPS = 130
 PAIRS_PER_TAKE, ANCHORS_PER_PERFORMANCE = 3, 7
 # Two performances may be out of line by this many steps.
 SLIPS = np.arange(-1, 2)
+TWIN_SHARE = 0.2
 UNLABELLED = -100
 
 T = TypeVar("T")
@@ -61,8 +62,13 @@ class Batches:
                 own, take = _performances(self._pick(self._takes[kind])), len(crops)
                 faster, mirrored = log_uniform(rng, 0.8, 1.25), kind == "invented" and rng.random() < 0.5
                 for what, first in (own[n] for n in rng.permutation(len(own))[:PAIRS_PER_TAKE]):
-                    fellows = [each for other, each in own if other == what and each[1] != first[1]]
-                    same_take = bool(fellows) and rng.random() < (0.7 if kind == "invented" else 0.3)
+                    # The same performance in other noise and company shows what the hand alone did.
+                    twin = rng.random() < TWIN_SHARE
+                    fellows = [e for other, e in own if other == what and (e[1] == first[1]) == twin]
+                    fellows = [each for each in fellows if not twin or each[0] is not first[0]]
+                    same_take = bool(fellows) and (
+                        twin or rng.random() < (0.7 if kind == "invented" else 0.3)
+                    )
                     pair, rows = (first, self._pick(fellows if same_take else self._performances[what])), []
                     takes += [take, take if same_take else len(crops) + 1]
                     for scene, number in pair:
@@ -78,7 +84,7 @@ class Batches:
                         )
                         anchors.append(steps[chosen])
                         partners.append(others[near.clip(0, len(others) - 1)])
-                        detailed.append(np.full(len(chosen), same_take and _regular(what)))
+                        detailed.append(np.full(len(chosen), same_take and (twin or _regular(what))))
         for kind, count in STRETCHES.items():
             for _ in range(count):
                 scene = self._pick(self._pick(self._takes[kind]))

@@ -1,9 +1,9 @@
 """The scenes that a build learns from, made in shards so that it can resume."""
 
 import pickle
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TypeVar
 
@@ -53,11 +53,9 @@ class Corpus:
     def scaled(self, count: int, least: int = LEAST_TAKES) -> int:
         return max(least, round(count * self.effort))
 
-    def for_training(self) -> list[list[Scene]]:
+    def for_training(self, kinds: Iterable[str] = TAKES) -> list[list[Scene]]:
         """For each take, its scenes."""
-        return [
-            each for kind, count in TAKES.items() for each in self._scenes("training", kind, count, TAKE_S)
-        ]
+        return [each for kind in kinds for each in self._scenes("training", kind, TAKES[kind], TAKE_S)]
 
     def held_out(self, kind: str, count: int, duration_s: float) -> list[list[Scene]]:
         """With other people and other invented gestures. A take's first scene has no company."""
@@ -82,7 +80,7 @@ class Corpus:
         return [
             scenes
             for first in numbers[::SHARD_TAKES]
-            for scenes in self.stage(f"{use}-{kind}-{first}", lambda: shard(numbers[first:][:SHARD_TAKES]))  # noqa: B023
+            for scenes in self.stage(f"{use}-{kind}-{first}", partial(shard, numbers[first:][:SHARD_TAKES]))
         ]
 
     def _seed(self, use: str, kind: str, number: int) -> int:

@@ -120,7 +120,7 @@ def _acts(kind: str, actor: Actor, family: int) -> Iterator[tuple[Movement, int]
     """As a scene's script, but a gesture may follow a reach or another gesture, and lead into a retreat."""
     rng, first, habits = actor.rng, True, np.random.default_rng([family, 6])
     hurried = actor.chance(0.3 if kind == "invented" else 0.1)
-    pace = log_uniform(habits, 0.24, 0.7) if habits.random() < 0.15 else 1.0
+    pace = log_uniform(habits, 0.24, 0.7) if habits.random() < 0.2 else 1.0
     while True:
         motion, what = _act(kind, actor, family, pace)
         if what != NO_CLASS:

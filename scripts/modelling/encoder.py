@@ -13,7 +13,7 @@ from .batches import UNLABELLED, Batch, Batches
 from .descent import descend
 from .echoes import CLASSES, NO_CLASS
 
-WIDTH = 128
+WIDTH, STEPS = 128, 9000
 # Steps of a batch that an anchor must tell from its partner: within gestures, and anywhere.
 NEGATIVES = (768, 512)
 INVERSE_TEMPERATURE = 10.0

@@ -52,7 +52,7 @@ class Mixer:
         echo = take.samples
         if not has_hand:
             echo = (echo.conj() if rng.random() < 0.5 else echo)[:: rng.choice([1, -1])]
-        elif take.kind in VOCABULARIES and rng.random() < 0.5:
+        elif take.kind in VOCABULARIES and rng.random() < 0.25:
             echo = echo[:, ::-1]
         spans = np.round(take.gestures[:, :2] * (band.sample_rate_hz / FRAME_RATE_HZ)).astype(int)
         power = _moving_power(echo, stream)
@@ -66,7 +66,7 @@ class Mixer:
             others = self._interference(take.band, stream, len(echo), rng, has_hand) * allowed
             snr_db_hz = max(
                 lowest_db - 4 - 6 * (not has_hand),
-                usual_db_hz + rng.normal(0, 2) - 20 * allowed * rng.random() ** 6,
+                usual_db_hz + rng.normal(0, 2) - 24 * allowed * rng.random() ** 3,
             )
             if take.kind == "bystanders":
                 others, snr_db_hz = others * (rng.random() < 0.2), rng.uniform(38, 70)
