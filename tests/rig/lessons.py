@@ -106,8 +106,9 @@ def motion_that_misleads(model, stream):
 
 
 def toy_sensor(folder, model=None, **changes):
-    setup = Setup("serial", False, False, float(FORMAT.sample_rate_hz), FORMAT.carrier_hz)
-    sensor = TaughtSensor("desk", FORMAT, setup, folder / "desk", model and str(model), 0.5)
+    stream = changes.get("format", FORMAT)
+    setup = Setup("serial", False, False, float(stream.sample_rate_hz), stream.carrier_hz)
+    sensor = TaughtSensor("desk", stream, setup, folder / "desk", model and str(model), 0.5)
     return replace(sensor, **changes)
 
 

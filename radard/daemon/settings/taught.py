@@ -26,7 +26,6 @@ ROOM_FILE = "room.json"
 # Ends the name of an example that was taken while learning a room.
 ROOM_SUFFIX = "-room"
 BUILT_FROM_PART = "built-from"
-UNDO_STEPS = 30
 # These drivers know the true value. With the others it is the user's word, which may be corrected later.
 KNOWS_CARRIER = frozenset({"sonar", "simulate", "a121", "kld7"})
 KNOWS_RATE = KNOWS_CARRIER | {"soundcard"}
@@ -114,31 +113,14 @@ class Revision(msgspec.Struct, frozen=True):
     def gesture_ids(self, base: Model | None) -> dict[str, str]:
         """By name. An id stays with its gesture through renaming, undo and reset, and no other gets it."""
         in_model = {name: label for label, name in self.base_names(base).items()}
-        ids = self._taught_ids() | in_model
+        ids = self.taught_ids() | in_model
         return {name: ids[name] for name in self.gestures(base)}
 
-    def inheriting_ids(self, before: "Revision") -> "Revision":
-        ids = before._taught_ids()
-        by_example = {entry.recording: ids[entry.label] for entry in before.examples}
-        firsts = self._first_examples().values()
-        inherited = {each: by_example[each] for each in firsts if by_example.get(each, each) != each}
-        return structs.replace(self, inherited_ids=inherited)
+    def taught_ids(self) -> dict[str, str]:
+        return {name: self.inherited_ids.get(first, first) for name, first in self.first_examples().items()}
 
-    def _taught_ids(self) -> dict[str, str]:
-        return {name: self.inherited_ids.get(first, first) for name, first in self._first_examples().items()}
-
-    def _first_examples(self) -> dict[str, str]:
+    def first_examples(self) -> dict[str, str]:
         return {entry.label: entry.recording for entry in reversed(self.examples)}
-
-    def relabelled(self, names: Mapping[str, str | None], base: Model | None) -> "Revision":
-        """A gesture whose new name is None is forgotten."""
-        examples = tuple(
-            structs.replace(entry, label=label)
-            for entry in self.examples
-            if (label := names.get(entry.label, entry.label))
-        )
-        renamed = {label: names[name] for label, name in self.base_names(base).items() if name in names}
-        return Revision(self.change, examples, self.renamed | renamed)
 
     def fingerprint(self, setup: Setup, stream: StreamFormat) -> str:
         """Differs wherever a model would give other gestures for the same motion."""
@@ -160,22 +142,6 @@ class Catalogue(msgspec.Struct, frozen=True):
     def token(self) -> str:
         """Changes with every change, undo and redo."""
         return digest((self.current, self.earlier[-1:], self.later[-1:]))
-
-    def advanced(self, revision: Revision) -> "Catalogue":
-        earlier = (*self.earlier, self.current)[-UNDO_STEPS:]
-        return structs.replace(self, current=revision.inheriting_ids(self.current), earlier=earlier, later=())
-
-    def undone(self) -> "Catalogue":
-        if not self.earlier:
-            raise RadardError("there is no change left to undo")
-        later = (*self.later, self.current)
-        return structs.replace(self, current=self.earlier[-1], earlier=self.earlier[:-1], later=later)
-
-    def redone(self) -> "Catalogue":
-        if not self.later:
-            raise RadardError("there is no undone change to redo")
-        earlier = (*self.earlier, self.current)
-        return structs.replace(self, current=self.later[-1], earlier=earlier, later=self.later[:-1])
 
     def under(self, setup: Setup) -> "Catalogue":
         assumed = self.assumed or setup

@@ -1,7 +1,8 @@
 """What the checks find out about a change. A Risk needs the user's yes, and a Note only informs."""
 
-from dataclasses import dataclass
 from enum import Enum, auto
+
+from msgspec import Struct
 
 from radard.events import Finding
 
@@ -13,8 +14,7 @@ def most(count: int, checked: int) -> bool:
     return count >= WORKING_SHARE * checked
 
 
-@dataclass(frozen=True)
-class LessonScore:
+class LessonScore(Struct, frozen=True):
     """Each checked repetition counts once."""
 
     checked: int
@@ -26,8 +26,7 @@ class LessonScore:
     held_out: bool = True
 
 
-@dataclass(frozen=True)
-class Rehearsed:
+class Rehearsed(Struct, frozen=True):
     """How many repetitions are heard with simulated company, and from a hand that leaves at once."""
 
     checked: int
@@ -35,16 +34,14 @@ class Rehearsed:
     leaving: int
 
 
-@dataclass(frozen=True)
-class RoomTried:
+class RoomTried(Struct, frozen=True):
     """How often the room's recent motion would have set a new gesture off."""
 
     events: int
     watched_s: float
 
 
-@dataclass(frozen=True)
-class Silenced:
+class Silenced(Struct, frozen=True):
     """Of some motions to ignore, how many gave which gestures before, and how many still would."""
 
     checked: int
@@ -53,16 +50,14 @@ class Silenced:
     still: int
 
 
-@dataclass(frozen=True)
-class Spared:
+class Spared(Struct, frozen=True):
     """Moments of the room that are not learned, since that could cost these gestures their recall."""
 
     count: int
     gestures: tuple[str, ...]
 
 
-@dataclass(frozen=True)
-class NowGives:
+class NowGives(Struct, frozen=True):
     # The number of a trial's mistake, or None for a clip.
     mistake: int | None
     findings: tuple[Finding, ...]
@@ -76,33 +71,28 @@ class Cause(Enum):
     LIKE_IGNORED = auto()
 
 
-@dataclass(frozen=True)
-class LessonFails:
+class LessonFails(Struct, frozen=True):
     gesture: str
     score: LessonScore
     cause: Cause
 
 
-@dataclass(frozen=True)
-class StillFires:
+class StillFires(Struct, frozen=True):
     still: int
     checked: int
 
 
-@dataclass(frozen=True)
-class StillWrong:
+class StillWrong(Struct, frozen=True):
     mistake: int | None
     wanted: str
 
 
-@dataclass(frozen=True)
-class RoomSetsOff:
+class RoomSetsOff(Struct, frozen=True):
     gesture: str
     events: int
 
 
-@dataclass(frozen=True)
-class TooAlike:
+class TooAlike(Struct, frozen=True):
     """So many of the motions to be learned as `label` pass for a working gesture."""
 
     label: str
@@ -117,41 +107,35 @@ class Evidence(Enum):
     SIMULATED = auto()
 
 
-@dataclass(frozen=True)
-class RecallLost:
+class RecallLost(Struct, frozen=True):
     gesture: str
     evidence: Evidence
     lost: int
     had: int
 
 
-@dataclass(frozen=True)
-class TooFewExamples:
+class TooFewExamples(Struct, frozen=True):
     gesture: str
     left: int
 
 
-@dataclass(frozen=True)
-class ExamplesUnusable:
+class ExamplesUnusable(Struct, frozen=True):
     label: str
     count: int
     error: str
 
 
-@dataclass(frozen=True)
-class SettingOrphaned:
+class SettingOrphaned(Struct, frozen=True):
     key: str
     gesture: str
 
 
-@dataclass(frozen=True)
-class ActionOrphaned:
+class ActionOrphaned(Struct, frozen=True):
     action: str
     gesture: str
 
 
-@dataclass(frozen=True)
-class CatalogueRecovered:
+class CatalogueRecovered(Struct, frozen=True):
     # The gestures that this brings back.
     gestures: tuple[str, ...]
 

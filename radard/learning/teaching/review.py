@@ -29,8 +29,8 @@ MISSED_MOTIONS = 6
 MISSED_CLIPS_KEPT = 30
 MISSED = "missed"
 NOTHING_MOVED = "the sensor saw no motion; it may be too far away, or pointing elsewhere"
-# The model was unsure. With any other reason, it was a flaw or a rule that held the gesture back.
-DOUBTS = (Reason.UNKNOWN, Reason.AMBIGUOUS, Reason.NO_GESTURE, Reason.IGNORED, MISSED)
+# With any other reason, it was a flaw or a rule that held the gesture back.
+UNSURE_REASONS = (Reason.UNKNOWN, Reason.AMBIGUOUS, Reason.NO_GESTURE, Reason.IGNORED, MISSED)
 
 
 @dataclass(frozen=True)
@@ -88,7 +88,11 @@ class Clip:
             return f"nothing can be learned from this clip: {self.flaw}"
         if name != NO_GESTURE and not sensor.enables(name):
             return f"{spoken(name)} is switched off, so it would still not count; switch it on first"
-        if isinstance(finding, Rejection) and finding.reason not in DOUBTS and name == finding.gesture:
+        if (
+            isinstance(finding, Rejection)
+            and finding.reason not in UNSURE_REASONS
+            and name == finding.gesture
+        ):
             return f"it was recognised as {spoken(name)}, and held back: {describe_reason(finding.reason)}"
         return None
 

@@ -24,7 +24,7 @@ from radard.daemon.settings.taught import (
 from radard.errors import RadardError
 from radard.events import NO_GESTURE
 from radard.learning.teaching import findings as found
-from radard.learning.teaching import room
+from radard.learning.teaching import revisions, room
 from radard.learning.teaching.checks import Checker, compared, rivals
 from radard.learning.teaching.draft import (
     Draft,
@@ -185,7 +185,7 @@ class Teacher:
             raise RadardError(f"{NO_GESTURE!r} is reserved for what is no gesture; choose another name")
         if new in others:
             raise RadardError(f"there is already a gesture {new!r}; choose another name, or forget that")
-        revision = catalogue.current.relabelled({old: new}, self.sensor.base)
+        revision = revisions.relabelled(catalogue.current, {old: new}, self.sensor.base)
         return self._advance(catalogue, revision, f"rename {spoken(old)} to {spoken(new)}")
 
     def rename_instead(self, old: str, new: str) -> Proposal:
@@ -196,7 +196,7 @@ class Teacher:
         catalogue, known = self._read()
         taught = [entry.label for entry in catalogue.current.examples]
         names = dict.fromkeys(known_name(each, {*known, *taught}) for each in typed)
-        revision = catalogue.current.relabelled(names, self.sensor.base)
+        revision = revisions.relabelled(catalogue.current, names, self.sensor.base)
         return self._advance(catalogue, revision, f"forget {listed(names)}")
 
     def remove_examples(self, ids: Iterable[str]) -> Proposal:
@@ -228,11 +228,13 @@ class Teacher:
 
     def undo(self) -> Proposal:
         catalogue, _ = self._read()
-        return replace(self._move(catalogue, catalogue.undone(), catalogue.current.change), done="Undone")
+        return replace(
+            self._move(catalogue, revisions.undone(catalogue), catalogue.current.change), done="Undone"
+        )
 
     def redo(self) -> Proposal:
         catalogue, _ = self._read()
-        after = catalogue.redone()
+        after = revisions.redone(catalogue)
         return replace(self._move(catalogue, after, after.current.change), done="Redone")
 
     def reset(self) -> Proposal:
@@ -297,7 +299,9 @@ class Teacher:
             entry.recording: self._with_setup(excerpt).labelled(entry.label)
             for entry, excerpt in zip(entries, excerpts, strict=True)
         }
-        after = catalogue.advanced(Revision(change, (*staying, *entries), catalogue.current.renamed))
+        after = revisions.advanced(
+            catalogue, Revision(change, (*staying, *entries), catalogue.current.renamed)
+        )
         # Only held out can the examples of the gestures that these pass for show whether those still work.
         before, sensitivity = self._model_before(catalogue), self.sensor.sensitivity
         shown = (fresh[entry.recording].recording for entry in entries if not entry.from_room)
@@ -330,10 +334,12 @@ class Teacher:
         return None
 
     def _advance(self, catalogue: Catalogue, revision: Revision, change: str) -> Proposal:
-        return self._move(catalogue, catalogue.advanced(structs.replace(revision, change=change)), change)
+        return self._move(
+            catalogue, revisions.advanced(catalogue, structs.replace(revision, change=change)), change
+        )
 
     def _move(self, before: Catalogue, after: Catalogue, change: str) -> Proposal:
-        if renaming := _renaming(before.current, after.current, self.sensor.base):
+        if renaming := revisions.renaming(before.current, after.current, self.sensor.base):
             return self._propose(before, Draft.renamed(self.sensor, before, after, *renaming), change)
         in_use = self._model_before(before)
         proposal = self._propose(before, draft := Draft.build(self.sensor, after, earlier=in_use), change)
@@ -358,17 +364,6 @@ class Teacher:
             if name in gestures and name not in draft.gestures
         )
         return proposal
-
-
-def _renaming(before: Revision, after: Revision, base: Model | None) -> tuple[str, str] | None:
-    """The old and the new name, where nothing else differs."""
-    old, new = set(before.gestures(base)), set(after.gestures(base))
-    if len(old - new) != 1 or len(new - old) != 1:
-        return None
-    names = (old - new).pop(), (new - old).pop()
-    renamed = before.relabelled(dict([names]), base)
-    same = (renamed.examples, renamed.base_names(base)) == (after.examples, after.base_names(base))
-    return names if same else None
 
 
 def _refuse_too_few(name: str, count: int, known: Sequence[str]) -> None:

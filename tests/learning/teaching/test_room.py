@@ -4,9 +4,9 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from radard.daemon.control.client import NotRunningError, RoomMoments
-from radard.daemon.settings import taught
 from radard.daemon.settings.taught import RoomLearning
 from radard.errors import RadardError
+from radard.learning.teaching import revisions
 from radard.learning.teaching import teacher as teacher_module
 from radard.learning.teaching.findings import TooAlike
 from radard.learning.teaching.folder import write_json
@@ -94,7 +94,7 @@ def test_only_with_a_yes_is_what_gives_a_gesture_ignored(shipped):
 
 def test_the_rooms_examples_take_bounded_space_and_the_users_own_stay(shipped, monkeypatch):
     monkeypatch.setattr(teacher_module, "MAX_ROOM_EXAMPLES", 3)
-    monkeypatch.setattr(taught, "UNDO_STEPS", 1)
+    monkeypatch.setattr(revisions, "UNDO_STEPS", 1)
     teach(shipped, "none", "wave", count=1)
     for _ in range(5):
         learn_room(shipped, "wave", "wave").commit()
