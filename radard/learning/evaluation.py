@@ -18,7 +18,7 @@ from radard.recognition.recogniser import Recogniser
 from radard.recordings.recording import Annotation, Recording
 
 # Annotations are loose, so an event may lie this far outside its own.
-SLACK_S = 0.25
+COLLAR_S = 0.25
 CURVE_SENSITIVITIES = tuple(step / 10 for step in range(11))
 UNTAGGED = "(none)"
 
@@ -128,8 +128,8 @@ class Score:
             if isinstance(finding, Rejection):
                 self.rejections[finding.reason] += 1
             elif isinstance(finding, Gesture):
-                overlap_s = np.minimum(spans_s[:, 1] + SLACK_S, finding.end_s)
-                overlap_s -= np.maximum(spans_s[:, 0] - SLACK_S, finding.start_s)
+                overlap_s = np.minimum(spans_s[:, 1] + COLLAR_S, finding.end_s)
+                overlap_s -= np.maximum(spans_s[:, 0] - COLLAR_S, finding.start_s)
                 number = int(overlap_s.argmax()) if (overlap_s > 0).any() else -1
                 if number >= 0 and not marks[number].label:
                     continue

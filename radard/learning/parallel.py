@@ -12,7 +12,8 @@ import radard.progress
 from radard.errors import RadardError
 from radard.progress import progress
 
-T, R = TypeVar("T"), TypeVar("R")
+T = TypeVar("T")
+R = TypeVar("R")
 
 # Each takes memory of its own.
 MAX_WORKERS = 8

@@ -10,19 +10,19 @@ from radard.events import NO_GESTURE
 from radard.recognition.model import Model
 from radard.recordings.recording import Recording
 
-PART = "trained_on.bin"
+CHECKSUMS_PART = "trained_on.bin"
 # From the middle of a span, so that a renamed or shortened copy is known too.
 CHECKED_SAMPLES = 64
 
 
 def with_provenance(model: Model, recordings: Sequence[Recording]) -> Model:
     checksums = sorted({checksum for recording in recordings for checksum in _checksums(recording)})
-    return replace(model, parts=model.parts | {PART: b"".join(checksums)})
+    return replace(model, parts=model.parts | {CHECKSUMS_PART: b"".join(checksums)})
 
 
 def count_trained_on(model: Model, recording: Recording) -> int:
     """How many of the recording's labelled spans the model learned from."""
-    known = model.parts.get(PART)
+    known = model.parts.get(CHECKSUMS_PART)
     return sum(checksum in known for checksum in _checksums(recording)) if known else 0
 
 

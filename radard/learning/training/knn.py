@@ -19,7 +19,9 @@ LEAST_LIMIT_BY_COUNT = {3: 0.57, 10: 0.54, 40: 0.5}
 # Keeps a careless set from accepting anything.
 GREATEST_LIMIT = 0.8
 LIMIT_PER_SPREAD = 1.3
-FEWEST_FOR_SPREAD, MOST_FOR_SPREAD = 8, 50
+# The spread is measured on so many examples.
+FEWEST_FOR_SPREAD = 8
+MOST_FOR_SPREAD = 50
 # Unannotated motion this near a gesture, as a share of its limit, is one that nobody marked.
 UNMARKED_SHARE = 0.6
 

@@ -16,18 +16,18 @@ def _by_size(**weights: float) -> Floats:
     return np.array([weights.get(name, 0) for name in SIZES], np.float32)
 
 
-WARP_COST = 0.2
+STEP_PENALTY = 0.2
 # What a difference in each of a signature's sizes adds to the distance.
 OUTLINE_WEIGHTS = _by_size(duration=0.15, speed=0.05, unison=0.13, rate=0.22, cycles=0.28, steadiness=0.8)
 TEXTURE_WEIGHTS = _by_size(speed=0.1, main_speed=0.1)
 # People vary their vigour by this factor; beyond it the distance grows quickly.
-SLACK = 1.6
-BEYOND_SLACK_WEIGHTS = _by_size(speed=0.3, activity=0.4)
+VIGOUR_RATIO = 1.6
+VIGOUR_WEIGHTS = _by_size(speed=0.3, activity=0.4)
 # The texture chooses the label, but not against the outline.
 OUTLINE_SHARE = 0.3
 FAR_OUTLINE = 0.4
 # Only the examples that are nearest without warping are warped.
-SHORTLIST = 40
+WARPED_CANDIDATES = 40
 
 
 def warp(costs: Floats) -> Floats:
@@ -41,7 +41,7 @@ def warp(costs: Floats) -> Floats:
     best = np.empty_like(stay)
     for cost in costs[1:]:
         np.minimum(stay, skip, out=best)
-        best += WARP_COST
+        best += STEP_PENALTY
         np.add(np.minimum(best, advance, out=best), cost, out=stay)
     distances: Floats = total[-1] / POINTS
     return distances
@@ -64,12 +64,12 @@ def _unwarped(curves: Floats, known: Floats) -> Floats:
 
 def warped(seen: Signatures, known: Signatures) -> tuple[Floats, Floats]:
     size_gaps = np.abs(known.sizes - seen.sizes)
-    outline = size_gaps @ OUTLINE_WEIGHTS + np.maximum(size_gaps - math.log(SLACK), 0) @ BEYOND_SLACK_WEIGHTS
+    outline = size_gaps @ OUTLINE_WEIGHTS + np.maximum(size_gaps - math.log(VIGOUR_RATIO), 0) @ VIGOUR_WEIGHTS
     texture = size_gaps @ TEXTURE_WEIGHTS
     views = ((seen.outline[0], known.outline), (seen.texture[0], known.texture))
     # An example off the shortlist keeps its unwarped distance, which is never the smaller.
     by_view = np.array([_unwarped(*view) for view in views])
-    near = np.argsort(texture + by_view[1] + OUTLINE_SHARE * (outline + by_view[0]))[:SHORTLIST]
+    near = np.argsort(texture + by_view[1] + OUTLINE_SHARE * (outline + by_view[0]))[:WARPED_CANDIDATES]
     costs = np.concatenate([_point_costs(curves, examples[near]) for curves, examples in views], axis=2)
     by_view[:, near] = warp(costs).reshape(2, -1)
     outline += by_view[0]

@@ -8,13 +8,13 @@ import numpy as np
 
 from radard.recognition.front_end.frames import Frames
 from radard.recognition.front_end.picture import KNEE_MPS, ROWS, TOP_MPS, picture, regridding, resampling
-from radard.recognition.motion.motion import AFTER, BEFORE, Motion
+from radard.recognition.motion.motion import STRETCHES_AFTER, STRETCHES_BEFORE, Motion
 from radard.stream import MAX_RECEIVERS, Floats
 
 SMALLEST_SIDE = 16
 LARGEST_SIDE = 1024
 # An echo this far above the noise gives a phase that is half trusted.
-TRUSTED_SNR = 20.0
+HALF_TRUSTED_SNR = 20.0
 
 Side = Annotated[int, msgspec.Meta(ge=SMALLEST_SIDE, le=LARGEST_SIDE)]
 Positive = Annotated[float, msgspec.Meta(gt=0)]
@@ -32,7 +32,7 @@ class Grid(msgspec.Struct, frozen=True):
     surroundings: bool = False
 
 
-# The input of an imported network.
+# The input of an imported network, and of format 2's encoder.
 EXCHANGE_GRID = Grid(ROWS, 32, TOP_MPS, KNEE_MPS, surroundings=True)
 
 
@@ -41,7 +41,7 @@ def columns(grid: Grid, receivers: int) -> int:
 
 
 def rows(grid: Grid) -> int:
-    return grid.times + grid.surroundings * len(BEFORE + AFTER)
+    return grid.times + grid.surroundings * len(STRETCHES_BEFORE + STRETCHES_AFTER)
 
 
 def features(motion: Motion, grid: Grid) -> tuple[Floats, float]:
@@ -80,7 +80,7 @@ def _between_receivers(frames: Frames, snr: Floats) -> list[Floats]:
     strength = clear.sum(axis=-1)
     spectra = frames.spectra * np.sqrt(clear / (snr + 1e-6) / frames.noise)
     cross = (spectra[:, 1:] * spectra[:, :1].conj()).sum(axis=-1)
-    trust = np.abs(cross) / (np.abs(cross) + TRUSTED_SNR)
+    trust = np.abs(cross) / (np.abs(cross) + HALF_TRUSTED_SNR)
     turn = np.angle(cross[1:] * cross[:-1].conj()) * trust[1:] * trust[:-1]
     # The difference between the two paths grows at this rate as the hand moves sideways.
     across_mps = np.pad(turn * frames.wavelength_m / (2 * np.pi * frames.hop_s), ((1, 1), (0, 0)))

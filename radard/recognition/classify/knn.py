@@ -16,9 +16,9 @@ from radard.recognition.classify.signature import POINTS, SIZES, Signatures, sig
 from radard.recognition.motion.motion import Motion
 from radard.stream import Floats
 
-PART = "examples.npz"
+EXAMPLES_PART = "examples.npz"
 MOST_NEIGHBOURS = 4
-# The best label must be this much nearer than the next.
+# The second-best label must be this many times as far as the best.
 CLEAR_LEAD = 1.02
 # How steeply confidence falls as a distance nears the limit, or a rival's distance.
 LIMIT_SHARPNESS = 8.0
@@ -38,8 +38,8 @@ class NearestNeighbour:
         return [np.flatnonzero(self.classes == number) for number in range(len(self.labels) + 1)]
 
     def judge(self, motion: Motion) -> Prediction:
-        outline, likeness = DISTANCES[self.distance](signatures([motion]), self.examples)
-        (*gestures, no_gesture), nearest = self._members, self._nearest(likeness)
+        outline, texture = DISTANCES[self.distance](signatures([motion]), self.examples)
+        (*gestures, no_gesture), nearest = self._members, self._nearest(texture)
         (score, best), (rival, _), *_ = sorted(
             [*((sum(d), n) for n, d in enumerate(nearest)), (math.inf, -1)]
         )
@@ -47,15 +47,15 @@ class NearestNeighbour:
             Reason.UNKNOWN: LIMIT_SHARPNESS * _lead(outline[gestures[best]].min(), self.limits[best]),
             Reason.AMBIGUOUS: RIVAL_SHARPNESS * _lead(CLEAR_LEAD * score, rival),
             Reason.NO_GESTURE: RIVAL_SHARPNESS
-            * _lead(nearest[best][0], likeness[no_gesture].min(initial=np.inf)),
+            * _lead(nearest[best][0], texture[no_gesture].min(initial=np.inf)),
         }
         reason = Reason.UNKNOWN if log_odds[Reason.UNKNOWN] < 0 else min(log_odds, key=log_odds.__getitem__)
         return Prediction(self.labels[best], min(log_odds.values()), reason)
 
     def distances(self, seen: Signatures) -> list[float]:
         """How far the motion is from each gesture, for choosing among them."""
-        likeness = DISTANCES[self.distance](seen, self.examples)[1]
-        return [sum(each) / len(each) for each in self._nearest(likeness)]
+        texture = DISTANCES[self.distance](seen, self.examples)[1]
+        return [sum(each) / len(each) for each in self._nearest(texture)]
 
     def familiarity(self, seen: Signatures, label: int) -> float:
         """Log odds, which are zero where the outline lies at that label's limit."""
@@ -70,7 +70,7 @@ class NearestNeighbour:
     def parts(self) -> dict[str, bytes]:
         halves = {name: array.astype(np.float16) for name, array in self.examples.arrays().items()}
         facts = {"distance": np.array(self.distance), "classes": self.classes, "limits": self.limits}
-        return {PART: write_arrays({**facts, **halves})}
+        return {EXAMPLES_PART: write_arrays({**facts, **halves})}
 
 
 def _lead(distance: float, other: float) -> float:
@@ -78,7 +78,7 @@ def _lead(distance: float, other: float) -> float:
 
 
 def load(parts: Mapping[str, bytes], labels: tuple[str, ...], receivers: int) -> NearestNeighbour:
-    stored = read_arrays(parts[PART])
+    stored = read_arrays(parts[EXAMPLES_PART])
     examples = Signatures(*(stored[field.name].astype(np.float32) for field in fields(Signatures)))
     classes, limits = stored["classes"], stored["limits"]
     shapes = {name: array.shape[:2] for name, array in examples.arrays().items()}

@@ -1,1 +1,1 @@
-"""From frames to motions: where each starts and stops, and the curves that describe it."""
+"""A spotted motion as the classifiers see it, and the curves that describe it."""

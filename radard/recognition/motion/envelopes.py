@@ -12,7 +12,7 @@ LEAST_OUTSIDE = 0.8
 OUTSIDE_PER_MPS = 1.0
 # A track follows the bins above this, and sinks to zero as their sum falls under the second.
 TRACK_SNR = 4.0
-TRACK_DOUBT = 10.0
+TRACK_PRIOR_SNR = 10.0
 
 
 def frame_evidence(frames: Frames) -> Floats:
@@ -50,7 +50,7 @@ def tracks(frames: Frames) -> Floats:
     turned = turn[frame, receiver, line] * np.exp(-1j * radians_per_mps * frames.velocities_mps)[line]
     speeds = np.zeros_like(weight)
     speeds[frame, receiver, line] = frames.velocities_mps[line] + np.angle(turned) / radians_per_mps
-    between = np.vecdot(weight, speeds) / (weight.sum(axis=-1) + TRACK_DOUBT)
+    between = np.vecdot(weight, speeds) / (weight.sum(axis=-1) + TRACK_PRIOR_SNR)
     padded = np.concatenate((np.zeros((1, turn.shape[1]), np.float32), between))
     padded[:-1] += between
     padded[1:-1] /= 2

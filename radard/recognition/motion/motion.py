@@ -1,6 +1,5 @@
 """One motion as a classifier sees it, without the mirror image that I/Q imbalance gives an echo."""
 
-import math
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
@@ -18,7 +17,7 @@ SLOW_BINS = 2
 PRIOR_BINS = 3.0
 STRONG_SNR = 20.0
 # Beyond this, I and Q carry the same signal and there is no direction to recover.
-ONE_CHANNEL = 0.97
+MOST_CIRCULARITY = 0.97
 
 
 def balance(frames: Frames) -> tuple[Frames, bool]:
@@ -37,7 +36,7 @@ def balance(frames: Frames) -> tuple[Frames, bool]:
     weight = (power > STRONG_SNR * noise) / (power + noise)
     votes = (weight * power).sum(axis=(0, 2))
     locked = 2 * (weight * up * down).sum(axis=(0, 2))
-    if ((np.abs(locked) > ONE_CHANNEL * votes) & (votes > PRIOR_BINS)).any():
+    if ((np.abs(locked) > MOST_CIRCULARITY * votes) & (votes > PRIOR_BINS)).any():
         return frames, False
     circularity = (locked / (votes + PRIOR_BINS))[:, None]
     leak = (circularity / (1 + np.sqrt(1 - np.abs(circularity) ** 2))).astype(np.complex64)
@@ -47,9 +46,9 @@ def balance(frames: Frames) -> tuple[Frames, bool]:
 # Context kept on either side. No decision comes sooner than this, so it is never the future.
 MARGIN_FRAMES = 3
 # The stretches before a motion and after it that make up its surroundings, in frames from its edges.
-BEFORE = ((3, 10), (10, 25), (25, 60), (60, 125))
-AFTER = ((3, 6), (6, 12))
-BEFORE_FRAMES, AFTER_FRAMES = BEFORE[-1][1], AFTER[-1][1]
+STRETCHES_BEFORE = ((3, 10), (10, 25), (25, 60), (60, 125))
+STRETCHES_AFTER = ((3, 6), (6, 12))
+BEFORE_FRAMES, AFTER_FRAMES = STRETCHES_BEFORE[-1][1], STRETCHES_AFTER[-1][1]
 UNSEEN = -1.0
 TRACE_SHARE = 0.03
 
@@ -59,14 +58,16 @@ class Motion:
     frames: Frames  # with I/Q imbalance corrected, and a margin where the stream had one
     moving: slice  # the frames without the margin
     has_direction: bool
-    surroundings: Floats  # (stretches, ROWS): the picture's level about the motion
+    surroundings: Floats  # (stretches, ROWS): the log-SNR spectrogram around the motion
 
     @classmethod
     def cut(cls, frames: Frames, start: int, stop: int) -> Self:
         first = max(0, start - MARGIN_FRAMES)
         balanced, has_direction = balance(join([frames[first : stop + MARGIN_FRAMES]]))
-        stretches = [frames.picture[max(0, start - far) : max(0, start - near)] for near, far in BEFORE]
-        stretches += [frames.picture[stop + near : stop + far] for near, far in AFTER]
+        stretches = [
+            frames.picture[max(0, start - far) : max(0, start - near)] for near, far in STRETCHES_BEFORE
+        ]
+        stretches += [frames.picture[stop + near : stop + far] for near, far in STRETCHES_AFTER]
         surroundings = np.full((len(stretches), ROWS), UNSEEN, np.float32)
         for row, levels in zip(surroundings, stretches, strict=True):
             if len(levels := np.maximum(levels, 0)):
@@ -92,13 +93,6 @@ class Motion:
         speeds: Floats = self.tracks.mean(axis=1) * (power > TRACE_SHARE * power.max())
         return speeds
 
-    @cached_property
-    def level_db(self) -> float:
-        """The power of the echo in the sensor's own units, whatever the noise."""
-        spectra = self.frames.spectra[self.moving]
-        power = float(np.square(np.abs(spectra), dtype=np.float64).sum(axis=2).mean())
-        return 10 * math.log10(power / self.frames.frame_samples + 1e-30)
-
     @property
     def start_s(self) -> float:
         return float(self.frames.times_s[self.moving.start]) - self.frames.hop_s / 2
@@ -109,5 +103,5 @@ class Motion:
 
     @property
     def duration_s(self) -> float:
-        """At the frames' pace, and without what was cut from a long stop."""
+        """At the frames' time scale, and without what was cut from a long stop."""
         return int(self.moving.stop - self.moving.start) * self.frames.hop_s

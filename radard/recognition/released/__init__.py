@@ -20,7 +20,7 @@ from radard.recognition.front_end.stft import Transform
 from radard.recognition.model import HEADER_NAME, Header, Method, Model, Timing, shipped_parts
 from radard.recognition.motion.motion import Motion
 from radard.recognition.released import segmenter
-from radard.recognition.released.points import ENCODER_PART, MISTAKES_PART, Corrected, Points
+from radard.recognition.released.points import GRAPH_PART, MISTAKES_PART, Corrected, Points
 from radard.stream import CARRIER_LIMITS_HZ, SPEED_OF_LIGHT_MPS, StreamFormat
 
 HEADER_PART = "released.json"
@@ -65,7 +65,7 @@ def migrate(text: bytes, parts: Mapping[str, bytes]) -> Model:
     method = "embedding" if old.method == "layered" else old.method
     timing = Timing(old.pause_s, old.holds_s, old.paces)
     header = Header(method=method, labels=old.labels, classes=old.labels, timing=timing, **kept)
-    lacking = {segmenter.PART: (files(__name__) / segmenter.PART).read_bytes()}
+    lacking = {segmenter.SEGMENTER_PART: (files(__name__) / segmenter.SEGMENTER_PART).read_bytes()}
     return Model(header, {**lacking, **parts, **shipped_parts(), HEADER_PART: text})
 
 
@@ -112,7 +112,7 @@ def load(parts: Mapping[str, bytes], labels: tuple[str, ...], receivers: int) ->
         for layer in _layers(header, parts)
     ]
     # A trial shows damaged arrays now, and not at the first gesture.
-    segmenter.read_layers(parts[segmenter.PART])
+    segmenter.read_layers(parts[segmenter.SEGMENTER_PART])
     noise = np.random.default_rng(0).standard_normal((500, receivers, 2), np.float32).view(np.complex64)
     frames = FrontEnd(StreamFormat(500, 24e9, receivers, header.quadrature)).feed(noise[..., 0])
     try:
@@ -120,14 +120,14 @@ def load(parts: Mapping[str, bytes], labels: tuple[str, ...], receivers: int) ->
             layer.classifier.judge(Motion.cut(replace(frames, pace=layer.header.paces[0]), 0, len(frames)))
     except IndexError as error:
         raise ValueError("its examples have the wrong shape") from error
-    return Layers(layers, parts[segmenter.PART], header.finder)
+    return Layers(layers, parts[segmenter.SEGMENTER_PART], header.finder)
 
 
 def _layers(header: ReleasedHeader, parts: Mapping[str, bytes]) -> Iterator[_Layer]:
     if header.method != "layered":
         yield _Layer(_classifier(header, parts), header, {label: label for label in header.labels})
         return
-    shared = {name: part for name, part in parts.items() if name == ENCODER_PART}
+    shared = {name: part for name, part in parts.items() if name == GRAPH_PART}
     for folder in ("own/", "mistakes/", "base/"):
         inner = {name.removeprefix(folder): part for name, part in parts.items() if name.startswith(folder)}
         if inner or folder == "base/":
@@ -153,7 +153,7 @@ class _Network:
 
     def __init__(self, parts: Mapping[str, bytes], labels: tuple[str, ...], receivers: int) -> None:
         self._network = cnn.load(parts, labels, receivers)
-        self._known = knn.load(parts, labels, receivers) if knn.PART in parts else None
+        self._known = knn.load(parts, labels, receivers) if knn.EXAMPLES_PART in parts else None
         self._penalty = msgspec.json.decode(
             parts[cnn.DESCRIPTION_PART], type=self.Description
         ).long_wave_doubt

@@ -1,4 +1,7 @@
-"""Format 2's embedding method: an ONNX encoder turns a whole motion into one embedding."""
+"""Format 2's embedding method: an ONNX encoder turns a whole motion into one embedding.
+
+That format fixes the numbers here. Similarities are cosines, and a margin of 0.05 is one unit of log odds.
+"""
 
 from collections.abc import Mapping
 from functools import lru_cache
@@ -18,9 +21,8 @@ from radard.stream import Floats
 if TYPE_CHECKING:
     from radard.recognition.classify.runtime import OnnxNetwork
 
-ENCODER_PART, MISTAKES_PART = "encoder.onnx", "mistakes.npz"
-# As that format defines them. SHARPNESS is in log odds for each unit of cosine similarity.
-NEIGHBOURS, SHARPNESS, ENVELOPE_WEIGHT, SURER_COST = 5, 20.0, 1.5, 0.08
+GRAPH_PART = "encoder.onnx"
+MISTAKES_PART = "mistakes.npz"
 
 
 @lru_cache(maxsize=2)
@@ -41,7 +43,7 @@ def _encode(graph: bytes, motion: Motion) -> tuple[Floats, float]:
 
 class Points:
     def __init__(self, parts: Mapping[str, bytes], labels: tuple[str, ...], receivers: int) -> None:
-        self._labels, self._graph, self._known = labels, parts[ENCODER_PART], read_arrays(parts["points.npz"])
+        self._labels, self._graph, self._known = labels, parts[GRAPH_PART], read_arrays(parts["points.npz"])
         self._envelopes = knn.load(parts, labels, receivers)
 
     def judge(self, motion: Motion) -> Prediction:
@@ -51,11 +53,11 @@ class Points:
             [_similarity(point, known["points"][classes == n]) for n in range(len(self._labels))]
         )
         seen = signatures([motion])
-        choices = scores - ENVELOPE_WEIGHT * np.array(self._envelopes.distances(seen))
+        choices = scores - 1.5 * np.array(self._envelopes.distances(seen))
         best = int(choices.argmax())
         shortfalls = [
             known["usual_wholeness"][best] - objectness,
-            min(known["usual_levels_db"][best] - motion.level_db - 5, 6),
+            min(known["usual_levels_db"][best] - _level_db(motion) - 5, 6),
             (np.log(known["durations_s"][best] / motion.duration_s) * (1, -1)).max(),
             _slowness(motion, known["least_speeds_mps"][best]),
         ]
@@ -69,7 +71,13 @@ class Points:
             Reason.NO_GESTURE: 3 * (scores[best] - ignored),
         }
         reason = Reason.UNKNOWN if margin < 0 else min(leads, key=leads.__getitem__)
-        return Prediction(self._labels[best], SHARPNESS * float(min(leads.values())), reason)
+        return Prediction(self._labels[best], float(min(leads.values())) / 0.05, reason)
+
+
+def _level_db(motion: Motion) -> float:
+    """The power of the echo in the sensor's own units, whatever the noise."""
+    power = np.square(np.abs(motion.frames.spectra[motion.moving]), dtype=np.float64).sum(axis=2).mean()
+    return float(10 * np.log10(power / motion.frames.frame_samples + 1e-30))
 
 
 def _slowness(motion: Motion, least_mps: float) -> float:
@@ -86,13 +94,11 @@ class Corrected:
     """A classifier, and motions that it got wrong, which overrule it on others like them."""
 
     def __init__(self, base: Classifier, parts: Mapping[str, bytes]) -> None:
-        self._base, self._graph, self._known = base, parts[ENCODER_PART], read_arrays(parts[MISTAKES_PART])
+        self._base, self._graph, self._known = base, parts[GRAPH_PART], read_arrays(parts[MISTAKES_PART])
 
     def judge(self, motion: Motion) -> Prediction:
         known, prediction, point = self._known, self._base.judge(motion), _encode(self._graph, motion)[0]
-        needed = known["limits"] + SURER_COST * np.maximum(
-            min(prediction.log_odds, 9) - known["odds"] - 1.5, 0
-        )
+        needed = known["limits"] + 0.08 * np.maximum(min(prediction.log_odds, 9) - known["odds"] - 1.5, 0)
         needed = np.maximum(np.minimum(needed, 0.95), (known["guards"] @ point).max(initial=-1))
         overruled = (known["points"] @ point > needed).any()
         return Prediction(prediction.gesture, -np.inf, Reason.IGNORED) if overruled else prediction
@@ -100,5 +106,5 @@ class Corrected:
 
 def _similarity(point: Floats, members: Floats) -> float:
     """To the middle of the nearest few."""
-    middle = members[np.argsort(members @ point)[-NEIGHBOURS:]].sum(axis=0)
+    middle = members[np.argsort(members @ point)[-5:]].sum(axis=0)
     return float(middle @ point / (np.linalg.norm(middle) + 1e-9)) if len(members) else -1.0

@@ -17,10 +17,17 @@ from radard.recognition.front_end.frames import Frames, join
 from radard.recognition.model import Header
 from radard.recognition.motion.motion import AFTER_FRAMES, BEFORE_FRAMES, Motion
 from radard.recognition.released import Layers
-from radard.recognition.released.segmenter import LENGTHS, RESTS, Segmenter
+from radard.recognition.released.segmenter import BURST_FRAMES, REST_FRAMES, Segmenter
 from radard.stream import Floats
 
-LONGEST_FRAMES, SAME_EDGE_FRAMES, HALF_STOP_FRAMES, SETTLING_FRAMES, ROOM_FRAMES = 275, 6, 7, 8, 1500
+LONGEST_FRAMES = 275
+# Two guesses at an edge that lie this close mean the same edge.
+SAME_EDGE_FRAMES = 6
+# So much is kept at either end of a stop within a motion.
+HALF_STOP_FRAMES = 7
+# For this long, a hand may still be settling after a gesture.
+SETTLING_FRAMES = 8
+ROOM_FRAMES = 1500
 SECOND_LOOK_FRAMES = AFTER_FRAMES - STEP_FRAMES
 
 # The start and stop of each burst of movement.
@@ -62,7 +69,7 @@ class Rests:
         frames = self._frames(self._fed // STEP_FRAMES, 1 << 60)
         frames = frames[: len(frames) - len(frames) % STEP_FRAMES]
         rests, lengths = self._segmenter.feed(frames)
-        rested = rests[:, 1:] @ RESTS[1:] / (rests[:, 1:].sum(axis=1) + 1e-9)
+        rested = rests[:, 1:] @ REST_FRAMES[1:] / (rests[:, 1:].sum(axis=1) + 1e-9)
         columns = rests[:, :2].sum(axis=1).tolist(), rests[:, 2:].sum(axis=1).tolist(), rested.tolist()
         self._ahead.extend(zip(*columns, lengths, strict=True))
         echoes = np.maximum(np.square(np.abs(frames.spectra)) - 3 * frames.noise, 0)
@@ -79,7 +86,7 @@ class Rests:
             peak = int(np.convolve(lengths, (1, 1.5, 1), "same").argmax())
             near = slice(max(0, peak - 2), peak + 3)
             if (mass := lengths[near].sum()) >= self._rules.least_start_probability or not starts:
-                starts.append(max(0, stop - round(lengths[near] @ LENGTHS[near] / mass)))
+                starts.append(max(0, stop - round(lengths[near] @ BURST_FRAMES[near] / mass)))
             lengths[near] = 0
         if known:
             self._bursts.pop()
@@ -124,10 +131,10 @@ class Rests:
         waiting = self.pending and self.pending[0].log_odds >= 0 and STEP_FRAMES < moved <= SETTLING_FRAMES
         if best and (best[0].log_odds >= 0 or not waiting):
             self.pending, self._resumed = best, self._resumed * (abs(moved) <= STEP_FRAMES)
-            # More of the motion's end may decide a near miss, or a doubtful gesture that must wait anyway.
+            # More of the motion's end may decide a near miss, or a marginal gesture that must wait anyway.
             log_odds, hold = best[0].log_odds, self._holds.get(best[0].gesture, 0)
-            doubtful = -4.6 < log_odds < (3.9 if hold >= SECOND_LOOK_FRAMES else 0)
-            self._look_again = doubtful and self._frame - stop < SECOND_LOOK_FRAMES
+            marginal = -4.6 < log_odds < (3.9 if hold >= SECOND_LOOK_FRAMES else 0)
+            self._look_again = marginal and self._frame - stop < SECOND_LOOK_FRAMES
 
     def _spans(self) -> Iterator[Span]:
         """The latest burst alone, and with earlier ones."""

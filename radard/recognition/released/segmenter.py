@@ -11,10 +11,10 @@ from radard.recognition.front_end.frames import Frames
 from radard.recognition.front_end.picture import ROWS
 from radard.stream import Floats
 
-PART = "finder.npz"
+SEGMENTER_PART = "finder.npz"
 # Its classes, in frames: how long the hand has rested, or that there is none; and how long it had moved.
-RESTS = np.array([0, 1.5, 3.5, 5.5, 7.5, 9.5, 11.5, 13.5, 15.5], np.float32)
-LENGTHS = np.geomspace(3, 250, 28, dtype=np.float32)
+REST_FRAMES = np.array([0, 1.5, 3.5, 5.5, 7.5, 9.5, 11.5, 13.5, 15.5], np.float32)
+BURST_FRAMES = np.geomspace(3, 250, 28, dtype=np.float32)
 
 
 @lru_cache(maxsize=4)
@@ -27,7 +27,7 @@ def read_layers(part: bytes) -> list[tuple[list[int], Floats, Floats]]:
         if weights.shape != (len(lags) * width, width := len(biases)):
             raise ValueError("the layers of its segmenter do not fit together")
         layers.append((lags, weights, biases))
-    if width != len(RESTS) + 1 + len(LENGTHS):
+    if width != len(REST_FRAMES) + 1 + len(BURST_FRAMES):
         raise ValueError("its segmenter has the wrong outputs")
     return layers
 
@@ -40,7 +40,7 @@ class Segmenter:
         self._pasts = [np.zeros((max(lags), len(w) // len(lags)), np.float32) for lags, w, _ in self._layers]
 
     def feed(self, frames: Frames) -> tuple[Floats, Floats]:
-        """For each step of these frames, the probabilities of RESTS and of LENGTHS."""
+        """For each step of these frames, the probabilities of REST_FRAMES and of BURST_FRAMES."""
         rows = frames.picture.reshape(-1, STEP_FRAMES * ROWS)
         sensor = math.log(min(max(frames.wavelength_m, 0.0037), 0.063) / 0.016), frames.spectra.shape[1] - 1
         rows = np.hstack((rows, np.full((len(rows), 2), sensor, np.float32)))
@@ -52,6 +52,6 @@ class Segmenter:
             rows = output + rows if output.shape == rows.shape else output
         odds = np.exp((rows @ self._last[1] + self._last[2]).clip(-40, 40))
         rests, lengths = (
-            each / each.sum(axis=1, keepdims=True) for each in np.hsplit(odds, [len(RESTS) + 1])
+            each / each.sum(axis=1, keepdims=True) for each in np.hsplit(odds, [len(REST_FRAMES) + 1])
         )
         return rests[:, :-1], lengths

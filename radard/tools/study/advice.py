@@ -28,13 +28,13 @@ def advise(labels: Sequence[str], correlations: Matrix, confusion: Matrix, metho
     if crowd := next((group for group in groups if _is_crowd(len(group), len(labels))), None):
         groups.remove(crowd)
         advice.sentences.append(
-            f"{len(crowd)} of the {len(labels)} gestures look alike, so their pictures give no grouping."
+            f"{len(crowd)} of the {len(labels)} gestures look alike, so their spectrograms give no grouping."
             " A faint echo does that, and so do gestures that are made in many ways."
         )
     for group in groups:
         names, share = [labels[number] for number in group], _mixed_up(confusion, group)
-        likeness = np.mean([correlations[pair] for pair in combinations(group, 2)])
-        facts = f"{_listed(names)} look alike (correlation {likeness:.2f})"
+        similarity = np.mean([correlations[pair] for pair in combinations(group, 2)])
+        facts = f"{_listed(names)} look alike (correlation {similarity:.2f})"
         advice.alike.append(names)
         if share >= MIXED_UP:
             advice.merge.append(names)
@@ -58,7 +58,7 @@ def advise(labels: Sequence[str], correlations: Matrix, confusion: Matrix, metho
         advice.sentences.append(
             f"Nothing needs merging: {method} mixes up under {MIXED_UP:.0%} of any two gestures."
         )
-    # A pair that is mixed up is hard, whatever its pictures look like.
+    # A pair that is mixed up is hard, whatever its spectrograms look like.
     chosen = easiest_set(correlations + mixed / MIXED_UP, min(keep, len(labels)))
     advice.easiest = [labels[number] for number in chosen]
     if keep < len(labels):

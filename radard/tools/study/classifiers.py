@@ -19,7 +19,7 @@ Predict = Callable[[Split], Indices]
 
 SHORTLIST = 32
 COMPONENTS = 30
-BLOCK_ROWS = 1024
+BLOCK_IMAGES = 1024
 
 
 def nearest_neighbour(distances: Floats, classes: Indices) -> Predict:
@@ -71,7 +71,7 @@ class PrincipalComponents:
         pixels = images.reshape(len(images), -1)
         # Any common offset cancels out in PCA; taking one off now only spares precision.
         offset = pixels.mean(axis=0, dtype=np.float32)
-        blocks = [slice(first, first + BLOCK_ROWS) for first in range(0, len(pixels), BLOCK_ROWS)]
+        blocks = [slice(first, first + BLOCK_IMAGES) for first in range(0, len(pixels), BLOCK_IMAGES)]
         for index, rows in enumerate(progress(blocks, "Images")):
             some = pixels[rows] - offset
             for columns in blocks[index:]:

@@ -15,7 +15,7 @@ from radard.stream import Floats
 from radard.tools.study import spectrograms
 from radard.tools.study.classifiers import PrincipalComponents
 from radard.tools.study.envelopes import paper_envelopes
-from radard.tools.study.segments import FRAME_S, Segment, cut_clips, labelled_examples, refuse_too_many
+from radard.tools.study.segments import PAPER_FRAME_S, Segment, cut_clips, labelled_examples, refuse_too_many
 from radard.tools.study.splits import Indices
 
 MOST_TAG_VALUES = 12
@@ -29,7 +29,7 @@ class StudyData:
         self.clips = cut_clips(recordings, self.examples("stft"), window_s)
         self.labels = sorted({clip.label for clip in self.clips})
         self.classes = np.array([self.labels.index(clip.label) for clip in self.clips])
-        self.hop_s = (window_s - FRAME_S) / (spectrograms.FRAMES - 1)
+        self.hop_s = (window_s - PAPER_FRAME_S) / (spectrograms.FRAMES - 1)
         self.top_mps = min(spectrograms.top_speed_mps(recording.format) for recording in recordings)
         self.bin_mps = spectrograms.short_stft(self.clips[0]).bin_mps
 

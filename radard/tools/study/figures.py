@@ -12,7 +12,7 @@ from radard.tools.plot.draw import BLUE, GREY, ORANGE
 from radard.tools.study import spectrograms
 from radard.tools.study.dataset import StudyData
 from radard.tools.study.results import Study
-from radard.tools.study.segments import FRAME_S
+from radard.tools.study.segments import PAPER_FRAME_S
 
 GALLERY_COLUMNS = 5
 MOST_IN_GALLERY = 40
@@ -112,7 +112,7 @@ def gallery(data: StudyData, transform: spectrograms.Transform) -> Figure:
         ]
         clip, axes = data.clips[typical], figure.add_subplot(rows, columns, number + 1)
         # Only frames that lie wholly within the clip make the envelope paper's spectrogram.
-        margin_s = FRAME_S / 2 if transform is spectrograms.short_stft else 0
+        margin_s = PAPER_FRAME_S / 2 if transform is spectrograms.short_stft else 0
         extent = (margin_s, clip.window_s - margin_s, -limit_mps, limit_mps)
         grey = spectrograms.image(transform(clip), limit_mps)[0]
         axes.imshow(grey.T, cmap="magma", vmin=0, vmax=255, origin="lower", aspect="auto", extent=extent)

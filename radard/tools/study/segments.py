@@ -16,7 +16,7 @@ from radard.recordings.recording import Recording
 from radard.stream import Samples, StreamFormat
 
 # The envelope paper's frame: 2,048 samples at 12.8 kHz.
-FRAME_S = 0.16
+PAPER_FRAME_S = 0.16
 # A table of distances between this many takes 1.6 GB.
 MAX_CLIPS = 20_000
 LEAST_OF_A_GESTURE = 3
@@ -46,7 +46,7 @@ class Segment:
     def echo(self, margin_s: float = 0.0) -> Samples:
         """The samples without what stands still for a frame."""
         samples = self.samples(margin_s)
-        still: Samples = uniform_filter1d(samples, round(FRAME_S * self.format.sample_rate_hz), axis=0)
+        still: Samples = uniform_filter1d(samples, round(PAPER_FRAME_S * self.format.sample_rate_hz), axis=0)
         return samples - still
 
 
@@ -81,7 +81,7 @@ def _centred(recording: Recording, example: Example, window_s: float) -> Segment
     """The window that has half of the motion's energy on either side of its middle."""
     motion = example.motion
     middle = round((motion.start_s + motion.end_s) / 2 * recording.format.sample_rate_hz)
-    clip = Segment(example.label, recording, middle, max(motion.duration_s, FRAME_S))
+    clip = Segment(example.label, recording, middle, max(motion.duration_s, PAPER_FRAME_S))
     energy = np.cumsum(np.abs(clip.echo()[:, 0]) ** 2)
     shift = int(np.searchsorted(energy, energy[-1] / 2)) - len(energy) // 2
     return replace(clip, middle=middle + shift, window_s=window_s)

@@ -45,15 +45,17 @@ def alike_groups(correlations: Matrix) -> list[list[int]]:
     return [group for group in members if len(group) > 1]
 
 
-def easiest_set(likeness: Matrix, size: int) -> list[int]:
+def easiest_set(similarity: Matrix, size: int) -> list[int]:
     """Gestures whose most alike pair is least alike, by a greedy search from each gesture in turn."""
 
     def grown(chosen: list[int]) -> list[int]:
         while len(chosen) < size:
-            worst = likeness[chosen].max(axis=0)
+            worst = similarity[chosen].max(axis=0)
             worst[chosen] = np.inf
             chosen.append(int(worst.argmin()))
         return sorted(chosen)
 
-    sets = (grown([first]) for first in range(len(likeness)))
-    return min(sets, key=lambda chosen: sorted((likeness[p] for p in combinations(chosen, 2)), reverse=True))
+    sets = (grown([first]) for first in range(len(similarity)))
+    return min(
+        sets, key=lambda chosen: sorted((similarity[p] for p in combinations(chosen, 2)), reverse=True)
+    )

@@ -11,13 +11,13 @@ from scipy.spatial.distance import cdist
 
 from radard.stream import Floats
 from radard.tools.study.classifiers import Predict
-from radard.tools.study.segments import FRAME_S, Segment
+from radard.tools.study.segments import PAPER_FRAME_S, Segment
 from radard.tools.study.spectrograms import narrowed
 from radard.tools.study.splits import Indices, Split
 
 ATOMS = 10
 # An atom's window fills the paper's frame out to three standard deviations.
-ATOM_WIDTH_S = FRAME_S / 6
+ATOM_WIDTH_S = PAPER_FRAME_S / 6
 ATOM_HOP_S = 0.02
 
 

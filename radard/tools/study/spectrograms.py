@@ -12,7 +12,7 @@ from scipy import fft, signal
 
 from radard.recognition.front_end.stft import max_doppler_hz
 from radard.stream import Floats, Samples, StreamFormat
-from radard.tools.study.segments import FRAME_S, Segment
+from radard.tools.study.segments import PAPER_FRAME_S, Segment
 
 FRAMES = 100
 IMAGE_SIDE = 100
@@ -51,7 +51,7 @@ def narrowed(samples: Samples, stream: StreamFormat) -> tuple[Samples, float]:
 
 def short_stft(clip: Segment) -> PaperSpectrogram:
     """The envelope paper's: rectangular frames of 0.16 s, padded to twice their length."""
-    length = round(FRAME_S * clip.format.sample_rate_hz)
+    length = round(PAPER_FRAME_S * clip.format.sample_rate_hz)
     return _stft(clip.samples(), clip.format, np.ones(length, np.float32), 2 * length, FRAMES)
 
 

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from radard.learning.training.examples import collect_examples
-from radard.recognition.classify.distances import WARP_COST, city_block, warp, warped
+from radard.recognition.classify.distances import STEP_PENALTY, city_block, warp, warped
 from radard.recognition.classify.signature import POINTS, signatures, stretch
 from tests.rig.echoes import act, spaced
 
@@ -19,7 +19,7 @@ def test_warping_agrees_with_the_plain_recursion(seed):
     def total(point, other):
         if other < 0 or not point:
             return np.inf if other else costs[0, 0, 0]
-        steps = (total(point - 1, other - step) + WARP_COST * (step != 1) for step in (0, 1, 2))
+        steps = (total(point - 1, other - step) + STEP_PENALTY * (step != 1) for step in (0, 1, 2))
         return costs[point, other, 0] + min(steps)
 
     assert warp(costs)[0] == pytest.approx(total(POINTS - 1, POINTS - 1) / POINTS, rel=1e-5)

@@ -10,16 +10,16 @@ from radard.recognition.classify.features import Grid
 from radard.recognition.front_end.picture import row_speeds_mps
 
 # How far each property strays either way, at a variety of 1.
-PACE = 1.35
-SPEED = 1.35
+TIME_SCALE = 1.35
+SPEED_SCALE = 1.35
 # Shares of the motion: how far each end moves, and how far its middle runs early or late.
-ENDS = 0.1
-RHYTHM = 0.06
+ENDS_SHARE = 0.1
+RHYTHM_SHARE = 0.06
 # In nepers of power.
-WEAKER = 2.0
-STRONGER = 1.0
-RIPPLE = 0.7
-NOISE = 0.6
+WEAKER_NEPERS = 2.0
+STRONGER_NEPERS = 1.0
+RIPPLE_NEPERS = 0.7
+NOISE_NEPERS = 0.6
 
 
 class Augmenter:
@@ -37,25 +37,27 @@ class Augmenter:
 
     def __call__(self, batch: Dataset) -> Dataset:
         variety, rows, count = self._variety, self._grid.speeds, len(batch)
-        first, last = _uniform(2, count, 1) * (variety * ENDS)
+        first, last = _uniform(2, count, 1) * (variety * ENDS_SHARE)
         span = 1 + last - first
-        moments = first + span * self._moments + _uniform(count, 3) * (variety * RHYTHM) @ self._sways
+        moments = first + span * self._moments + _uniform(count, 3) * (variety * RHYTHM_SHARE) @ self._sways
         warped = _interpolation(moments * self._grid.times - 0.5, self._grid.times) @ batch.features
 
-        faster = SPEED ** (variety * _uniform(count, 1))
+        faster = SPEED_SCALE ** (variety * _uniform(count, 1))
         reach = math.asinh(self._grid.top_mps / self._grid.knee_mps)
         sources = (torch.asinh(self._rows_mps / faster / self._grid.knee_mps) / reach + 1) * (rows - 1) / 2
-        picture = warped[..., :rows] @ _interpolation(sources, rows).transpose(1, 2)
+        log_snr = warped[..., :rows] @ _interpolation(sources, rows).transpose(1, 2)
 
-        gain = torch.rand(count, 1, 1) * (WEAKER + STRONGER) - WEAKER
+        gain = torch.rand(count, 1, 1) * (WEAKER_NEPERS + STRONGER_NEPERS) - WEAKER_NEPERS
         ripple, noise = (self._blotches[torch.randint(len(self._blotches), (count,))] for _ in range(2))
         # The echo's gain changes, and noise takes up what it loses; the floor stays where it was.
-        echo = picture + variety * (gain + RIPPLE * ripple) * (picture / 2).clamp(0, 1)
-        picture = echo + noise * (variety * NOISE * torch.rand(count, 1, 1)) * (1 - echo / 3).clamp(0, 1)
+        echo = log_snr + variety * (gain + RIPPLE_NEPERS * ripple) * (log_snr / 2).clamp(0, 1)
+        log_snr = echo + noise * (variety * NOISE_NEPERS * torch.rand(count, 1, 1)) * (1 - echo / 3).clamp(
+            0, 1
+        )
 
         curves = warped[..., rows:] * faster[..., None]
-        durations_s = batch.durations_s * span[:, 0] * PACE ** (variety * _uniform(count))
-        return Dataset(torch.cat((picture, curves), dim=2), durations_s, batch.classes)
+        durations_s = batch.durations_s * span[:, 0] * TIME_SCALE ** (variety * _uniform(count))
+        return Dataset(torch.cat((log_snr, curves), dim=2), durations_s, batch.classes)
 
 
 def _uniform(*shape: int) -> Tensor:

@@ -8,13 +8,13 @@ import onnx
 import torch
 from torch import nn
 
-INPUTS = ("features", "duration_s", "wavelength_m")
+INPUT_NAMES = ("features", "duration_s", "wavelength_m")
 OPSET = 17
 
 
 def to_onnx(network: nn.Module, *sample: torch.Tensor) -> bytes:
     """The graph takes one motion at a time, as in `sample`."""
-    file, names = io.BytesIO(), INPUTS[: len(sample)]
+    file, names = io.BytesIO(), INPUT_NAMES[: len(sample)]
     with warnings.catch_warnings():
         # The newer exporter needs another package and ten times as long.
         warnings.simplefilter("ignore", DeprecationWarning)

@@ -35,8 +35,8 @@ COMMITTEE = 4
 MEMBER_WIDTH = 48
 LONE_WIDTH = 64
 # Steps grow with the square root of the number of gestures shown.
-STEPS_PER_ROOT = 45
-LEAST_STEPS = 150
+BATCHES_PER_ROOT = 45
+LEAST_BATCHES = 150
 
 
 def fit(examples: Sequence[Example], labels: tuple[str, ...], options: TrainOptions) -> dict[str, bytes]:
@@ -73,7 +73,7 @@ def _fit_compact(
 
     members = options.members or (COMMITTEE if len(examples) < PLENTY else 1)
     width = options.width or (LONE_WIDTH if members == 1 else MEMBER_WIDTH)
-    steps = options.steps or max(LEAST_STEPS, round(STEPS_PER_ROOT * len(gestures) ** 0.5))
+    steps = options.steps or max(LEAST_BATCHES, round(BATCHES_PER_ROOT * len(gestures) ** 0.5))
     receivers, augment = motions[0].frames.spectra.shape[1], Augmenter(grid, options.variety)
     networks = [Compact(grid, receivers, none + 1, width, member) for member in range(members)]
     curves = []

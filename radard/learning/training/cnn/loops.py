@@ -38,7 +38,7 @@ def choose_threshold(logits: Tensor, classes: Tensor) -> float:
     )
 
 
-BATCH = 64
+COMPACT_BATCH = 64
 PEAK_RATE = 4e-3
 WEIGHT_DECAY = 0.05
 WARM_UP_SHARE = 0.1
@@ -65,9 +65,8 @@ def predict(network: nn.Module, data: Dataset) -> Tensor:
 
 
 def _pieces(data: Dataset) -> Iterator[Dataset]:
-    return (
-        data[rows] for rows in torch.arange(len(data)).split(1 + PIECE_POINTS // data.features[0].numel())
-    )
+    size = 1 + PIECE_POINTS // data.features[0].numel()
+    return (data[rows] for rows in torch.split(torch.arange(len(data)), size))
 
 
 def train_compact(
@@ -88,7 +87,9 @@ def train_compact(
 def varied_batches(data: Dataset, rows: Tensor, weights: Tensor, augment: Augmenter) -> Iterator[Dataset]:
     """Endless batches of `rows`, each drawn as often as its weight says."""
     while True:
-        for drawn in torch.multinomial(weights, 256 * BATCH, replacement=True).view(-1, BATCH):
+        for drawn in torch.multinomial(weights, 256 * COMPACT_BATCH, replacement=True).view(
+            -1, COMPACT_BATCH
+        ):
             yield augment(data[rows[drawn]])
 
 

@@ -8,7 +8,7 @@ from torch import Tensor, nn
 
 from radard.recognition.classify.features import Grid, columns
 
-# In nepers. The picture keeps nothing as faint as noise, and a faint one is not blown up to full scale.
+# In nepers. The spectrogram keeps nothing as faint as noise, and a faint one is not blown up to full scale.
 NOISE_LEVEL = 0.3
 LEAST_SCALE = 4.0
 # Curves are measured against their own size, but not one so small that noise would fill them.
@@ -25,18 +25,18 @@ PAPER_INPUT_SCALE = 30.0
 
 
 def normalise(features: Tensor, rows: int) -> tuple[Tensor, Tensor, Tensor]:
-    """The picture from 0 to 1, the curves at unit size, and the logarithms of the sizes taken out."""
-    picture, curves = features[..., :rows], features[..., rows:]
-    peak = picture.amax(dim=(1, 2), keepdim=True).clamp(min=2.0)
+    """The spectrogram from 0 to 1, the curves at unit size, and the logarithms of the sizes taken out."""
+    log_snr, curves = features[..., :rows], features[..., rows:]
+    peak = log_snr.amax(dim=(1, 2), keepdim=True).clamp(min=2.0)
     size = (curves * curves).mean(dim=1, keepdim=True).sqrt() + LEAST_CURVE
     sizes = torch.cat((peak / 6, size * 4), dim=2).log()
-    return (picture - NOISE_LEVEL).relu() / (peak + LEAST_SCALE), curves / size, sizes
+    return (log_snr - NOISE_LEVEL).relu() / (peak + LEAST_SCALE), curves / size, sizes
 
 
 class Compact(nn.Module):
     """Convolutions along time, with speeds as channels, then the mean and the peak of each map.
 
-    `member` varies how it sees the picture, so that the members of a committee err differently.
+    `member` varies how it sees the log_snr, so that the members of a committee err differently.
     """
 
     def __init__(self, grid: Grid, receivers: int, classes: int, width: int, member: int = 0) -> None:
@@ -60,14 +60,14 @@ class Compact(nn.Module):
         self.head = nn.Sequential(nn.Dropout(0.2), nn.Linear(2 * planes, classes))
 
     def forward(self, features: Tensor, durations_s: Tensor) -> Tensor:
-        picture, curves, sizes = normalise(features, self.rows)
+        log_snr, curves, sizes = normalise(features, self.rows)
         if self.steady_discount:
-            picture = picture - self.steady_discount * picture.mean(dim=1, keepdim=True)
+            log_snr = log_snr - self.steady_discount * log_snr.mean(dim=1, keepdim=True)
         times = features.shape[1]
         paths = curves.cumsum(dim=1) * (4 / times)
         constants = torch.cat((sizes, durations_s.log()[:, None, None]), dim=2).expand(-1, times, -1)
         with torch.autocast("cpu", enabled=self.training and has_bfloat16()):
-            seen = self.patterns(5 * picture[..., None].permute(0, 3, 1, 2)).permute(0, 2, 3, 1).flatten(2)
+            seen = self.patterns(5 * log_snr[..., None].permute(0, 3, 1, 2)).permute(0, 2, 3, 1).flatten(2)
             channels = torch.cat((seen, curves, paths, constants), dim=2)
             maps = self.convolutions(channels[:, None].permute(0, 3, 1, 2))
             logits: Tensor = self.head(torch.cat((maps.mean(dim=(2, 3)), maps.amax(dim=(2, 3))), dim=1))
@@ -112,10 +112,10 @@ class Paper(nn.Module):
         self.layers.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
 
     def forward(self, features: Tensor, durations_s: Tensor) -> Tensor:
-        picture, curves, _ = normalise(features, self.rows)
-        picture = PAPER_INPUT_SCALE * picture[..., None]
-        # One more plane for each further receiver: the picture, signed by the turn of its phase.
-        planes = torch.cat((picture, picture * curves[:, :, None, 1 : self.receivers]), dim=3)
+        log_snr, curves, _ = normalise(features, self.rows)
+        log_snr = PAPER_INPUT_SCALE * log_snr[..., None]
+        # One more plane for each further receiver: the spectrogram, signed by the turn of its phase.
+        planes = torch.cat((log_snr, log_snr * curves[:, :, None, 1 : self.receivers]), dim=3)
         with torch.autocast("cpu", enabled=self.training and has_bfloat16()):
             logits: Tensor = self.layers(planes.permute(0, 3, 1, 2))
         return logits.float()
