@@ -4,6 +4,7 @@ import math
 import os
 import signal
 import threading
+import time
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
@@ -27,8 +28,7 @@ def parallel_map(function: Callable[[T], R], items: Sequence[T], what: str) -> I
 
     Forking is safe only with one thread, so a daemon or a notebook does the work itself.
     """
-    threads = len(list(Path("/proc/self/task").glob("*")))
-    workers = min(len(items), len(os.sched_getaffinity(0)), MAX_WORKERS) if threads == 1 else 1
+    workers = min(len(items), len(os.sched_getaffinity(0)), MAX_WORKERS) if _has_one_thread() else 1
     if workers < 2:
         yield from map(function, progress(items, what))
         return
@@ -43,6 +43,15 @@ def parallel_map(function: Callable[[T], R], items: Sequence[T], what: str) -> I
         raise RadardError("a worker was killed, perhaps for lack of memory; try `taskset -c 0`") from None
     finally:
         pool.shutdown(cancel_futures=True)
+        # The pool's threads linger for a moment after they are joined, and would stop the next fork.
+        deadline_s = time.monotonic() + 0.2
+        while not _has_one_thread() and time.monotonic() < deadline_s:
+            time.sleep(0.001)
+
+
+def _has_one_thread() -> bool:
+    """Counts those of native libraries too."""
+    return len(list(Path("/proc/self/task").glob("*"))) == 1
 
 
 def _start(task: Callable[[int], Any]) -> None:

@@ -34,10 +34,14 @@ def printed(code):
             "threading.Thread(target=signal.pause, daemon=True).start(); run(lambda _: os.getpid() - parent)",
             "0 0 0 0",
         ),
+        (
+            "print(parent in [pid for _ in range(9) for pid in parallel_map(lambda _: os.getpid(), 'ab', '')])",
+            "False",
+        ),
         ("run(refuse)", "refused"),
         ("run(lambda _: os._exit(1))", "a worker was killed"),
     ],
-    ids=["in order", "not nested", "not with threads", "error", "death"],
+    ids=["in order", "not nested", "not with threads", "again", "error", "death"],
 )
 def test_work_is_shared_where_that_is_safe(code, expected):
     assert printed(code).startswith(expected)
