@@ -35,7 +35,7 @@ def printed(code):
             "0 0 0 0",
         ),
         (
-            "print(parent in [pid for _ in range(9) for pid in parallel_map(lambda _: os.getpid(), 'ab', '')])",
+            "print(parent in [n for _ in range(9) for n in parallel_map(lambda _: os.getpid(), 'ab', '')])",
             "False",
         ),
         ("run(refuse)", "refused"),
