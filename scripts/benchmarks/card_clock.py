@@ -10,6 +10,8 @@ import numpy as np
 from tests.rig.sound_server import RATE_HZ, SoundServer
 
 FRAME_BYTES = 4
+# A pipe holds no more. Unbuffered, a read returns whatever has come.
+READ_BYTES = 1 << 16
 
 
 class CardClock:
@@ -19,7 +21,10 @@ class CardClock:
         # Asking for less latency than the daemon does would change the size of the daemon's blocks.
         stream = [f"--rate={RATE_HZ}", "--channels=2", "--format=s16le", "--latency-msec=40"]
         self._recorder = subprocess.Popen(
-            ["parec", "--raw", "--device=radar.monitor", *stream], stdout=subprocess.PIPE, env=server.env
+            ["parec", "--raw", "--device=radar.monitor", *stream],
+            bufsize=0,
+            stdout=subprocess.PIPE,
+            env=server.env,
         )
         self._origins_s: list[float] = []
         self._thread = threading.Thread(target=self._listen, daemon=True)
@@ -35,7 +40,7 @@ class CardClock:
 
     def _listen(self) -> None:
         heard_bytes = 0
-        while self._recorder.stdout and (block := self._recorder.stdout.read1()):
+        while self._recorder.stdout and (block := self._recorder.stdout.read(READ_BYTES)):
             heard_bytes += len(block if heard_bytes else block.lstrip(b"\0"))
             if heard_bytes:
                 self._origins_s.append(time.monotonic() - heard_bytes / FRAME_BYTES / RATE_HZ)

@@ -79,7 +79,7 @@ def _time_commands(bench: Bench, times: int) -> dict[str, float]:
 
 
 def _copies(source: Path, folder: Path, times: int) -> Path:
-    """Each with noise of its own, 40 dB down, so that no example is another's twin."""
+    """Each with noise of its own, 40 dB down, so that no two examples are identical."""
     folder.mkdir(parents=True)
     random = np.random.default_rng(0)
     for number, take in enumerate(open_recordings([source]) * times):

@@ -1,38 +1,44 @@
 """Simulated uses of the dial, with the palm's true travel: any carrier, sensor, gesture and company."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
+from numpy.random import Generator
+from numpy.typing import NDArray
 
 from radard.recognition.dial.features import HOP_S, DialAnalyser
-from radard.simulator.actor import PALM_CENTRE_M, Movement, log_uniform
+from radard.simulator.actor import PALM_CENTRE_M, Actor, Movement, log_uniform
 from radard.simulator.motions import bodies, taps, visitors
 from radard.simulator.people import Passer, User
 from radard.simulator.physics.echo import DELAY_FRAMES, REFERENCE_RANGE_M
 from radard.simulator.physics.sensor import Digitiser, Electronics, SpectralLine
-from radard.simulator.pose import ANGLES, FRAME_RATE_HZ, WRIST, Track, Wander, change, cruise, rotation
+from radard.simulator.pose import ANGLES, FRAME_RATE_HZ, WRIST, Array, Track, Wander, change, cruise, rotation
 from radard.simulator.scene import Scene
 from radard.simulator.vocabularies import VOCABULARIES
-from radard.stream import SPEED_OF_LIGHT_MPS, StreamFormat
+from radard.stream import SPEED_OF_LIGHT_MPS, Floats, Samples, StreamFormat
 
-# The network is taught the travel of this long ago, which its windows can have seen.
+# The target lags by this much, since the analysis windows are centred in the past.
 DELAY_S = 0.035
+# Simulated before the dial starts, to fill the analyser's history.
 LEAD_S = 3.4
 NEAREST_M = 0.1
 
+Complexes = NDArray[np.complexfloating]
 
-def draw_stream(rng):
+
+def draw_stream(rng: Generator) -> StreamFormat:
     wavelength_m = rng.choice([0.005, 0.0124, 0.017, 0.0285, 0.052, log_uniform(rng, 0.004, 0.07)])
     wavelength_m *= rng.uniform(0.92, 1.08)
     rate_hz = 40 * round(np.clip(2 * rng.uniform(2.3, 5) / wavelength_m, rng.uniform(300, 800), 2000) / 40)
     return StreamFormat(rate_hz, SPEED_OF_LIGHT_MPS / wavelength_m, 1 + int(rng.random() < 0.25))
 
 
-def palm_m(poses):
-    return poses[:, WRIST] + rotation(poses[:, ANGLES]) @ PALM_CENTRE_M
+def palm_m(poses: Array) -> Array:
+    return np.asarray(poses[:, WRIST] + rotation(poses[:, ANGLES]) @ PALM_CENTRE_M)
 
 
-def dial(actor, track, until_s, flicks):
+def dial(actor: Actor, track: Track, until_s: float, flicks: bool) -> None:
     """Strokes and pauses, within reach, and perhaps flicks of the wrist and fingers."""
     rng, usual_mps = actor.rng, log_uniform(actor.rng, 0.015, 0.7)
     bending = rng.random() * actor.chance(0.25)
@@ -62,7 +68,7 @@ def dial(actor, track, until_s, flicks):
         track.wait(rng.uniform(0, 0.5) if actor.chance(0.65) else rng.uniform(0.5, 1.6))
 
 
-def leave(actor, track):
+def leave(actor: Actor, track: Track) -> None:
     """The hand drops, goes aside or back, or reaches for something beside the sensor."""
     rng, place_m = actor.rng, palm_m(track.end[None])[0]
     range_m = np.linalg.norm(place_m)
@@ -79,18 +85,18 @@ def leave(actor, track):
     track.move(way, log_uniform(rng, 0.5, 1.7), skew=rng.uniform(-0.4, 0.3))
 
 
-def crowd(rng, stream, count, slow):
+def crowd(rng: Generator, stream: StreamFormat, count: int, slow: bool) -> Complexes:
     """A body as real radar sees one: a cloud of speeds, which drifts and swells."""
     times_s, points = np.arange(0, count / stream.sample_rate_hz + 0.1, 0.02), int(rng.integers(4, 20))
-    pace, swell = Wander(rng, 0.05, log_uniform(rng, 0.2, 0.8), 2)(times_s).T
+    hurry, swell = Wander(rng, 0.05, log_uniform(rng, 0.2, 0.8), 2)(times_s).T
     trunk_mps = log_uniform(rng, *((0.12, 0.8) if slow else (0.2, 1.4))) * np.abs(
-        1 + rng.uniform(0, 0.7) * pace
+        1 + rng.uniform(0, 0.7) * hurry
     )
     spread = rng.uniform(0.1, 0.7) * rng.random(points) * (trunk_mps[:, None] + rng.uniform(0, 0.3))
     speeds_mps = trunk_mps[:, None] + spread * Wander(rng, 0.7, log_uniform(rng, 1.2, 10), points)(times_s)
     speeds_mps *= rng.choice([-1, 1])
     # Whoever passes by is loudest where nearest, and there the range changes most slowly.
-    swell = rng.uniform(0, 0.9) * swell - rng.uniform(0, 0.9) * pace
+    swell = rng.uniform(0, 0.9) * swell - rng.uniform(0, 0.9) * hurry
     turns = 2 * speeds_mps / stream.wavelength_m / stream.sample_rate_hz
     sizes = np.exp(0.5 * Wander(rng, 0.3, 3, points)(times_s) + swell[:, None])
     at = (np.arange(count) / stream.sample_rate_hz / 0.02).astype(int)
@@ -100,7 +106,7 @@ def crowd(rng, stream, count, slow):
     return np.outer(echo, np.exp(2j * np.pi * rng.random(stream.receivers)))
 
 
-def company(rng, user, count, slow):
+def company(rng: Generator, user: User, count: int, slow: bool) -> Complexes:
     """Someone else's echo, as a share of the hand's in its loudest two seconds."""
     kind, loudest_db = rng.random(), 4
     if kind < 0.68:
@@ -112,10 +118,10 @@ def company(rng, user, count, slow):
         loudest_db = -8
     span, energy = round(2 * user.format.sample_rate_hz), np.cumsum(np.abs(echo[:, 0]) ** 2, dtype=float)
     power = np.max(energy[span:] - energy[:-span]) / span + 1e-20
-    return echo * (10 ** (rng.uniform(-16, loudest_db) / 20) / np.sqrt(power))
+    return np.asarray(echo * (10 ** (rng.uniform(-16, loudest_db) / 20) / np.sqrt(power)))
 
 
-def digitise(rng, user, echo):
+def digitise(rng: Generator, user: User, echo: Complexes) -> Samples:
     usual = (REFERENCE_RANGE_M / user.distance_m) ** 2
     parts = Electronics.draw(rng, usual, rng.uniform(40, 70), rng.uniform(0, 0.55), 0)
     if rng.random() < 0.2:
@@ -127,7 +133,7 @@ def digitise(rng, user, echo):
     return Digitiser(user.format, parts, rng).digitise(echo.astype(np.complex64))
 
 
-def examples(seed, hops, hard):
+def examples(seed: int, hops: int, hard: bool) -> Iterator[tuple[Floats, Floats, Array, NDArray[np.bool_]]]:
     """One performance, twice: the features, and at each hop the travel and whether the hand is leaving.
 
     Hard ones have more flicks, more still hands, and more company, which moves as slowly as a hand.
@@ -139,10 +145,10 @@ def examples(seed, hops, hard):
         Scene(vocabulary, stream, seed, distance_m=distance_m, harshness=rng.random() ** 4 / 2), rng, rng
     )
     actor, variants = user.actor, list(VOCABULARIES[vocabulary].variants.values())
-    gesture = variants[
+    variant = variants[
         rng.choice(4, p=[0.25, 0.2, 0.45, 0.1]) if vocabulary == "taps" else rng.choice(len(variants))
     ]
-    gesture = gesture.perform(actor)
+    gesture = variant.perform(actor)
     began_s, ended_s = np.divide(gesture.span, FRAME_RATE_HZ)
     start_s, length_s = ended_s + rng.uniform(0.1, 0.55), hops * HOP_S
     track = Track(gesture.poses[0]).add(gesture.poses - gesture.poses[0], 0)
@@ -165,7 +171,7 @@ def examples(seed, hops, hard):
     times_s = (np.arange(len(poses)) - lead) / FRAME_RATE_HZ
     echo = np.concatenate(list(user.render(Movement(poses, gesture.span))))
 
-    def sample(time_s):
+    def sample(time_s: float) -> int:
         return round((time_s + (lead + DELAY_FRAMES) / FRAME_RATE_HZ) * stream.sample_rate_hz)
 
     hand = np.std(echo[sample(began_s) : sample(ended_s), 0])
@@ -181,6 +187,7 @@ def examples(seed, hops, hard):
         rest = analyser.feed(
             np.pad(samples[now:], ((0, round(0.04 * length_s * stream.sample_rate_hz)), (0, 0)), "edge")
         )
+        assert rest
         inputs, candidates = (np.vstack((a, b[:hops])) for a, b in zip(warm_up, rest, strict=True))
         hops_s = start_s + analyser.hop_s * np.arange(1 - len(warm_up.inputs), hops + 1)
         travel_m = np.interp(start_s, times_s, ranges_m) - np.interp(hops_s - DELAY_S, times_s, ranges_m)

@@ -9,10 +9,11 @@ import time
 from collections import Counter
 from itertools import cycle
 from pathlib import Path
+from typing import Any
 
 from radard.progress import progress
 from scripts.soaking.bench import Bench
-from scripts.soaking.faults import FAULTS
+from scripts.soaking.faults import FAULTS, Fault
 from tests.rig.broker import Broker
 from tests.rig.daemon import Daemon
 from tests.rig.toy_gestures import FORMAT, SPEEDS_MPS, ToyBoard, perform
@@ -24,8 +25,11 @@ MEMORY_GROWTH_MB = 5
 # An idle daemon lets this much wait in its ring, so its stream time trails what was sent.
 UNSEEN_S = 0.5
 
+Message = dict[str, Any]
+Resources = dict[str, float]
 
-def steady_stretch(bench, duration_s, chance, tally):
+
+def steady_stretch(bench: Bench, duration_s: float, chance: random.Random, tally: Counter[str]) -> None:
     labels = chance.choices(list(SPEEDS_MPS), k=max(1, round(duration_s / GESTURE_EVERY_S)))
     recording = perform(labels, chance.getrandbits(32), MARGIN_S, GESTURE_EVERY_S - 0.5)
     bench.send(recording.samples)
@@ -44,11 +48,11 @@ def steady_stretch(bench, duration_s, chance, tally):
     tally["false"] += len(heard)
 
 
-def covering(messages, at_s):
+def covering(messages: list[Message], at_s: float) -> list[Message]:
     return [each for each in messages if each["start_s"] <= at_s + UNSEEN_S and at_s <= each["end_s"]]
 
 
-def strike(bench, fault, chance, tally):
+def strike(bench: Bench, fault: Fault, chance: random.Random, tally: Counter[str]) -> None:
     label = chance.choice(list(SPEEDS_MPS))
     recording = perform([label], chance.getrandbits(32), MARGIN_S, MARGIN_S)
     cut = chance.randrange(recording.annotations[0].start, recording.annotations[0].stop)
@@ -61,13 +65,14 @@ def strike(bench, fault, chance, tally):
         print(f"{fault.__name__}: {label} was heard as {heard}", file=sys.stderr)
 
 
-def take_gestures(bench):
-    heard = bench.daemon.received("gesture/")
+def take_gestures(bench: Bench) -> list[Message]:
+    heard: list[Message] = bench.daemon.received("gesture/")
     bench.daemon.messages.clear()
     return heard
 
 
-def soak(bench, hours, faults):
+def soak(bench: Bench, hours: float, faults: int) -> tuple[Counter[str], Resources, Resources]:
+    """What became of the gestures, and the resources in use after an hour and at the end."""
     chance = random.Random(0)
     tally = Counter(dict.fromkeys(("faults", "delivered once", "lost", "repeated", "false"), 0))
     first_hour = None
@@ -80,7 +85,7 @@ def soak(bench, hours, faults):
     return tally, first_hour or last, last
 
 
-def main():
+def main() -> int:
     parser = argparse.ArgumentParser("scripts/soak", description=__doc__)
     parser.add_argument("--hours", type=float, default=24, help="of stream time (default: 24)")
     parser.add_argument("--faults", type=int, default=100, help="spread evenly (default: 100)")
@@ -92,7 +97,9 @@ def main():
         Broker(folder) as broker,
     ):
         sensor = board.sensor | {"keep_clips": True, "clips_max_mb": 2}
-        tables = {"mqtt": {"host": "127.0.0.1", "port": broker.port, "node": "soak"}}
+        tables: dict[str, dict[str, Any]] = {
+            "mqtt": {"host": "127.0.0.1", "port": broker.port, "node": "soak"}
+        }
         # After each pause, a stream this fast looks like a backlog, whose gestures would be dropped as late.
         tables["service"] = {"max_delay_s": 30}
         with Daemon(folder, [sensor], **tables) as daemon:

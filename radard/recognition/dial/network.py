@@ -29,7 +29,7 @@ def _sigmoid(values: Floats) -> Floats:
 
 
 class DialNetwork:
-    """A dense layer, an LSTM, and two dense layers. scripts/modelling/dial.py trains its twin."""
+    """A dense layer, an LSTM, and two dense layers. scripts/modelling/dial.py trains its weights."""
 
     def __init__(self) -> None:
         self._weights = shipped_weights()

@@ -20,14 +20,14 @@ def test_training_gives_the_arrays_that_are_shipped():
     }
 
 
-def test_the_network_answers_as_its_twin_does():
-    from scripts.modelling.dial import Twin
+def test_the_network_answers_as_it_does_in_pytorch():
+    from scripts.modelling.dial import TrainingNetwork
     from scripts.modelling.dial_takes import examples
 
     inputs, candidates_mps, *_ = next(examples(0, 120, False))
     torch.manual_seed(0)
-    twin = Twin(inputs.shape[1], candidates_mps.shape[1]).requires_grad_(False)
-    speeds_mps, logits = twin(torch.tensor(inputs)[None], torch.tensor(candidates_mps)[None])
-    with patch("radard.recognition.dial.network.shipped_weights", twin.arrays):
+    trained = TrainingNetwork(inputs.shape[1], candidates_mps.shape[1]).requires_grad_(False)
+    speeds_mps, logits = trained(torch.tensor(inputs)[None], torch.tensor(candidates_mps)[None])
+    with patch("radard.recognition.dial.network.shipped_weights", trained.arrays):
         answers = DialNetwork().feed(DialFeatures(inputs, candidates_mps))
     np.testing.assert_allclose(answers, np.c_[speeds_mps[0], logits[0].sigmoid()], atol=1e-3)
