@@ -11,7 +11,13 @@ import pytest
 from radard.cli.shared import parse_duration
 from radard.daemon.control.live import open_live
 from radard.daemon.loop import Loop, Worker
-from radard.daemon.sensors.switches import Switches, SwitchFile, read_switches, write_switches
+from radard.daemon.sensors.switches import (
+    MAX_WAITING_CALLERS,
+    Switches,
+    SwitchFile,
+    read_switches,
+    write_switches,
+)
 from radard.daemon.settings.sensor import CommonSettings
 from radard.errors import RadardError
 from radard.events import Finding
@@ -153,11 +159,14 @@ def test_a_pause_is_saved_however_many_changes_wait_for_a_stuck_disk(tmp_path):
     writer = Worker("writer", loop)
     writer.run(unstuck.wait, lambda _: None, lambda _: None)
     file = SwitchFile(tmp_path, writer)
-    for number in range(300):
+    for number in range(MAX_WAITING_CALLERS):
         file.save(Switches(keep_clips=bool(number % 2)), answers.append)
     file.save(Switches(paused=True), answers.append)
+    [overflow] = answers
+    assert "not saved yet" in overflow
+    answers.clear()
     unstuck.set()
-    while len(answers) < 301:
+    while len(answers) < MAX_WAITING_CALLERS:
         loop.turn(0.1)
     assert read_switches(tmp_path)[0].paused
     assert set(answers) == {None}

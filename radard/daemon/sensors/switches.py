@@ -25,6 +25,8 @@ from radard.recognition.sensitivity import Sensitivity, check_sensitivity
 log = logging.getLogger(__name__)
 
 RETRY_S = 10.0
+# Commands that wait to hear that their change is saved. Later ones are told at once that it is not yet.
+MAX_WAITING_CALLERS = 512
 
 
 class Override(msgspec.Struct, frozen=True):
@@ -172,7 +174,9 @@ class SwitchFile:
                 each(self.warning)
 
         self._newest, self._retry_s = switches, math.inf
-        if done:
+        if done and len(self._callers) >= MAX_WAITING_CALLERS:
+            done("the change is in force, but it is not saved yet, as the disk is too slow, or stuck")
+        elif done:
             self._callers.append(done)
         if not self._job_waits:
             self._job_waits = True
