@@ -9,17 +9,19 @@ import select
 import termios
 import threading
 import time
-from collections.abc import Iterator
+from collections import deque
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import msgspec
+import numpy as np
 import serial
 
-from radard.driver import Device, DriverSettings
+from radard.driver import READ_TIMEOUT_S, Device, DriverSettings
 from radard.errors import DeviceError, RadardError
-from radard.stream import StreamFormat
+from radard.stream import Gap, Samples, StreamFormat
 
 from .pacing import BLOCK_S
 
@@ -223,10 +225,22 @@ class Poller:
         received = self._port.receive()
         now_s = time.monotonic()
         self.waited_s, self._polled_s = now_s - self._polled_s, now_s
-        # How long the port's buffer lasts at this pace, with room to spare. Silence says nothing of the pace.
+        # How long the port's buffer lasts at this rate, with room to spare. Silence says nothing of the rate.
         fullness = max(len(received) / (0.75 * PORT_BUFFER_BYTES), 1 / 3)
         self._room_s = self.waited_s / fullness if received else BLOCK_S
         return received
+
+    def next_item(
+        self, ready: deque[Samples | Gap], fill: Callable[[], None], receivers: int
+    ) -> Samples | Gap:
+        """A driver's `read`: the first of `ready`, which `fill` adds to, or no samples after the timeout."""
+        deadline_s = time.monotonic() + READ_TIMEOUT_S
+        while not ready and time.monotonic() < deadline_s:
+            fill()
+        if not ready or isinstance(ready[0], Gap):
+            # Another program that reads the port would cause either.
+            self._port.check_alone()
+        return ready.popleft() if ready else np.empty((0, receivers), np.complex64)
 
     def _interval_s(self) -> float:
         return max(SHORTEST_POLL_S, min(self._delay_s or BLOCK_S, self._room_s))

@@ -5,10 +5,9 @@ from collections import deque
 from typing import Annotated, Literal
 
 import msgspec
-import numpy as np
 import serial
 
-from radard.driver import READ_TIMEOUT_S, Device, Driver
+from radard.driver import Device, Driver
 from radard.errors import RadardError
 from radard.stream import Gap, Samples, StreamFormat
 
@@ -67,12 +66,7 @@ class SerialDriver(Driver[SerialSettings]):
         self._poller.restart()
 
     def read(self) -> Samples | Gap:
-        deadline_s = time.monotonic() + READ_TIMEOUT_S
-        while not self._ready and time.monotonic() < deadline_s:
-            self._poll()
-        if not self._ready or isinstance(self._ready[0], Gap):
-            self._port.check_alone()
-        return self._ready.popleft() if self._ready else np.empty((0, self.format.receivers), np.complex64)
+        return self._poller.next_item(self._ready, self._poll, self.format.receivers)
 
     def allow_delay(self, delay_s: float) -> None:
         self._poller.allow_delay(delay_s)

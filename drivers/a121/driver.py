@@ -9,7 +9,6 @@ from contextlib import suppress
 from typing import Annotated, TypeVar
 
 import msgspec
-import numpy as np
 
 from radard.driver import READ_TIMEOUT_S, Device, Driver, Remark
 from radard.errors import DeviceError, RadardError
@@ -95,12 +94,7 @@ class A121Driver(Driver[A121Settings]):
         self._frames = self._late = self._saturated = 0
 
     def read(self) -> Samples | Gap:
-        deadline_s = time.monotonic() + READ_TIMEOUT_S
-        while not self._ready and time.monotonic() < deadline_s:
-            self._poll()
-        if not self._ready or isinstance(self._ready[0], Gap):
-            self._port.check_alone()
-        return self._ready.popleft() if self._ready else np.empty((0, 1), np.complex64)
+        return self._poller.next_item(self._ready, self._poll, self.format.receivers)
 
     def allow_delay(self, delay_s: float) -> None:
         self._poller.allow_delay(delay_s)

@@ -1,7 +1,6 @@
 """What the daemon tells systemd, its log and the C library."""
 
 import ctypes
-import gc
 import logging
 import math
 import os
@@ -29,7 +28,6 @@ def share_one_heap() -> None:
 
 def release_spare_memory() -> None:
     """Loading a model frees much that would otherwise stay resident."""
-    gc.collect()
     if _IS_GLIBC:
         _LIBC.malloc_trim(0)
 

@@ -48,21 +48,30 @@ class User:
             yield echo
 
 
-class Passer:
+class SampleReader:
+    """Cuts an endless run of blocks into the lengths that are asked for."""
+
+    def __init__(self, blocks: Iterator[Samples], receivers: int) -> None:
+        self._blocks = blocks
+        self._left: Samples = np.empty((0, receivers), np.complex64)
+
+    def read(self, count: int) -> Samples:
+        blocks, held = [self._left], len(self._left)
+        while held < count:
+            blocks.append(next(self._blocks))
+            held += len(blocks[-1])
+        samples = np.concatenate(blocks) if len(blocks) > 1 else self._left
+        self._left = samples[count:]
+        return samples[:count]
+
+
+class Passer(SampleReader):
     """Someone or something else in the user's room, which does one thing after another."""
 
     def __init__(self, user: User, rng: np.random.Generator, doings: Sequence[Performance]) -> None:
         self._user, self._doings = user, doings
         self._actor = Actor(rng, Person.draw(rng), user.actor.place_m, 0.0, None)
-        self._pieces = self._play()
-        self._left: Samples = np.empty((0, user.format.receivers), np.complex64)
-
-    def read(self, count: int) -> Samples:
-        pieces = [self._left]
-        while sum(map(len, pieces)) < count:
-            pieces.append(next(self._pieces))
-        samples, self._left = np.split(np.concatenate(pieces), [count])
-        return samples
+        super().__init__(self._play(), user.format.receivers)
 
     def _play(self) -> Iterator[Samples]:
         rng = self._actor.rng

@@ -9,7 +9,7 @@ import numpy as np
 from radard.errors import RadardError
 from radard.recordings.recording import Annotation, Recording
 from radard.simulator.motions.bodies import someone
-from radard.simulator.people import Passer, User
+from radard.simulator.people import Passer, SampleReader, User
 from radard.simulator.physics.echo import DELAY_FRAMES, REFERENCE_RANGE_M, first_sample
 from radard.simulator.physics.sensor import Digitiser, Electronics
 from radard.simulator.scene import Scene
@@ -46,22 +46,16 @@ class Stream:
         self._scene, self._dial_after = scene, dial_after
         self._read = 0
         self._coming: deque[Annotation] = deque()
-        self._pieces = self._play()
-        self._left: Samples = np.empty((0, self.format.receivers), np.complex64)
+        self._samples = SampleReader(self._play(), self.format.receivers)
 
     def read(self, count: int) -> tuple[Samples, list[Annotation]]:
         """The next `count` samples, and the gestures that ended in them, counted from the stream's start."""
-        pieces, held = [self._left], len(self._left)
-        while held < count:
-            pieces.append(next(self._pieces))
-            held += len(pieces[-1])
-        samples = np.concatenate(pieces) if len(pieces) > 1 else self._left
-        self._left = samples[count:]
+        samples = self._samples.read(count)
         self._read += count
         ended = []
         while self._coming and self._coming[0].stop <= self._read:
             ended.append(self._coming.popleft())
-        return samples[:count], ended
+        return samples, ended
 
     def excerpt(
         self, count: int | None, duration_s: float | None

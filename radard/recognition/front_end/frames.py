@@ -62,9 +62,8 @@ class Frames:
         return len(self.times_s)
 
     def __getitem__(self, span: slice) -> Self:
-        # The fields are in order, and dataclasses.replace would take longer than the slicing does.
-        values = list(vars(self).values())
-        return type(self)(*(each[span] for each in values[: len(PER_FRAME)]), *values[len(PER_FRAME) :])
+        sliced: dict[str, Any] = {name: getattr(self, name)[span] for name in PER_FRAME}
+        return replace(self, **sliced)
 
     def blank(self, count: int) -> Self:
         """So many frames of nothing, to follow these."""
