@@ -45,7 +45,7 @@ def lasting_name(card: Card, cards: list[Card]) -> str:
 
 def choose_card(wanted: str, cards: list[Card], key: str = "device") -> Card:
     part, place = _without_place(wanted).casefold(), PLACE.search(wanted)
-    # A card in another place may be its twin in another room.
+    # A card in another place may be one of the same make in another room.
     placed = [card for card in cards if not place or _is_at(card, place[1])]
     names = [_without_place(card["name"]).casefold() for card in placed]
     matches = [card for card, name in zip(placed, names, strict=True) if name == part] or [

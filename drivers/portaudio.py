@@ -93,8 +93,8 @@ class CardStream:
         wanted = byref(_StreamParameters(index, channels, FLOAT32, (periods - 1) * period_s, None))
         sides = (None, wanted) if output else (wanted, None)
         self._handle = handle = c_void_p()
-        pace = c_double(rate_hz), c_ulong(self.period_frames)
-        check(library.Pa_OpenStream(byref(handle), *sides, *pace, c_ulong(0), None, None))
+        timing = c_double(rate_hz), c_ulong(self.period_frames)
+        check(library.Pa_OpenStream(byref(handle), *sides, *timing, c_ulong(0), None, None))
         granted = library.Pa_GetStreamInfo(handle).contents
         self.buffer_s: float = granted.output_latency_s if output else granted.input_latency_s
         check(library.Pa_StartStream(handle))

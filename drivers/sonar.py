@@ -50,7 +50,7 @@ DEAD_BAND_DB = 6.0
 TOO_LOUD_DB = 9.0
 # After such a fall, the level is measured again this soon.
 RELEVELLING_S = 2.0
-# A drop of this much may mean that the sound goes elsewhere now. Asking starts a process, so it is rationed.
+# A drop of this much may mean that the sound goes elsewhere now. The check starts a process, so it is rare.
 REROUTED_DB = 6.0
 MIN_ROUTE_AGE_S = 0.3
 MAX_ROUTE_AGE_S = 60.0

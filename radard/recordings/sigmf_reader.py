@@ -147,7 +147,7 @@ def _check_unpacked(size: int) -> None:
 
 
 def _halves(files: Mapping[str, T]) -> tuple[T, T]:
-    """The metadata and the samples. macOS adds a hidden twin of each."""
+    """The metadata and the samples. macOS adds a hidden file beside each."""
     names = [name for name in files if not Path(name).name.startswith("._")]
     metas, datas = ([name for name in names if name.endswith(end)] for end in (META_SUFFIX, DATA_SUFFIX))
     if len(metas) != 1 or len(datas) != 1:

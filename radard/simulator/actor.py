@@ -77,7 +77,7 @@ class Movement:
 
 
 class Actor:
-    """A person at a place, with the dice that make each performance differ."""
+    """A person at a place, with the random generator that varies each performance."""
 
     def __init__(
         self, rng: np.random.Generator, person: Person, place_m: Array, pitch: float, size_m: float | None

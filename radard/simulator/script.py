@@ -18,8 +18,9 @@ UNHURRIED_MPS = (0.06, 0.2)
 NUDGE_M = 0.03
 DIAL_TRAVEL_M = (0.06, 0.12)
 DIAL_MPS = 0.06
-# Before the hand moves, and afterwards: the second is long enough to end the dial.
-DIAL_WAITS_S = (0.1, 2.5)
+WAIT_BEFORE_DIAL_S = 0.1
+# Long enough for the dial to end.
+WAIT_AFTER_DIAL_S = 2.5
 
 
 @dataclass(frozen=True)
@@ -57,10 +58,10 @@ def acts(scene: Scene, actor: Actor, dial_after: str | None = None) -> Iterator[
 
 def dial(actor: Actor) -> Track:
     """Away from the sensor, where there is always room, and half of the way back."""
-    travel_m, (before_s, after_s) = actor.rng.uniform(*DIAL_TRAVEL_M), DIAL_WAITS_S
+    travel_m = actor.rng.uniform(*DIAL_TRAVEL_M)
     stroke, duration_s = change(travel_m * actor.toward_sensor(0.0)), travel_m / DIAL_MPS
-    track = Track(actor.pose).wait(before_s).move(-stroke, duration_s)
-    return track.move(stroke / 2, duration_s / 2).wait(after_s)
+    track = Track(actor.pose).wait(WAIT_BEFORE_DIAL_S).move(-stroke, duration_s)
+    return track.move(stroke / 2, duration_s / 2).wait(WAIT_AFTER_DIAL_S)
 
 
 def paced(motion: Movement, pace: float) -> Movement:

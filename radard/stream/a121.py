@@ -78,7 +78,7 @@ class FrameDecoder:
         if self._behind > MAX_COUNTED_LOSS:
             self._behind = 0.0
             return None
-        # A tick that was only read late is made up for by the next, and a fast clock builds no credit.
+        # The next tick cancels one that was only read late. A fast clock must not hide a later loss.
         missing = max(0, int(self._behind + 0.5 - self._sweeps_per_tick))
         self._behind = max(self._behind - missing, -MAX_PAUSE_SWEEPS / 2)
         return missing

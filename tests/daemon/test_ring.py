@@ -20,7 +20,7 @@ def test_every_sample_is_read_in_its_place_or_counted_as_lost(steps):
     written = read = 0
     for step, count in [*steps, *[("take", 500)] * 2 * len(steps)]:
         if step == "write":
-            ring.write(numbered(written, count), 0.0, 0.0, patience_s=0)
+            ring.write(numbered(written, count), 0.0, 0.0, max_wait_s=0)
         elif step == "gap":
             ring.write_gap(Gap("lost", count))
         elif isinstance(item := ring.take(count), Gap):
@@ -35,16 +35,16 @@ def test_every_sample_is_read_in_its_place_or_counted_as_lost(steps):
 
 def test_an_overrun_drops_the_old_samples():
     ring = Ring(FORMAT, lambda: None)
-    ring.write(numbered(0, ring.capacity), 0.0, 0.0, patience_s=0)
-    ring.write(numbered(ring.capacity, 1), 0.0, 0.0, patience_s=0)
+    ring.write(numbered(0, ring.capacity), 0.0, 0.0, max_wait_s=0)
+    ring.write(numbered(ring.capacity, 1), 0.0, 0.0, max_wait_s=0)
     assert ring.take(10) == Gap(OVERRUN, ring.capacity)
     assert ring.take(10).samples[:, 0] == [ring.capacity]
 
 
 def test_a_writer_does_not_wait_to_save_samples_that_are_too_old():
     ring = Ring(FORMAT, lambda: None)
-    ring.write(numbered(0, ring.capacity), 0.0, 0.0, patience_s=1000)
-    ring.write(numbered(ring.capacity, 1), 1000.0, 1000.0, patience_s=1000)
+    ring.write(numbered(0, ring.capacity), 0.0, 0.0, max_wait_s=1000)
+    ring.write(numbered(ring.capacity, 1), 1000.0, 1000.0, max_wait_s=1000)
     assert ring.take(10) == Gap(OVERRUN, ring.capacity)
 
 
@@ -64,13 +64,13 @@ def test_the_reader_is_woken_once_for_a_batch():
     ring = Ring(FORMAT, lambda: wakes.append(written))
     ring.wake_after(20)
     for written in range(4, 60, 4):  # noqa: B007
-        ring.write(numbered(0, 4), 0.0, 0.0, patience_s=0)
+        ring.write(numbered(0, 4), 0.0, 0.0, max_wait_s=0)
     assert wakes == [20]
 
 
 def test_each_part_of_a_late_block_has_its_own_age():
     ring = Ring(FORMAT, lambda: None)
-    ring.write(numbered(0, 300), arrived_s=13.0, taken_s=10.0, patience_s=0)
+    ring.write(numbered(0, 300), arrived_s=13.0, taken_s=10.0, max_wait_s=0)
     assert [ring.take(100).taken_s for _ in range(3)] == [11.0, 12.0, 13.0]
 
 

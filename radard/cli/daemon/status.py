@@ -12,7 +12,10 @@ from radard.daemon.outputs.messages import State, StatusMessage
 from radard.daemon.settings.state import describe_unused
 from radard.stream import StreamFormat
 
-HEALTHY, UNHEALTHY, NOT_RUNNING = 0, 1, 3
+# Exit codes. `systemctl status` also gives 3 for a service that is not running.
+HEALTHY = 0
+UNHEALTHY = 1
+NOT_RUNNING = 3
 CHANGED = "changed at run time"
 
 

@@ -31,7 +31,7 @@ class LiveStream(ABC):
     swap_receivers: bool
     # Stream time of the next sample. Findings are on the same clock.
     now_s: float = 0.0
-    # Where the stream is borrowed: the daemon, and its latest word on the sensor.
+    # Where the stream is borrowed: the daemon, and its latest report on the sensor.
     daemon: ControlClient | None = None
     report: protocol.SensorReport | None = None
 

@@ -24,8 +24,9 @@ log = logging.getLogger(__name__)
 # Enough for a replay to learn the noise and the steady lines, and then to reach its own decision.
 LEAD_IN_S = 4.0
 TAIL_S = 1.5
-# Clips never take the last of a disk.
-RESERVE_SHARE, RESERVE_MAX_BYTES = 0.05, 100e6
+# Clips leave this share of a disk free, or so many bytes if that is less.
+RESERVE_SHARE = 0.05
+RESERVE_MAX_BYTES = 100e6
 
 
 class ClipKeeper:

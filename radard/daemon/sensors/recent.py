@@ -14,7 +14,8 @@ from radard.stream.gaps import append_gap
 
 MAX_BYTES = 4_500_000
 # Blocks are joined and filtered in batches, which costs far less than one by one.
-BATCH_SAMPLES, BATCH_BLOCKS = 16_384, 64
+BATCH_SAMPLES = 16_384
+BATCH_BLOCKS = 64
 
 
 class RecentSamples:

@@ -47,14 +47,14 @@ class Ring:
         self._wake_at: float = 1
         self._closed = False
 
-    def write(self, samples: Samples, arrived_s: float, taken_s: float, patience_s: float | None) -> None:
-        """When full, waits until the oldest unread samples are `patience_s` old; for ever, if None."""
+    def write(self, samples: Samples, arrived_s: float, taken_s: float, max_wait_s: float | None) -> None:
+        """When full, waits until the oldest unread samples are `max_wait_s` old; for ever, if None."""
         half = self.capacity // 2
         for first in range(0, len(samples), half):
             part = samples[first : first + half]
             with self._changed:
                 if self._unread + len(part) > self.capacity:
-                    self._make_room(len(part), arrived_s, patience_s)
+                    self._make_room(len(part), arrived_s, max_wait_s)
                 at = (self._start + self._unread) % self.capacity
                 before_end = min(len(part), self.capacity - at)
                 self._buffer[at : at + before_end] = part[:before_end]
@@ -118,10 +118,10 @@ class Ring:
             self._wake_at = math.inf
         return due
 
-    def _make_room(self, count: int, now_s: float, patience_s: float | None) -> None:
-        if patience_s is not None:
-            patience_s -= now_s - next(each.arrived_s for each in self._entries if isinstance(each, _Write))
-        self._changed.wait_for(lambda: self._closed or self._unread + count <= self.capacity, patience_s)
+    def _make_room(self, count: int, now_s: float, max_wait_s: float | None) -> None:
+        if max_wait_s is not None:
+            max_wait_s -= now_s - next(each.arrived_s for each in self._entries if isinstance(each, _Write))
+        self._changed.wait_for(lambda: self._closed or self._unread + count <= self.capacity, max_wait_s)
         if self._unread + count > self.capacity:
             lost = self._unread + sum(each.lost_samples for each in self._entries if isinstance(each, Gap))
             self._entries.clear()

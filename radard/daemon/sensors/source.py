@@ -28,8 +28,10 @@ OPENING_S = 5.0
 HANDOVER_S = 3.0
 # Only a burst can fill the ring with samples younger than this, and it is worth waiting for.
 OVERRUN_WAIT_S = 0.9
-# Samples that lag by this much are behind. Past the second, dropping a backlog is quicker than reading it.
-BEHIND_S, LONGEST_DRAIN_S = 0.5, 3.0
+# Samples that lag by this much are behind.
+BEHIND_S = 0.5
+# A backlog that would take longer to read is dropped.
+LONGEST_DRAIN_S = 3.0
 # No link holds samples for longer.
 LONGEST_STALL_S = 60.0
 # The health monitor's window: a longer chunk could hide a fault.
@@ -39,7 +41,7 @@ DEVICE_LOST = "the device was lost"
 FELL_SILENT = "the sensor fell silent"
 BACKLOG_DROPPED = "a backlog was dropped"
 CLOSED = "the sensor was paused"
-# To the health monitor, a gap is word from the sensor. These are not.
+# The health monitor takes a gap as a sign that the sensor is alive, so it is not shown these.
 OUR_OWN_GAPS = (DEVICE_LOST, FELL_SILENT, BACKLOG_DROPPED, CLOSED, OVERRUN)
 BEHIND = (
     "samples arrive late after a stall, so gestures are dropped until they catch up;"
@@ -124,7 +126,7 @@ class Source:
 
     def allow_delay(self, delay_s: float) -> None:
         """Let samples gather for about this long, in the driver if it can, before the loop is woken."""
-        # The more often a lagging stream is read, the sooner its pace is known.
+        # The more often a lagging stream is read, the sooner its rate is known.
         self._driver.allow_delay(0.0 if self._reader.clock.lag_s > BEHIND_S else delay_s)
         # A little less, so that a driver's batch never falls just short and waits for the next.
         self._ring.wake_after(max(1, round(0.7 * delay_s * self._format.sample_rate_hz)))
@@ -213,7 +215,7 @@ class _Reader(threading.Thread):
                 self._report(Condition(State.FAILED, f"the driver failed: {error!r}"))
             if self._heard:
                 self._ring.write_gap(Gap(cause))
-            # Where we closed a working link, its backlog may outlive that.
+            # A link that was closed while it worked may still hold its backlog when it opens again.
             if cause in (FELL_SILENT, BACKLOG_DROPPED) and time.monotonic() - self._heard_s < LONGEST_STALL_S:
                 self.clock.reopen()
             else:

@@ -1,7 +1,7 @@
 """Works out when samples were taken from when they arrive.
 
 After a stall, samples come later than their count says they should. Either the missing ones were never
-taken, and these are new; or they waited somewhere, and these are old. Only the pace tells which: a backlog
+taken, and these are new; or they waited somewhere, and these are old. Only the rate tells which: a backlog
 arrives faster than the sensor ever ran. Until that is known, the samples count as old.
 """
 
@@ -15,11 +15,12 @@ from numpy.typing import ArrayLike
 SAME_READ_S = 0.01
 # Samples with no more lag than this are prompt.
 JITTER_S = 0.1
-# The pace is judged over the shortest of these spans that settles the matter.
+# The rate is judged over the shortest of these spans that settles the matter.
 SPANS_S = (0.6, 0.9, 1.3, 1.8, 2.5, 3.5, 5.0, 7.0, 10.0)
 FEWEST_ARRIVALS = 4
-# As shares of real time: how far a sensor's own pace wanders, and the least that most backlogs gain.
+# How far a sensor's own rate wanders, as a share of real time.
 WANDER = 0.01
+# Most backlogs catch up by at least this share of real time.
 USUAL_GAIN = 0.03
 LARGEST_CLOCK_ERROR = 0.1
 PROMPT_EVERY_S = 0.25
@@ -84,8 +85,8 @@ class StreamClock:
             return
         if not self._lagging:
             self._lagging_since_s = at_s
-            drift, doubt = _slope(self._prompt)
-            if abs(drift) < LARGEST_CLOCK_ERROR and doubt < WANDER:
+            drift, uncertainty = _slope(self._prompt)
+            if abs(drift) < LARGEST_CLOCK_ERROR and uncertainty < WANDER:
                 self._drift = drift
         self._lagging.append((at_s, shown_s))
         if self._runs_at_its_own_pace(at_s, lag_s):
@@ -102,13 +103,13 @@ class StreamClock:
         for span_s in SPANS_S:
             if now_s - self._lagging_since_s < span_s:
                 return False
-            slope, doubt = _slope(arrivals[arrivals[:, 0] >= now_s - span_s])
+            slope, uncertainty = _slope(arrivals[arrivals[:, 0] >= now_s - span_s])
             gain = self._drift - slope
-            if gain - doubt > WANDER:
+            if gain - uncertainty > WANDER:
                 self._probably_new, self.draining_s, self._gained_s = False, lag_s / gain, now_s
                 return False
-            # A second stall looks like a slow pace, but fits a line badly.
-            most_gain = max(gain, 0.0) + doubt
+            # A second stall looks like a slow rate, but fits a line badly.
+            most_gain = max(gain, 0.0) + uncertainty
             if most_gain < WANDER:
                 return True
             self._probably_new |= most_gain < USUAL_GAIN and not self.draining_s

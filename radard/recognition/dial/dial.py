@@ -18,19 +18,27 @@ KEEP_S = 5.5
 LONGEST_GAP_S = 0.1
 HOPS_PER_STEP = 2
 SMALLEST_STEP_M = 0.0005
-# A hand that stays within REST_M is at rest. It gets longer to begin with.
-REST_M, REST_S, FIRST_REST_S = 0.005, 1.0, 1.5
+# A hand that stays within REST_M for REST_S is at rest.
+REST_M = 0.005
+REST_S = 1.0
+# Longer before the first move, so that the user has time to begin.
+FIRST_REST_S = 1.5
 # Without a mean speed over this long, a slow hand that turns round would seem to rest.
 TURN_S = 0.3
 LONGEST_S = 60.0
 # Under this, there is no echo to follow, and the network's guesses would make the value creep.
 LEAST_SNR = 8.0
 # A stroke ends where the hand's mean speed over this long falls under STROKE_END_MPS, or turns.
-STROKE_END_S, STROKE_END_MPS = 0.15, 0.01
-# Nobody dials farther than this in one stroke, or in all.
-LONGEST_STROKE_M, LONGEST_TRAVEL_M = 0.35, 0.5
-# Probabilities that the hand is lost: no value is confirmed above the first, and the second ends the dial.
-MAYBE_LOST, SURELY_LOST = 0.3, 0.75
+STROKE_END_S = 0.15
+STROKE_END_MPS = 0.01
+# A longer stroke is a reach or a hand that leaves, and not dialling.
+LONGEST_STROKE_M = 0.35
+# About the span of an arm's movement.
+LONGEST_TRAVEL_M = 0.5
+# While the probability that the hand is lost is above this, no value is confirmed.
+MAYBE_LOST = 0.3
+# Above this probability, the dial ends.
+SURELY_LOST = 0.75
 # A flick of the wrist begins as leaving does, so a moving hand is given this far to turn back.
 LEAVING_M = 0.1
 # Gestures stay off for this long after the end, while the hand is taken away.

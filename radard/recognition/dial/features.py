@@ -16,28 +16,48 @@ from radard.recognition.front_end.picture import row_speeds_mps
 from radard.recognition.front_end.stft import Decimator, sliding_windows
 from radard.stream import Floats, Samples, StreamFormat
 
+
+class SpectrogramShape(NamedTuple):
+    window_s: float
+    rows: int
+    top_mps: float
+    knee_mps: float
+
+
 # The network in models/dial.npz depends on every number here.
 HOP_S = 0.025
-# Before the start: the hops that show the room and the gesture, and the last of them, which the network sees.
-HISTORY_HOPS, WARM_UP_HOPS = 112, 56
+# The hops before the start, from which the background and the hand's echo are measured.
+HISTORY_HOPS = 112
+# The last of those, which also run through the network to set its state.
+WARM_UP_HOPS = 56
 TOP_MPS = 2.0
 LEAST_BAND_HZ = 200.0
-# Each spectrogram's window in seconds, and its rows' count, top speed and knee in m/s.
-SPECTROGRAMS = ((0.1, (40, TOP_MPS, 0.1)), (0.24, (24, 0.4, 0.03)))
+# A short window follows a fast hand, and a long one resolves a slow hand.
+SPECTROGRAMS = (
+    SpectrogramShape(window_s=0.1, rows=40, top_mps=TOP_MPS, knee_mps=0.1),
+    SpectrogramShape(window_s=0.24, rows=24, top_mps=0.4, knee_mps=0.03),
+)
 # The windows that smooth the echo of a slow hand.
 SMOOTHING_S = (0.1, 0.05)
 # Each estimate of the clutter is a running mean. It forgets at these rates: for each second, for each radian
 # that the slow echo moves, and for each second of fast motion. With no first rate, it outlasts a pause.
 FORGETTING = np.array([[30, 0, 0], [8, 0, 0], [2, 0, 0], [0, 0.4, 10], [0, 0.15, 4], [0, 0.05, 0], [0, 0, 0]])
-# A fifth of noise's powers lie below 0.22 of their mean, while what is steady is as strong in every frame.
-LOW_QUANTILE, LOW_SHARE_OF_NOISE = 0.2, 0.22
-STEADY_MARGIN, NOISE_MARGIN = 1.5, 2.0
+# A low quantile of a bin's power leaves out passing motion, and keeps noise and steady lines.
+LOW_QUANTILE = 0.2
+# That quantile of exponentially distributed noise, over its mean.
+LOW_SHARE_OF_NOISE = 0.22
+# Each bin's floor is at least this many times its low quantile, and this many times the mean noise.
+STEADY_MARGIN = 1.5
+NOISE_MARGIN = 2.0
 # Powers are shares of the hand's in the gesture, and those under this all look alike.
 FAINTEST = 1e-4
 # Smaller turns and swept areas are shown in proportion, and larger ones by their logarithm.
-SMALL_RADIANS, SMALL_AREA = 0.1, 0.03
-# What the network was trained on. Beyond them, it takes the nearest.
-WAVELENGTHS_M, MIDDLE_WAVELENGTH_M = (0.0036, 0.076), 0.015
+SMALL_RADIANS = 0.1
+SMALL_AREA = 0.03
+# The range that the network was trained on. Any other wavelength is clipped to it.
+WAVELENGTH_LIMITS_M = (0.0036, 0.076)
+# The wavelength enters the network as the logarithm of its ratio to this.
+MIDDLE_WAVELENGTH_M = 0.015
 SILENCE = 1e-30
 
 Array = NDArray[np.float64]
@@ -113,12 +133,13 @@ class DialAnalyser:
         )
         rate_hz = stream.sample_rate_hz / self._decimator.factor
         self._lines = LineCanceller(rate_hz, stream.receivers)
+        mps_per_turn = rate_hz * stream.wavelength_m / 2
         self._spectrograms = [
-            _Spectrogram(round(window_s * rate_hz), rate_hz * stream.wavelength_m / 2, row_speeds_mps(*rows))
-            for window_s, rows in SPECTROGRAMS
+            _Spectrogram(round(window_s * rate_hz), mps_per_turn, row_speeds_mps(rows, top_mps, knee_mps))
+            for window_s, rows, top_mps, knee_mps in SPECTROGRAMS
         ]
         self._rows_mps = np.concatenate([each.rows_mps for each in self._spectrograms])
-        self._hop, self._length = round(HOP_S * rate_hz), round(SPECTROGRAMS[-1][0] * rate_hz)
+        self._hop, self._length = round(HOP_S * rate_hz), round(SPECTROGRAMS[-1].window_s * rate_hz)
         windows = (_hann(round(window_s * rate_hz))[0] for window_s in SMOOTHING_S)
         self._smoothing = np.array([np.pad(each, (self._length - len(each), 0)) for each in windows])[:, None]
         self._held: Samples = np.empty((0, stream.receivers), np.complex64)
@@ -146,7 +167,7 @@ class DialAnalyser:
         # Rows go in pairs, since the room needs less detail than the hand.
         self._room = np.r_[
             _level(background.reshape(-1, 2).sum(axis=1) / self._echo),
-            math.log(np.clip(self._wavelength_m, *WAVELENGTHS_M) / MIDDLE_WAVELENGTH_M),
+            math.log(np.clip(self._wavelength_m, *WAVELENGTH_LIMITS_M) / MIDDLE_WAVELENGTH_M),
         ]
         features = self._describe([each[-WARM_UP_HOPS:] for each in powers], slow[-WARM_UP_HOPS:])
         features.inputs[:, -1] = np.where(np.arange(-WARM_UP_HOPS, 0) < gesture.start, -1, 1)

@@ -12,9 +12,11 @@ MEMORY_STEPS = 20
 STRIDE_FRAMES = 3
 # Motion leaves most bins alone much of the time, so a low quantile sees only what is steady.
 QUANTILE = 0.2
+# An estimate from n frames is raised by the share CAUTION_FRAMES / n, to cover its variance.
 CAUTION_FRAMES = 8
-# One frame gives a rough estimate: a slight rise may be the hand, and a large one errs upward.
+# A frame lifts the floor only if its noise is this many times higher, since a hand can cause less.
 LIFT_SLACK = 1.25
+# A large lift is multiplied by up to this, since one frame gives only a rough estimate.
 LIFT_CAUTION = 2.0
 # Bins this far under the louder ones lie beyond a low-pass filter, and say nothing about the noise.
 DEAD_BAND = 100.0

@@ -103,7 +103,7 @@ def _phasors(turns: Turns) -> Samples:
 
 STEP_S = 0.55
 SEARCH_STEPS = 6
-# A drifting hand can hold a lower frequency for as long as a machine does.
+# Below this, a slowly moving hand is as steady as a machine, and would be cancelled.
 LOWEST_HZ = 18.0
 # A slice of the past that is this much louder than the calm ones holds a hand, which would drown
 # the lines. Loudness is the change over a short lag, so that an offset or a tremor has none.
@@ -114,7 +114,8 @@ LAG_S = 0.004
 # Lines that drift miss their forecast by this share of their power, with no hand about.
 DRIFT_SHARE = 0.15
 # The shares of a step's error that go to a line's amplitude and to its frequency.
-AMPLITUDE_GAIN, FREQUENCY_GAIN = 0.8, 0.4
+AMPLITUDE_GAIN = 0.8
+FREQUENCY_GAIN = 0.4
 # A line is lost when its error has this many times its own power.
 LOST_ERROR = 2.0
 # Lines that drift apart by fewer turns than this in a step are one line.

@@ -9,7 +9,7 @@ from radard.simulator.motions.visitors import FLOOR_M, WALKER, gait, level_headi
 from radard.simulator.pose import Array, Track, Z, change, ease, times
 
 GRAVITY_MPS2 = 9.81
-# As WALKER.
+# In the columns of WALKER.
 PET = np.array(
     [
         [0.3, 0, 0, 0.8],

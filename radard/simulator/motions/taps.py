@@ -17,7 +17,8 @@ from radard.simulator.pose import (
     times,
 )
 
-HAND_LENGTH_M, FINGER_LENGTH_M = 0.17, 0.09
+HAND_LENGTH_M = 0.17
+FINGER_LENGTH_M = 0.09
 
 
 def push(actor: Actor, depth_m: float) -> Array:

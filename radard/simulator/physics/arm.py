@@ -21,7 +21,9 @@ SPLAYS = np.array([-0.6, -0.08, 0, 0.08, 0.2])
 SPLAYS_PER_SPREAD = np.array([-0.5, -0.25, 0, 0.2, 0.45])
 # The last joint of a finger follows the middle one.
 BENDS_PER_CURL = np.array([[0.0], [1.0], [1.65]])
-PALM_POINTS, FOREARM_POINTS, TRUNK_POINTS = 5, 7, 3
+PALM_POINTS = 5
+FOREARM_POINTS = 7
+TRUNK_POINTS = 3
 HAND_POINTS = PALM_POINTS + BONES_M.size
 FOREARM_M = 0.27
 

@@ -9,7 +9,7 @@ from radard.simulator.actor import log_uniform
 from radard.simulator.pose import Wander
 from radard.stream import Samples, StreamFormat
 
-# The closed form of a filter grows as e to this power, which float64 holds.
+# The largest exponent in a filter's closed form, which keeps it within float64.
 BLOCK_TIME_CONSTANTS = 300
 FLICKER_LEVELS_OFF_HZ = 15.0
 

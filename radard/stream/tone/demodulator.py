@@ -125,7 +125,7 @@ class _ClockFollower:
 
     def __init__(self, max_offset_hz: float) -> None:
         self._max_step = 2 * np.pi * max_offset_hz * HOP_S
-        # In radians for each hop. The stated frequency has two votes, so one slow hand cannot outvote it.
+        # In radians for each hop. The stated frequency counts twice, so one slow hand cannot move the median.
         self._estimates = deque([0.0, 0.0], CLOCK_ESTIMATES)
         self._step = self._phase = 0.0
         self._means: list[complex] = []

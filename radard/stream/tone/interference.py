@@ -32,8 +32,10 @@ NEAR_TONE = np.minimum(np.arange(BINS), BINS - np.arange(BINS)) <= 2
 RINGING = 0.5
 # Over fewer frames, a hand that turns round would look mirrored too.
 MIRROR_FRAMES = 6
-# From where the two sides are as alike as a hand's may be, to where they are surely mirrored.
-MIRRORED = (0.7, 0.85)
+# The two sides of a hand's echo can be as alike as this.
+MAYBE_MIRRORED = 0.7
+# Sides that are more alike than this hold a sound.
+SURELY_MIRRORED = 0.85
 # The floor is the least of the smoothed level, and creeps up by 0.1 dB a second: noise that
 # rose any faster would look like motion.
 FLOOR_FRAMES = 10
@@ -89,8 +91,8 @@ class InterferenceFilter:
         self._ringing = ringing[-1]
         sound = np.where(NEAR_TONE, np.array(ringing)[1:, None], sounds[:, None])
         unmasked = np.maximum(SOUND_FROM * floor / sound, 1 - ECHO_FROM / self._lasting(power / sound))
-        low, high = MIRRORED
-        mirrored = ((self._mirror_coherence(spectra, power) - low) / (high - low)).clip(0, 1)
+        excess = self._mirror_coherence(spectra, power) - MAYBE_MIRRORED
+        mirrored = (excess / (SURELY_MIRRORED - MAYBE_MIRRORED)).clip(0, 1)
         gains: NDArray[np.float64] = np.minimum(np.minimum(unmasked, 1), (floor / power) ** mirrored)
         return gains
 

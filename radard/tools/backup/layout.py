@@ -24,7 +24,11 @@ from radard.errors import RadardError
 from radard.learning.teaching.folder import changing
 
 FORMAT_VERSION = 1
-HEADER, SETTINGS, FILES, HISTORY, SENSORS = "backup.json", "settings.toml", "files", "history.db", "sensors"
+HEADER = "backup.json"
+SETTINGS = "settings.toml"
+FILES = "files"
+HISTORY = "history.db"
+SENSORS = "sensors"
 PAGE_TOKEN = "page-token"
 
 

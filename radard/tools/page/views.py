@@ -24,8 +24,8 @@ from radard.stream import Gap, Samples, StreamFormat
 
 View = dict[str, object]
 
-# Above the noise: where ink begins, and where it is full.
-INK_RANGE_DB = (5.0, 28.0)
+# The signal-to-noise ratios at the two ends of the spectrogram's colour scale.
+COLOUR_RANGE_DB = (5.0, 28.0)
 FRAMES_PER_STRIP = 4
 # With these, the gesture itself was recognised.
 HELD_BACK = {
@@ -67,7 +67,7 @@ def strips_of(recording: Recording) -> list[View]:
 
 def _strip(frames: Frames) -> View:
     """`ink` has a row of bytes for each frame, from the fastest retreat to the fastest approach."""
-    faint_db, full_db = INK_RANGE_DB
+    faint_db, full_db = COLOUR_RANGE_DB
     snr_db = 10 * np.log10(np.maximum(frames.snr.mean(axis=1), 1))
     ink = np.clip((snr_db - faint_db) / (full_db - faint_db), 0, 1)
     # There is no bin at rest, and an even axis needs one.

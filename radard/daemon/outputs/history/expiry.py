@@ -9,7 +9,7 @@ from datetime import UTC, datetime, timedelta
 
 from radard.daemon.outputs.history.store import id_at
 
-DOUBT_S = 86_400.0
+CONFIRM_LEAP_S = 86_400.0
 # A smaller leap, as a share of the time that entries are kept, is believed at once.
 HARMLESS_SHARE = 0.05
 
@@ -27,7 +27,7 @@ def expire(database: sqlite3.Connection, keep_days: float, ran_s: float) -> int:
     now, keep = id_at(datetime.now(UTC)), timedelta(days=keep_days) // timedelta(microseconds=1)
     believed, doubted_s = database.execute("SELECT believed, doubted_s FROM clock").fetchone()
     believed, doubted_s = believed + round(1e6 * ran_s), doubted_s + ran_s
-    if now - believed <= HARMLESS_SHARE * keep or doubted_s >= DOUBT_S:
+    if now - believed <= HARMLESS_SHARE * keep or doubted_s >= CONFIRM_LEAP_S:
         # A clock that is behind, as a Pi's is at its start, does not take the believed time back.
         believed, doubted_s = max(now, believed), 0.0
     oldest: int = min(now, believed) - keep

@@ -10,9 +10,12 @@ from pathlib import Path
 
 PAGE_BYTES = 1024
 TABLE_LEAF = b"\x0d"
-LOG_HEADER_BYTES, FRAME_HEADER_BYTES = 32, 24
-# A longer record goes on in overflow pages, and leaves at least the second number in its leaf.
-MOST_IN_LEAF, LEAST_IN_LEAF = PAGE_BYTES - 35, (PAGE_BYTES - 12) * 32 // 255 - 23
+LOG_HEADER_BYTES = 32
+FRAME_HEADER_BYTES = 24
+# A longer record goes on in overflow pages.
+MOST_IN_LEAF = PAGE_BYTES - 35
+# The bytes of such a record that stay in its leaf, at least.
+LEAST_IN_LEAF = (PAGE_BYTES - 12) * 32 // 255 - 23
 FIRST_TEXT_TYPE = 13
 
 Row = tuple[int, bytes, bytes, bytes]
