@@ -21,9 +21,6 @@ DEFAULT_TIMEOUT_S = 10.0
 ACTION_MAX_DELAY_S = 2.0
 NEWS_MAX_DELAY_S = 60.0
 SOUND_MAX_DELAY_S = 0.5
-# A short period starts it soon. The buffer holds a whole sound, so a busy machine cannot make it click.
-SOUND_PERIOD_US = 10_000
-SOUND_BUFFER_US = 300_000
 # What an action is told: `{sensor}` in a URL or body, and RADARD_SENSOR in a command's environment.
 FACTS = ("event", "sensor", "gesture", "confidence", "travel_m", "steps", "problem", "action", "time")
 PLACEHOLDER = re.compile(r"\{(\w+)\}")
@@ -221,13 +218,7 @@ class FeedbackSettings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown
         sound = SoundAction(
             name="feedback",
             on=Event.FEEDBACK,
-            command=(
-                "aplay",
-                "--quiet",
-                f"--period-time={SOUND_PERIOD_US}",
-                f"--buffer-time={SOUND_BUFFER_US}",
-                f"--device={self.device}",
-            ),
+            command=("aplay", "--quiet", f"--device={self.device}"),
             volume=self.volume,
             timeout_s=DEFAULT_TIMEOUT_S,
             max_delay_s=SOUND_MAX_DELAY_S,

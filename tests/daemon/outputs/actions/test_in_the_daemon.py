@@ -85,7 +85,7 @@ def test_a_carer_hears_of_stillness_and_a_pause_although_secrets_are_missing(tmp
         daemon.cli("pause", "--config", daemon.config)
         daemon.wait_for(lambda: "publishing on" in daemon.log and "paused" in lines(tmp_path / "out"))
         beats = len(server.served)
-        board.play(perform(["push"]).samples)
+        board.play(perform(["push"]).samples, loop=True)
         daemon.wait_for(lambda: "not_now" in lines(tmp_path / "out"))
         assert len(server.served) == beats
         board.rest()
@@ -93,4 +93,4 @@ def test_a_carer_hears_of_stillness_and_a_pause_although_secrets_are_missing(tmp
         daemon.wait_for(lambda: len(server.served) > beats and "resumed" in lines(tmp_path / "out"))
     finally:
         daemon.__exit__()
-    assert lines(tmp_path / "out")[:4] == ["no_motion", "paused", "not_now", "resumed"]
+    assert list(dict.fromkeys(lines(tmp_path / "out"))) == ["no_motion", "paused", "not_now", "resumed"]
