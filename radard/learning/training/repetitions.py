@@ -31,9 +31,11 @@ LULL_S, BRIEF_LULL_S, LONGEST_GESTURE_S = 0.5, 0.15, 5.0
 # A longer one is a stop midway if it is under this share of the rests on either side.
 LONGEST_STOP_S, STOP_SHARE = 1.25, 0.7
 
-ENOUGH_TO_COMPARE = 4
+ENOUGH_TO_COMPARE, MOST_COMPARED = 4, 8
 # A repetition whose length is off the usual one by this factor was probably cut wrongly.
 ODD_LENGTH = 1.35
+# Under this share of the median length, it is only a part of the gesture.
+FRAGMENT_SHARE = 0.45
 SEARCH_STEPS = 12
 # Of the usual repetition's score against the others.
 ALIKE_SHARE = 0.3
@@ -72,25 +74,35 @@ def like_the_others(found: Sequence[tuple[Section, slice]]) -> list[slice | None
 
     They stay as they are where they are too few to compare, or where the gesture itself varies.
     """
-    spans: list[slice | None] = [span for _, span in found]
-    lengths = np.log([_length(span) for _, span in found])
-    offsets = np.abs(lengths[:, None] - lengths)
-    usual = (offsets < np.log(ODD_LENGTH))[offsets.sum(axis=1).argmin()] if found else lengths
-    if len(found) < ENOUGH_TO_COMPARE or usual.sum() < 2:
-        return spans
-    models, scores = np.flatnonzero(usual)[: ENOUGH_TO_COMPARE * 2].tolist(), []
-    for number, (section, span) in enumerate(found):
-        others = [found[each][0].steps[found[each][1]] for each in models if each != number]
+    spans = [span for _, span in found]
+    if len(found) < ENOUGH_TO_COMPARE:
+        return [*spans]
+
+    def match(models: Sequence[int], number: int) -> tuple[float, slice]:
+        section, span = found[number]
+        others = [found[each][0].steps[spans[each]] for each in models if each != number]
         first = max(0, span.start - SEARCH_STEPS)
         around = section.steps.embeddings[first : min(span.stop + SEARCH_STEPS, len(section))]
-        [match] = Matcher(make_templates("it", others, 1)).best(around)
-        scores.append(match.score)
-        if not usual[number]:
-            spans[number] = slice(first + match.start, first + match.stop)
-    alike = np.array(scores) > ALIKE_SHARE * max(0.0, float(np.median(scores)))
-    if 2 * alike.sum() <= len(found):
-        return [span for _, span in found]
-    return [span if fits else None for span, fits in zip(spans, alike, strict=True)]
+        [best] = Matcher(make_templates("it", others, 1)).best(around)
+        return best.score, slice(first + best.start, first + best.stop)
+
+    # The longest motion that most of them hold scores best, and so tells the gesture's length.
+    compared = range(min(len(found), MOST_COMPARED))
+    shortest = FRAGMENT_SHARE * np.median([_length(spans[number]) for number in compared])
+    wholes = [number for number in compared if _length(spans[number]) >= shortest]
+    medoid = max(wholes, key=lambda one: np.median([match([one], n)[0] for n in compared if n != one]))
+    usual = [abs(np.log(_length(span) / _length(spans[medoid]))) < np.log(ODD_LENGTH) for span in spans]
+    models = [number for number in compared if usual[number]]
+    matches = [
+        match(models, number) if models != [number] else (np.inf, span) for number, span in enumerate(spans)
+    ]
+    least = ALIKE_SHARE * max(0.0, float(np.median([score for score, _ in matches])))
+    if 2 * sum(score > least for score, _ in matches) <= len(found):
+        return [*spans]
+    return [
+        None if score <= least else span if fits else recut
+        for span, fits, (score, recut) in zip(spans, usual, matches, strict=True)
+    ]
 
 
 def _salience(section: Section) -> Floats:

@@ -9,6 +9,7 @@ from playwright.sync_api import expect
 from radard.learning.teaching.lesson import Lesson, store_lesson
 from radard.learning.teaching.listener import motions_in_file
 from radard.learning.teaching.sensor import TaughtSensor
+from radard.simulator import Scene, simulate
 from tests.rig.site import button, check_screen, dialog, real, show, take
 
 pytestmark = pytest.mark.realtime
@@ -123,15 +124,15 @@ def test_a_lesson_lets_go_of_the_sensor_when_its_page_is_closed_and_says_so(site
     check_both_widths(page)
 
 
-def test_a_lesson_of_what_to_ignore_is_not_warned_against(site, page):
-    give_lesson(site, page, None, real("wiggle", 6))
-    expect(dialog(page)).to_contain_text("gave “wiggle” before")
-    expect(dialog(page)).not_to_contain_text("confused")
+def test_a_lesson_of_what_to_ignore_asks_before_it_silences_a_gesture(site, page):
+    give_lesson(site, page, None, real("tap_out", 6))
+    expect(dialog(page)).to_contain_text("gave “tap_out” before")
+    expect(dialog(page)).to_contain_text("a true “tap_out” may be ignored")
     check_both_widths(page)
     page.route("**/api/confirm", lambda route: (route.fetch(timeout=0), route.abort()), times=1)
-    button(page, "Save").click()
+    button(page, "Go ahead anyway").click()
     expect(dialog(page)).to_contain_text("did not answer")
-    button(page, "Save").click()
+    button(page, "Go ahead anyway").click()
     expect(page.locator("#notice")).to_contain_text("Done")
     page.set_viewport_size({"width": 375, "height": 667})
     show(page, "Gestures")
@@ -197,7 +198,8 @@ def test_the_next_hour_of_the_room_shows_and_the_last_is_learned(site, page):
     expect(page.locator("#latest")).to_contain_text("Learning the room")
     button(page, "Stop learning").click()
     expect(page.locator("#state")).to_have_text("Working")
-    site.board.perform(real("wiggle", 2), rest_s=5)
+    chores = Scene("taps", site.report.format, distractions=1, chores=True)
+    site.board.perform(simulate(chores, duration_s=20).samples, rest_s=5)
     button(page, "Use the last hour").click()
     expect(dialog(page)).to_contain_text("of the room?")
     check_both_widths(page)
