@@ -18,11 +18,11 @@ from radard.stream import Floats
 
 # Stored scores were fitted with these, so a change needs a new model format.
 # This is for staying on a template's step, or skipping one.
-WARP_COST = 0.12
+WARP_COST = 0.15
 # A match is looked at from this many steps after its end, and for the last time at this many.
 FIRST_LOOK, LAST_LOOK = 2, 8
 # It is held while a path of another gesture has this share of its score, and has not lost this much.
-CONTEST_SHARE, FAILING_LOSS, LONGEST_HOLD_STEPS = 0.9, 0.8, 40
+CONTEST_SHARE, FAILING_LOSS, LONGEST_HOLD_STEPS = 0.5, 0.5, 40
 # A hand hardly ever takes less than this share of its template's time.
 BRISK_SHARE = 0.7
 # Two cells before each template stop a path from running on from the template before. The second starts one.
@@ -113,7 +113,8 @@ class Matcher:
         # The best match that has ended lately: its score, template and stop; and it, once it has been traced.
         self._leader: tuple[float, int, int] | None = None
         self._match: Match | None = None
-        self._top_score = 0.0
+        # The most that a path of another gesture has scored since then.
+        self._top_contender = 0.0
         # For each cell, the steps that a brisk hand needs to finish its template.
         cell = np.arange(cells)
         self._to_go = (self._lasts[self._lasts.searchsorted(cell)] - cell) * BRISK_SHARE + FIRST_LOOK
@@ -153,7 +154,11 @@ class Matcher:
             best = max(ended)
             if best > max(self._leader[0] if self._leader else 0.0, before[ended.index(best)]):
                 self._leader, self._match = (best, int(row[0, self._lasts].argmax()), self._count), None
+                self._top_contender = 0.0
             before = ended
+            if self._leader:
+                label = self._label_of[self._leader[1]]
+                self._top_contender = max(self._top_contender, 0.0, *live[:label], *live[label + 1 :])
             yield self._look(live) if self._leader and self._count - self._leader[2] >= FIRST_LOOK else None
 
     def best(self, embeddings: Floats) -> list[Match]:
@@ -189,8 +194,7 @@ class Matcher:
         for ended in self._ends if waited == FIRST_LOOK else (self._ends[-1],):
             match.rival = max(match.rival, *ended[:label], *ended[label + 1 :], 0.0)
         match.contender = max(0.0, 0.0, *live[:label], *live[label + 1 :])
-        self._top_score = max(match.contender, score if waited == FIRST_LOOK else self._top_score)
-        failing = max(self._top_score - FAILING_LOSS, CONTEST_SHARE * score)
+        failing = max(self._top_contender - FAILING_LOSS, CONTEST_SHARE * score)
         match.contested = match.contender > failing and waited < LONGEST_HOLD_STEPS
         if waited >= LAST_LOOK and not match.contested:
             self._leader = None

@@ -19,6 +19,7 @@ QUIET = 1.8
 INPUTS = (
     *("detail", "context", "expected_detail", "expected_context", "few_examples"),
     *("first_third", "middle_third", "last_third", "last_step", "worst_stretch"),
+    *("spread", "excess_in_spreads", "worst_in_spreads"),
     *("length", "stretch", "stretch_size", "warping", "objectness", "lesson_objectness", "other_hand"),
     *("snr", "has_lesson", "under_lesson", "over_lesson", "over_run_up", "over_room", "room_as_loud"),
     *("run_up_objectness", "wavelength", "one_channel", "two_receivers"),
@@ -48,6 +49,8 @@ def describe_match(match: Match, steps: Steps, stream: StreamFormat) -> list[flo
         *expected.mean(axis=0).tolist(),
         1 / template.examples,
         *(stretches[0], stretches[len(stretches) // 2], stretches[-1], excess[-1], stretches.min()),
+        math.log(template.spread),
+        *(math.asinh(each / template.spread) for each in (excess.mean(), stretches.min())),
         *(
             math.log(len(template.embeddings)),
             stretch,

@@ -18,7 +18,7 @@ from radard.stream import Floats
 
 PREVIEW_S = 3.0
 # At either end of an annotation, movement under this share of the peak is the hand getting ready or settling.
-GESTURE_SHARE, FAINT_MPS = 0.3, 0.06
+GESTURE_SHARE, FAINT_MPS = 0.25, 0.06
 # A long take is read in sections, which bounds memory. They overlap by more than a gesture's length.
 SECTION_S, OVERLAP_S = 120.0, 20.0
 

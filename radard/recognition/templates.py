@@ -25,6 +25,8 @@ class Template:
     # The similarity from which a step speaks for the gesture.
     costs: Floats
     examples: int
+    # How much their similarity varies.
+    spread: float
     # The examples' mean probability that a gesture is under way.
     objectness: float
     # Their echo over the noise, and in the sensor's own units. NaN where they come from other sensors.

@@ -55,7 +55,8 @@ class Batches:
                 self._performances[what].append(performance)
 
     def draw(self) -> Batch:
-        rng, crops, anchors, partners, detailed, at = self._rng, [], [], [], [], 0
+        rng, anchors, partners, detailed, at = self._rng, [], [], [], 0
+        crops: list[list[np.ndarray]] = []
         takes: list[int] = []
         for kind, count in PAIRED_TAKES.items():
             for _ in range(count):
@@ -88,7 +89,7 @@ class Batches:
         for kind, count in STRETCHES.items():
             for _ in range(count):
                 scene = self._pick(self._pick(self._takes[kind]))
-                begin = rng.integers(len(scene.observed) - STRETCH_STEPS)
+                begin = int(rng.integers(len(scene.observed) - STRETCH_STEPS))
                 takes.append(len(crops))
                 crops.append(
                     self._crop(scene, begin, begin + STRETCH_STEPS, log_uniform(rng, 0.8, 1.25), False)
@@ -98,7 +99,7 @@ class Batches:
         return Batch(inputs(observed)[0], *labels, *map(np.concatenate, (anchors, partners, detailed)))
 
     def _pick(self, items: Sequence[T]) -> T:
-        return items[self._rng.integers(len(items))]
+        return items[int(self._rng.integers(len(items)))]
 
     def _crop(self, scene: Scene, begin: int, end: int, faster: float, mirrored: bool) -> list[np.ndarray]:
         observed = self._varied(scene.observed[begin:end].astype(np.float32), faster, mirrored)

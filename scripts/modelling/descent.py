@@ -30,12 +30,13 @@ def descend(
     for step in progress(range(steps), "Training the encoder"):
         now = RATE * min(1, (step + 1) / 60, 0.01 + (steps - step) / (0.75 * steps))
         network.zero_grad()
-        (values := losses()).sum().backward()
+        torch.autograd.backward((values := losses()).sum())
         nn.utils.clip_grad_norm_(network.parameters(), 2.0)
         adam.param_groups[0]["lr"] = now
         adam.step()
         with torch.no_grad():
             for weights, momentum in zip(hidden, momenta, strict=True):
+                assert weights.grad is not None
                 direction = _orthogonal(weights.grad.lerp(momentum.lerp_(weights.grad, 0.07), 0.93))
                 weights.mul_(1 - 0.05 * now).add_(direction, alpha=-0.2 * now * max(weights.shape) ** 0.5)
         recent.append(values.detach())
@@ -48,7 +49,7 @@ def descend(
 def _orthogonal(matrix: Tensor) -> Tensor:
     """torch.optim.Muon does this in bfloat16, which most processors only emulate."""
     tall = matrix.shape[0] > matrix.shape[1]
-    wide = (matrix.T if tall else matrix) / (matrix.norm() + 1e-9)
+    wide: Tensor = (matrix.T if tall else matrix) / (matrix.norm() + 1e-9)
     for _ in range(4):
         gram = wide @ wide.T
         wide = torch.addmm(wide, torch.addmm(gram, gram, gram, beta=-4.775, alpha=2.0315), wide, beta=3.4445)

@@ -1,6 +1,6 @@
 """Clean simulated echoes, and what the hand did in them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -62,7 +62,7 @@ THINGS: tuple[Performance, ...] = (
     *(visitors.door, visitors.fan, visitors.vehicle, visitors.vehicle, visitors.glint, visitors.knock),
     *(household.sitting_down, household.sweeping, household.pet, household.curtain, household.ball),
 )
-OTHERS = {
+OTHERS: dict[str, Sequence[Performance]] = {
     "bodies": [bodies.someone],
     "things": THINGS,
     "bystanders": [partial(bodies.someone, nearest_m=0.45, farthest_m=1.4)],

@@ -125,7 +125,8 @@ def _contrast(
 ) -> Tensor:
     """InfoNCE against all others, and against its own take. An anchor's best partner is its positive."""
     rows = torch.cat((anchors, partners.flatten(), others))
-    own, near, far = functional.normalize(points[rows]).split([len(anchors), partners.numel(), len(others)])
+    sizes = [len(anchors), partners.numel(), len(others)]
+    own, near, far = torch.split(functional.normalize(points[rows]), sizes)
     own = INVERSE_TEMPERATURE * own
     positive = (own[:, None] * near.view(*partners.shape, -1)).sum(dim=2).amax(dim=1)
     logits = own @ far.T

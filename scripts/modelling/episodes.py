@@ -59,7 +59,9 @@ class Run:
 
 
 def encode(scene: Scene, encoder: bytes) -> Steps:
-    return Encoder(encoder).feed(scene.observed.astype(np.float32), np.arange(len(scene.observed)) * STEP_S)
+    return Encoder(encoder).feed(
+        scene.observed.astype(np.float32), np.arange(len(scene.observed), dtype=np.float64) * STEP_S
+    )
 
 
 def shipped_templates(name: str, takes: Sequence[Sequence[Scene]], encoder: bytes) -> list[Template]:
@@ -115,7 +117,9 @@ class Episodes:
             scene, seen = sources[0]
             own = [row for row in scene.gestures.tolist() if _label(row[2]) == label and row[3]][:shots]
             if own and rng.random() < 0.8:
-                templates += make_templates(label, [_example(scene, seen, *row[:2], rng) for row in own])
+                templates += make_templates(
+                    label, [_example(scene, seen, row[0], row[1], rng) for row in own]
+                )
                 used += [row[0] for row in own if scene is scenes[day]]
         # Teaching refuses a fainter lesson.
         if not templates or min(each.snr_nepers for each in templates) < LEAST_LESSON_NEPERS:

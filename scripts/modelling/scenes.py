@@ -130,7 +130,7 @@ def _rustle(stream: StreamFormat, times_s: np.ndarray, rng: np.random.Generator)
     top_hz = log_uniform(rng, 0.4, 8)
     swell = np.exp(rng.uniform(0.5, 1.8) * Wander(rng, top_hz / 12, top_hz, 1)(times_s)[:, 0])
     rustle = noise[: len(times_s)] * swell
-    return rustle / rustle.std()
+    return np.asarray(rustle / rustle.std())
 
 
 def _sense(echo: Samples, stream: StreamFormat, snr_db_hz: float, rng: np.random.Generator) -> Samples:
@@ -144,7 +144,7 @@ def _sense(echo: Samples, stream: StreamFormat, snr_db_hz: float, rng: np.random
         count = int(len(samples) / stream.sample_rate_hz / apart_s[0])
         firsts = (np.cumsum(rng.uniform(*apart_s, count)) * stream.sample_rate_hz).astype(int)
         edges = np.zeros(len(samples) + 1, int)
-        stops = firsts + (rng.uniform(*lost_s, count) * stream.sample_rate_hz).astype(int)
+        stops = firsts + (rng.uniform(lost_s[0], lost_s[1], count) * stream.sample_rate_hz).astype(int)
         np.add.at(edges, np.minimum(firsts, len(samples)), 1)
         np.add.at(edges, np.minimum(stops, len(samples)), -1)
         samples = samples[np.maximum.accumulate(np.arange(len(samples)) * (edges.cumsum()[:-1] == 0))]
@@ -155,7 +155,7 @@ def _moving_power(samples: Samples, stream: StreamFormat) -> np.ndarray:
     """Less that of whatever stands still."""
     half = round(0.075 * stream.sample_rate_hz)
     sums = np.cumsum(np.pad(samples[:, 0], half, "edge"), dtype=complex)
-    return np.abs(samples[:, 0] - (sums[2 * half :] - sums[: -2 * half]) / (2 * half)) ** 2
+    return np.asarray(np.abs(samples[:, 0] - (sums[2 * half :] - sums[: -2 * half]) / (2 * half)) ** 2)
 
 
 def _progress(take: Take, at: Array) -> Array:
@@ -164,4 +164,4 @@ def _progress(take: Take, at: Array) -> Array:
     for start, stop, _ in take.gestures:
         speeds_mps = take.speeds_mps[start:stop]
         progress[start:stop] = np.cumsum(speeds_mps / speeds_mps.mean() + 1) / (2 * len(speeds_mps))
-    return progress[np.minimum(at.astype(int), len(progress) - 1)]
+    return progress.take(at.astype(int), mode="clip")

@@ -25,8 +25,8 @@ SAME_MOTION = 0.1
 def fit(runs: Sequence[Run]) -> Scorer:
     inputs = torch.from_numpy(np.concatenate([run.inputs for run in runs]))
     right = torch.from_numpy(np.concatenate([run.truths == RIGHT for run in runs])).float()
-    weights = torch.cat([torch.full([len(r.truths)], ROOM_WEIGHT if r.kind in OTHERS else 1.0) for r in runs])
-    weights *= torch.from_numpy(np.concatenate([~_same_motion(run) for run in runs]))
+    shares = torch.cat([torch.full([len(r.truths)], ROOM_WEIGHT if r.kind in OTHERS else 1.0) for r in runs])
+    shares *= torch.from_numpy(np.concatenate([~_same_motion(run) for run in runs]))
     mean, scale = inputs.mean(dim=0), inputs.std(dim=0) + 1e-3
     inputs = (inputs - mean) / scale
     hidden, output = nn.Linear(len(mean), HIDDEN), nn.Linear(HIDDEN, 1)
@@ -37,13 +37,14 @@ def fit(runs: Sequence[Run]) -> Scorer:
         logits = output(torch.tanh(hidden(inputs[rows] + INPUT_NOISE * torch.randn(BATCH, len(mean)))))[:, 0]
         optimiser.zero_grad()
         torch.autograd.backward(
-            functional.binary_cross_entropy_with_logits(logits, right[rows], weights[rows])
+            functional.binary_cross_entropy_with_logits(logits, right[rows], shares[rows])
         )
         optimiser.step()
     with torch.no_grad():
         scaled = hidden.weight / scale
         arrays = scaled.T.contiguous(), hidden.bias - scaled @ mean, output.weight[0].clone()
-        return Scorer(*(each.numpy() for each in arrays), bias=float(output.bias), reach=0.0)
+        weights, biases, outputs = (each.numpy() for each in arrays)
+        return Scorer(weights, biases, outputs, float(output.bias), reach=0.0)
 
 
 def _same_motion(run: Run) -> np.ndarray:

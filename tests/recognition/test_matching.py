@@ -18,7 +18,7 @@ def template(label, embeddings):
         np.full((len(embeddings), 2), 0.5, np.float32),
         np.full(len(embeddings), 0.55, np.float32),
     )
-    return Template(label, embeddings, expected, costs, 5, 0.9, 4.0, -3.0)
+    return Template(label, embeddings, expected, costs, 5, 0.1, 0.9, 4.0, -3.0)
 
 
 def looks(templates, stream, size=1000):

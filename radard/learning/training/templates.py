@@ -1,44 +1,67 @@
 """Averages examples into templates. The encoder has done the learning, so this needs no torch."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
 
 from radard.recognition.encoder import GESTURE, HALF_WIDTH, Steps
 from radard.recognition.matching import LEAD, stretch, trace, warp_whole
-from radard.recognition.score import echo_levels
+from radard.recognition.score import QUIET, echo_levels
 from radard.recognition.templates import LONGEST_STEPS, Template
 from radard.stream import Floats
 
-# A gesture may be made in several ways, and gets a template for about every so many examples, up to a limit.
-EXAMPLES_PER_TEMPLATE, MOST_TEMPLATES = 8, 8
+# A gesture may be made in several ways, each with a template. Clusters that are this alike are one way.
+MOST_TEMPLATES, SAME_WAY = 8, 0.6
 CLUSTERING_STEPS, CLUSTERING_ROUNDS, AVERAGING_ROUNDS = 12, 8, 3
-# The similarity, in each half, that is expected until the examples show otherwise.
-USUAL_SIMILARITY = 0.36
+# The similarity in each half, and its spread, that are expected until the examples show otherwise.
+USUAL_SIMILARITY, USUAL_SPREAD = 0.36, 0.1
 # A step counts for a gesture from a share of the expected similarity, and a little more. Any rest matches
-# a lull, so there the share is larger. A lull lies so many nepers under the gesture's peak.
+# a lull, so there the share is larger. A lull lies most of the way from the peak down to the noise.
 MOVING_SHARE, LULL_SHARE, LEAST_SIMILARITY = 0.42, 0.8, 0.1
-LULL_NEPERS = (2.5, 4.5)
+LULL_DEPTHS, LEAST_RANGE_NEPERS = (0.65, 0.95), 3.0
 LEAST_STEPS = 3
 
 
 def make_templates(label: str, examples: Sequence[Steps], count: int | None = None) -> list[Template]:
-    """`count` at most."""
-    count = count or min(MOST_TEMPLATES, 1 + len(examples) // EXAMPLES_PER_TEMPLATE)
-    clusters = _clusters(examples, min(count, len(examples)))
+    """As many as there are ways of making the gesture, or else `count` at most."""
+    points = np.array([stretch(each.embeddings, CLUSTERING_STEPS).ravel() for each in examples])
+    lengths = np.log([len(each) for each in examples])
+    clusters = _clusters(
+        points, lengths, min(count or min(MOST_TEMPLATES, 1 + len(points) // 4), len(points))
+    )
+    clusters = clusters if count else _merged(points, lengths, clusters)
     members = (np.flatnonzero(clusters == each).tolist() for each in np.unique(clusters))
     return [_average(label, [examples[number] for number in numbers]) for numbers in members]
 
 
-def _clusters(examples: Sequence[Steps], count: int) -> np.ndarray:
+def _clusters(points: Floats, lengths: Floats, count: int) -> np.ndarray:
     """K-means, begun from examples of evenly spread lengths."""
-    lengths = np.log([len(each) for each in examples])
-    points = np.array([stretch(each.embeddings, CLUSTERING_STEPS).ravel() for each in examples])
     points = np.column_stack((points, 3 * lengths))
     centres = points[np.argsort(lengths)[((np.arange(count) + 0.5) * len(points) / count).astype(int)]]
     for _ in range(CLUSTERING_ROUNDS):
         clusters: np.ndarray = (np.vecdot(centres, centres) - 2 * points @ centres.T).argmin(axis=1)
         centres = np.array([points[clusters == each].mean(axis=0) for each in np.unique(clusters)])
+    return clusters
+
+
+def _merged(points: Floats, lengths: Floats, clusters: np.ndarray) -> np.ndarray:
+    """An average of more examples holds less of one day's habits, so clusters stay apart only if they must."""
+    while len(names := np.unique(clusters)) > 1:
+        members = (clusters == names[:, None]).astype(np.float32)
+        counts, sums = members.sum(axis=1), members @ points
+        across = sums @ sums.T / np.outer(counts, counts)
+        within = (np.vecdot(sums, sums) - members @ np.vecdot(points, points)) / counts
+        within = (within + USUAL_SIMILARITY * CLUSTERING_STEPS) / (counts - 0.5)
+        typical = members @ lengths / counts
+        alike = across / np.sqrt(np.outer(within, within).clip(1e-6)) - 0.3 * np.abs(
+            typical[:, None] - typical
+        )
+        np.fill_diagonal(alike, -np.inf)
+        if alike.max() < SAME_WAY:
+            break
+        kept, joined = names[[*divmod(alike.argmax(), len(names))]]
+        clusters = np.where(clusters == joined, kept, clusters)
     return clusters
 
 
@@ -51,16 +74,21 @@ def _average(label: str, examples: Sequence[Steps]) -> Template:
     paths = np.arange(count)[:, None], np.tile(np.arange(length), (count, 1))
     for _ in range(AVERAGING_ROUNDS * (count > 1)):
         paths = paths[0], _align(embeddings, embeddings[paths].mean(axis=0))
-    aligned, dips = embeddings[paths], (levels.max(axis=1, keepdims=True) - levels[paths]).mean(axis=0)
+    aligned, peaks = embeddings[paths], levels.max(axis=1, keepdims=True)
+    dips = ((peaks - levels[paths]) / np.maximum(peaks - QUIET, LEAST_RANGE_NEPERS)).mean(axis=0)
     halves = aligned.reshape(count, length, 2, HALF_WIDTH)
     total = halves.sum(axis=0)
     between_pairs = np.vecdot(total, total) - np.vecdot(halves, halves).sum(axis=0)
     expected = (between_pairs / count + USUAL_SIMILARITY) / count
-    costs = np.interp(dips, LULL_NEPERS, (MOVING_SHARE, LULL_SHARE)) * expected.sum(axis=1) + LEAST_SIMILARITY
+    costs = np.interp(dips, LULL_DEPTHS, (MOVING_SHARE, LULL_SHARE)) * expected.sum(axis=1) + LEAST_SIMILARITY
+    # How far an example's similarity to the others strays from the usual, over a third of the gesture.
+    similar = (np.vecdot(aligned, aligned.sum(axis=0)) - np.vecdot(aligned, aligned)) / max(1, count - 1)
+    strays = stretch((similar - similar.mean(axis=0)).T, 3)
+    spread = math.sqrt((4 * float(np.square(strays).mean()) * count + USUAL_SPREAD**2) / count)
     objectness = float(np.mean([each.states[:, GESTURE].mean() for each in examples]))
     snr, level = np.median([echo_levels(each) for each in examples], axis=0).tolist()
     return Template(
-        label, aligned.mean(axis=0), expected, costs.astype(np.float32), count, objectness, snr, level
+        label, aligned.mean(axis=0), expected, costs.astype(np.float32), count, spread, objectness, snr, level
     )
 
 
