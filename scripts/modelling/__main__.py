@@ -101,8 +101,8 @@ def build(corpus: Corpus, output: Path, origin: str) -> None:
             origin=origin,
             carriers_hz=CARRIERS_HZ[name],
         )
-        offset = calibration.offset(scorer, runs, name)
-        model = Model(header, parts).with_templates([replace(each, offset=offset) for each in templates])
+        offsets = calibration.offsets(scorer, runs, name)
+        model = Model(header, parts).with_templates([replace(each, offset=offsets[each.label]) for each in templates])
         save_model(model, output / f"{name}.model", overwrite=True)
         draw(name, output / f"{name}.png")
 

@@ -1,12 +1,13 @@
 """Ties the score's log odds, and so the sensitivity, to a measured rate of false events."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from radard.recognition.score import Scorer
+from radard.simulator import VOCABULARIES
 
 from .episodes import RIGHT, Run
 
@@ -14,39 +15,50 @@ log = logging.getLogger(__name__)
 
 # False events an hour beside a bystander: at the default sensitivity, and the factor to either end.
 PER_HOUR, RANGE = 1.0, 10.0
-SHIPPED_PER_HOUR = 2.0
-# The surest false events, up to this rate, show how it falls as the limit rises.
-FITTED_PER_HOUR = 10.0
+# A gesture that no bystander makes is still mistaken for others, so its offset has a limit.
+SHIPPED_PER_HOUR, MOST_OFFSET = 2.4, 0.7
+# The surest false events, up to this many times the rate, show how it falls as the limit rises.
+FITTED_FACTOR, FEWEST_FITTED = 8, 20
 
 
 def calibrate(score: Scorer, runs: Sequence[Run]) -> Scorer:
     """For taught gestures. The strict half of the range, with too few events to count, mirrors the other."""
     usual, lenient = (limit_for(_beside(runs, "taught"), score, PER_HOUR * each) for each in (1, RANGE))
     score = replace(score, bias=score.bias - usual, reach=max(usual - lenient, 1.0))
-    _report(score, runs, "taught", 0.0)
+    _report(score, runs, "taught", None)
     return score
 
 
-def offset(score: Scorer, runs: Sequence[Run], model: str) -> float:
-    found = -limit_for(_beside(runs, model), score, SHIPPED_PER_HOUR)
+def offsets(score: Scorer, runs: Sequence[Run], model: str) -> dict[str, float]:
+    """A shipped model's gestures share its rate evenly."""
+    labels = VOCABULARIES[model].labels
+    limits = {
+        label: limit_for(_beside(runs, model), score, SHIPPED_PER_HOUR / len(labels), label) for label in labels
+    }
+    found = {label: min(-limit, MOST_OFFSET) for label, limit in limits.items()}
+    log.info("%s: offsets %s", model, {label: round(each, 2) for label, each in found.items()})
     _report(score, runs, model, found)
     return found
 
 
-def peaks(runs: Sequence[Run], score: Scorer, right: bool) -> np.ndarray:
-    """The greatest log odds of each motion that is, or is not, its gesture; the surest first."""
+def peaks(runs: Sequence[Run], score: Scorer, right: bool, offsets: Mapping[str, float] | None = None) -> np.ndarray:
+    """The greatest log odds of each motion that is, or is not, its gesture; the surest first.
+
+    With `offsets`, only the gestures that have one count.
+    """
     found = [np.empty(0)]
     for run in runs:
-        if (rows := (run.truths == RIGHT) == right).any():
+        added = np.array([offsets.get(label, np.nan) if offsets else 0 for label in run.labels.tolist()])
+        if (rows := ((run.truths == RIGHT) == right) & np.isfinite(added)).any():
             firsts = np.unique(run.motions[rows], return_index=True)[1]
-            found.append(np.maximum.reduceat(score(run.inputs[rows]), firsts))
+            found.append(np.maximum.reduceat(score(run.inputs[rows]) + added[rows], firsts))
     return -np.sort(-np.concatenate(found))
 
 
-def limit_for(runs: Sequence[Run], score: Scorer, per_hour: float) -> float:
+def limit_for(runs: Sequence[Run], score: Scorer, per_hour: float, label: str = "") -> float:
     """The log odds that false events pass at this rate, from a line through the logarithm of their rate."""
-    hours, wrong = sum(run.hours for run in runs), peaks(runs, score, right=False)
-    wrong = wrong[: round(FITTED_PER_HOUR * hours)]
+    hours, wrong = sum(run.hours for run in runs), peaks(runs, score, False, {label: 0} if label else None)
+    wrong = wrong[: max(FEWEST_FITTED, round(FITTED_FACTOR * per_hour * hours))]
     if len(wrong) < 2:
         return 0.0
     slope, intercept = np.polyfit(np.log((np.arange(len(wrong)) + 0.5) / hours), wrong, 1)
@@ -57,9 +69,9 @@ def _beside(runs: Sequence[Run], model: str) -> list[Run]:
     return [run for run in runs if (run.model, run.kind) == (model, "bystanders")]
 
 
-def _report(score: Scorer, runs: Sequence[Run], model: str, offset: float) -> None:
+def _report(score: Scorer, runs: Sequence[Run], model: str, offsets: Mapping[str, float] | None) -> None:
     own, beside = [run for run in runs if run.model == model], _beside(runs, model)
-    right, wrong = peaks(own, score, right=True) + offset, peaks(beside, score, right=False) + offset
+    right, wrong = peaks(own, score, True, offsets), peaks(beside, score, False, offsets)
     for sensitivity in (0, 0.25, 0.5, 0.75, 1):
         limit = score.reach * (1 - 2 * sensitivity)
         heard = np.count_nonzero(right >= limit) / max(1, sum(run.gestures for run in own))

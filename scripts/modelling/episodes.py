@@ -29,7 +29,7 @@ TAKES = {
     "shapes": 70,
     "bodies": 70,
     "things": 50,
-    "bystanders": 160,
+    "bystanders": 280,
 }
 TAKE_S = 120.0
 SHOTS = (1, 2, 3, 3, 4, 5, 5, 5, 5, 5, 5)
@@ -54,6 +54,7 @@ class Run:
     gestures: int
     inputs: np.ndarray
     truths: np.ndarray
+    labels: np.ndarray
     # The same for all looks at one motion.
     motions: np.ndarray
 
@@ -170,7 +171,7 @@ def _run(model: str, templates: Sequence[Template], scene: Scene, steps: Steps, 
         (start, stop, _label(what), clear and start not in used)
         for start, stop, what, clear in scene.gestures.tolist()
     ]
-    rows, truths, motions = [], [], []
+    rows, truths, labels, motions = [], [], [], []
     last, inputs, truth, motion, until = None, list[float](), STRAY, 0, 0
     for now, match in enumerate(Matcher(templates).feed(steps.embeddings), 1):
         if not match or match.contested:
@@ -185,11 +186,13 @@ def _run(model: str, templates: Sequence[Template], scene: Scene, steps: Steps, 
             look = min(now - match.stop, LAST_LOOK)
             rows.append(inputs + describe_end(match, steps[: match.stop + look], look))
             truths.append(truth)
+            labels.append(match.template.label)
             motions.append(motion)
     counts = len(steps) * STEP_S / 3600, sum(clear and label in known for *_, label, clear in gestures)
     columns = (
         np.array(rows, np.float32).reshape(-1, len(INPUTS)),
         np.array(truths, int),
+        np.array(labels, str),
         np.array(motions, int),
     )
     return Run(model, scene.kind, scene.band, *counts, *columns)
