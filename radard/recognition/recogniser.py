@@ -4,6 +4,7 @@ import heapq
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from functools import lru_cache
 
 from radard.events import NO_GESTURE, Finding, Gesture, Reason, Rejection, Window
 from radard.recognition.front_end.chain import FrontEnd
@@ -37,6 +38,8 @@ class Recogniser:
         seen = model.view_of(stream)
         self._front_ends = [FrontEnd(seen, model.header.transform, pace=pace) for pace in model.paces]
         self._repair, self._clipping = Repair(stream.sample_rate_hz), ClippingWatch(stream)
+        # A match comes again at each look.
+        self._is_clipped = lru_cache(maxsize=1)(self._clipping.spoils)
         self._piece_samples = round(PIECE_S * stream.sample_rate_hz)
         # Further judges of the same candidates, each with its findings.
         self._others: list[tuple[Judge, list[Finding]]] = []
@@ -125,7 +128,7 @@ class Recogniser:
             yield self._fill(item)
             return
         acceptable = not item.flaw and item.prediction.log_odds >= self._spotters[0].least_log_odds
-        if acceptable and self._clipping.spoils(item.start_s, item.end_s):
+        if acceptable and self._is_clipped(item.start_s, item.end_s):
             item = replace(item, flaw=Reason.CLIPPING)
         for judge, findings in self._others:
             findings += filter(None, [judge.feed(item)])

@@ -157,15 +157,10 @@ class Spotter:
 
     def _unmatched(self) -> Candidate | None:
         """A motion that no template matches goes to a classifier that has none, or is reported as unknown."""
-        row = self._now - self._encoded - 1
         if self._rests:
-            since = (
-                self._encoded
-                - len(self._steps)
-                + int(self._steps.times_s.searchsorted(self.consumed_until_s))
-            )
-            due = self._rests.step(self._steps, row, self._now, since)
+            due = self._rests.step(self._now)
             return self._candidate(due[0], due[1], True) if due else None
+        row = self._now - self._encoded - 1
         if (span := ended(self._steps, row, self._now, LAST_LOOK - 1)) and span.start >= self._offered:
             self._offered = span.stop
             return self._candidate(UNKNOWN, span, True)

@@ -102,7 +102,9 @@ def build(corpus: Corpus, output: Path, origin: str) -> None:
             carriers_hz=CARRIERS_HZ[name],
         )
         offsets = calibration.offsets(scorer, runs, name)
-        model = Model(header, parts).with_templates([replace(each, offset=offsets[each.label]) for each in templates])
+        model = Model(header, parts).with_templates(
+            [replace(each, offset=offsets[each.label]) for each in templates]
+        )
         save_model(model, output / f"{name}.model", overwrite=True)
         draw(name, output / f"{name}.png")
 

@@ -33,7 +33,8 @@ def offsets(score: Scorer, runs: Sequence[Run], model: str) -> dict[str, float]:
     """A shipped model's gestures share its rate evenly."""
     labels = VOCABULARIES[model].labels
     limits = {
-        label: limit_for(_beside(runs, model), score, SHIPPED_PER_HOUR / len(labels), label) for label in labels
+        label: limit_for(_beside(runs, model), score, SHIPPED_PER_HOUR / len(labels), label)
+        for label in labels
     }
     found = {label: min(-limit, MOST_OFFSET) for label, limit in limits.items()}
     log.info("%s: offsets %s", model, {label: round(each, 2) for label, each in found.items()})
@@ -41,7 +42,9 @@ def offsets(score: Scorer, runs: Sequence[Run], model: str) -> dict[str, float]:
     return found
 
 
-def peaks(runs: Sequence[Run], score: Scorer, right: bool, offsets: Mapping[str, float] | None = None) -> np.ndarray:
+def peaks(
+    runs: Sequence[Run], score: Scorer, right: bool, offsets: Mapping[str, float] | None = None
+) -> np.ndarray:
     """The greatest log odds of each motion that is, or is not, its gesture; the surest first.
 
     With `offsets`, only the gestures that have one count.

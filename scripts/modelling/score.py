@@ -16,7 +16,7 @@ from .episodes import RIGHT, STRAY, WRONG, Run
 
 HIDDEN, STEPS, BATCH = 32, 8000, 2048
 WEIGHT_DECAY = 0.05
-# In standard deviations. Real hands differ from simulated ones, most of all in how sure the encoder is of them.
+# In standard deviations. Real hands differ from simulated ones, most of all in the encoder's opinion.
 INPUT_NOISE, OPINION_NOISE = 0.2, 0.8
 OPINIONS = (
     "objectness",
@@ -78,5 +78,7 @@ def _shares(run: Run) -> np.ndarray:
         # However odd the gesture, it must be heard in the end if it is made alone and as in the lesson.
         alone = np.minimum(given["over_run_up"], given["over_after"]) > ALONE_NEPERS
         last_looks = given["waited"] > LATE_SHARE
-        shares[(run.truths == RIGHT) & alone & last_looks & (thirds.min(axis=0) > -SAME_MOTION)] = PLAIN_WEIGHT
+        shares[(run.truths == RIGHT) & alone & last_looks & (thirds.min(axis=0) > -SAME_MOTION)] = (
+            PLAIN_WEIGHT
+        )
     return shares.astype(np.float32)

@@ -46,7 +46,7 @@ def _clusters(points: Floats, lengths: Floats, count: int) -> np.ndarray:
 
 
 def _merged(points: Floats, lengths: Floats, clusters: np.ndarray) -> np.ndarray:
-    """An average of more examples holds less of one day's habits, so clusters stay apart only if they must."""
+    """An average of more examples holds less of one day's habits, so clusters merge if they can."""
     while len(names := np.unique(clusters)) > 1:
         members = (clusters == names[:, None]).astype(np.float32)
         counts, sums = members.sum(axis=1), members @ points

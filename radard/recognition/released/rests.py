@@ -12,7 +12,7 @@ import numpy as np
 
 from radard.events import Reason
 from radard.recognition.classify import Classifier, Prediction
-from radard.recognition.encoder import STEP_FRAMES, STEP_S, Steps
+from radard.recognition.encoder import STEP_FRAMES, STEP_S
 from radard.recognition.front_end.frames import Frames, join
 from radard.recognition.model import Header
 from radard.recognition.motion.motion import AFTER_FRAMES, BEFORE_FRAMES, Motion
@@ -52,7 +52,7 @@ class Rests:
         self._look_again = False
         self.pending: tuple[Prediction, int, int] | None = None
 
-    def step(self, steps: Steps, row: int, now: int, since: int) -> tuple[Prediction, slice] | None:
+    def step(self, now: int) -> tuple[Prediction, slice] | None:
         """The prediction that falls due at step `now`, with its span in steps."""
         if now * STEP_FRAMES > self._fed:
             self._read_ahead()
