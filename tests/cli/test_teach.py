@@ -167,7 +167,7 @@ def test_a_trial_reports_and_learns_from_the_mistakes_that_are_chosen(tmp_path):
     path = write_sigmf(tmp_path / "take", perform(["wave", "pull"], lead_in_s=6, rest_s=7))
     model = write_model(tmp_path / "toy.model", ("push", "pull"))
     sensor = {"name": "desk", "driver": "replay", "path": path, "speed": 0, "model": model}
-    (tmp_path / "s.toml").write_text(as_toml([sensor]))
+    (tmp_path / "s.toml").write_text(as_toml([sensor | {"sensitivity": 0.9}]))
     trial = ("trial", "push", "-n", 1, "--seconds", 6, "--config", tmp_path / "s.toml")
     said = radard(*trial, input="7\n1\n").stdout
     for words in ("Do “push” (1 of 1)", "0 of 1 gesture heard", "1 false event in 6 s", "choose among 1, 2"):
@@ -180,3 +180,14 @@ def test_a_trial_reports_and_learns_from_the_mistakes_that_are_chosen(tmp_path):
 def test_a_file_from_another_kind_of_sensor_is_refused(offline, tmp_path):
     done = offline("teach", "x", "--from", take(tmp_path, ["push"]), sensor={"receivers": 2}, check=False)
     assert "has 1 receiver(s) but the sensor has 2" in done.stderr
+
+
+def test_with_nobody_to_ask_real_taps_are_not_learned_as_a_motion_to_ignore(offline, tmp_path):
+    real = taps_take("tap_in")
+    taps = write_sigmf(
+        tmp_path / "taps", replace(real.cut(0, real.annotations[5].stop + 1000), annotations=())
+    )
+    sensor = {"model": "taps", "carrier_hz": real.format.carrier_hz}
+    done = offline("teach", "none", "--from", taps, sensor=sensor, check=False)
+    assert not list(tmp_path.rglob("taught.model"))
+    assert "a true “tap_in” may be ignored" in done.stderr

@@ -48,7 +48,7 @@ def test_a_failed_trial_says_what_to_do_and_each_mistake_is_one_short_line(shipp
 
 
 def test_each_kind_of_mistake_is_counted(shipped):
-    trial = Trial(shipped.sensor, rounds=5, gestures=["PUSH"], quiet_s=8)
+    trial = Trial(replace(shipped.sensor, sensitivity=0.9), rounds=5, gestures=["PUSH"], quiet_s=8)
     trial.feed(Gap("lost", 300))
     answers = iter([["push"], [], ["wave"], ["pull"], ["push", "push"]])
     take_part(trial, lambda _: next(answers), ["wave", "pull"])
