@@ -127,7 +127,7 @@ class Daemon:
             self._sensors[name].deliver(outcome)
 
     def _settle_groups(self) -> None:
-        """A gesture is waiting, so the rest of its group must not sit on their samples."""
+        """A gesture is waiting, so the rest of its group must process their samples now."""
         for name, sensor in self._sensors.items():
             if self._policy.awaits(name):
                 sensor.process()

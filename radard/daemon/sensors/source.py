@@ -55,7 +55,9 @@ class Condition(NamedTuple):
 
 
 # What the reader reports, beside faults.
-OPENING, OPEN, SHUT = Condition(State.STARTING), Condition(State.OK), Condition("shut")
+OPENING = Condition(State.STARTING)
+OPEN = Condition(State.OK)
+SHUT = Condition("shut")
 
 
 class Source:

@@ -41,7 +41,7 @@ def make_private_folder(folder: Path) -> None:
     closed = keep_files_private(folder)
     folder.mkdir(parents=True, exist_ok=True)
     if (mode := stat.S_IMODE(folder.stat().st_mode)) & closed:
-        # Only its owner can, who will at the next use.
+        # Only the folder's owner may change its mode, and the owner's next run does.
         with suppress(PermissionError):
             folder.chmod(mode & ~closed)
 

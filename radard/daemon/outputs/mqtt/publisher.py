@@ -32,7 +32,7 @@ from radard.errors import RadardError
 log = logging.getLogger(__name__)
 
 RETRY_DELAYS_S = (0.1, 0.5, 1.0, 2.0, 5.0)
-# A connection that lasts this long ends a spell of trouble.
+# After a connection has lasted this long, a problem is logged again as a new one.
 STEADY_S = 30.0
 CLOSE_S = 0.45
 
@@ -94,7 +94,7 @@ class MqttPublisher(Output):
         elif isinstance(message, FeedbackMessage):
             self._outbox.add_event(topics.feedback(name), message.to_json(), counted=False)
         elif isinstance(message, DialMessage):
-            # With this and the travel, a client loses nothing by missing a message; a step would mislead it.
+            # The start time and the travel stay right when a message is missed. A sum of steps would not.
             sensor.dial_started = message.time if message.phase == "start" else sensor.dial_started
             fields = msgspec.structs.asdict(message) | {"started": sensor.dial_started}
             del fields["step_m"]

@@ -7,7 +7,7 @@ import msgspec
 from radard.daemon.outputs.messages import StatusMessage
 
 COUNTERS_EVERY_S = 300.0
-# A fault and its cure are told at once; a sensor that keeps changing is heard twice a minute.
+# A fault and its end are sent at once. A status that keeps changing is sent twice a minute.
 BURST = 6
 CHANGE_EVERY_S = 30.0
 # Like an infrared sensor's, motion stays on for a while.

@@ -5,8 +5,10 @@ import re
 from dataclasses import dataclass
 from urllib.parse import quote
 
-ONLINE, OFFLINE = b"online", b"offline"
-ON, OFF = b"ON", b"OFF"
+ONLINE = b"online"
+OFFLINE = b"offline"
+ON = b"ON"
+OFF = b"OFF"
 
 
 def level(name: str) -> str:

@@ -22,7 +22,8 @@ STATUS_PREFIX = "status/"
 # How fast two machines' clocks may drift apart.
 DRIFT = 0.001
 # A delay that stays this steady for this long is no backlog: one of the clocks has stood still.
-STEADY_WITHIN_S, STEADY_FOR_S = 0.5, 3.0
+STEADY_WITHIN_S = 0.5
+STEADY_FOR_S = 3.0
 
 
 class TransitClock:
@@ -121,7 +122,7 @@ class Subscription:
                 item, sent_s = receiver.waiting.popleft()
             if isinstance(item, RadardError):
                 raise item
-            # These two say how things stand, which stays true.
+            # These two report a state, so they are useful even when late.
             lasting = isinstance(item, StatusMessage) or (
                 isinstance(item, DialMessage) and item.phase == "stop"
             )
@@ -174,7 +175,7 @@ def subscribe(
     for topic in wanted:
         socket.subscribe(topic)
     if not STATUS_PREFIX.startswith(wanted):
-        # Its steady beat shows how long messages take.
+        # The status comes every second, and so measures how long messages take.
         socket.subscribe(STATUS_PREFIX)
     try:
         socket.connect(address)
