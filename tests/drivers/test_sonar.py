@@ -18,13 +18,13 @@ from radard.stream import Gap
 from radard.stream.tone import tone_format
 from radard_drivers import capture, sonar, sonar_faults
 from radard_drivers.capture_process import CaptureProcess, StreamRefusedError
-from radard_drivers.sonar import SonarDriver, SonarSettings
 from radard_drivers.speaker import Speaker
 from tests.rig import room as sounds
 from tests.rig.daemon import Daemon
 from tests.rig.echoes import act, spaced
 from tests.rig.needs import radard
 from tests.rig.room import Room
+from tests.rig.sonar import driver, read_until
 from tests.rig.sound_server import RATE_HZ, SoundServer
 from tests.rig.waiting import wait_until
 
@@ -38,14 +38,6 @@ def server(tmp_path, monkeypatch):
         for name, value in server.variables.items():
             monkeypatch.setenv(name, value)
         yield server
-
-
-def driver(**keys):
-    return SonarDriver(SonarSettings(**keys))
-
-
-def read_until(opened, condition):
-    return wait_until(lambda: condition(opened.read()))
 
 
 def loudest_audible(blocks):

@@ -11,9 +11,9 @@ import pytest
 
 from radard.errors import DeviceError
 from radard_drivers import sonar, sonar_route, sound_server
-from radard_drivers.sonar import SonarDriver, SonarSettings
 from tests.rig.needs import program
 from tests.rig.room import Room, hiss, sine
+from tests.rig.sonar import driver, read_until
 from tests.rig.sound_server import RATE_HZ, PipeWireServer, SoundServer
 from tests.rig.waiting import wait_until
 
@@ -29,14 +29,6 @@ def server(request, tmp_path, monkeypatch):
         for name, value in server.variables.items():
             monkeypatch.setenv(name, value)
         yield server
-
-
-def driver(**keys):
-    return SonarDriver(SonarSettings(**keys))
-
-
-def read_until(opened, condition):
-    return wait_until(lambda: condition(opened.read()))
 
 
 def only_programs(monkeypatch, folder, *names):
