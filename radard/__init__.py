@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from radard.recordings.recording import Recording
     from radard.stream import Gap
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 __all__ = [
     "Gap",
     "Gesture",
