@@ -9,15 +9,17 @@ import numpy as np
 from radard.errors import RadardError
 from radard.events import NO_GESTURE, Gesture, Reason, Rejection
 from radard.recognition.classify import Prediction
+from radard.recognition.encoder import Steps
+from radard.recognition.front_end.frames import Frames
 from radard.recognition.judge import Judge
 from radard.recognition.matching import LAST_LOOK, LEAD, Match, stretch, trace, warp_whole
 from radard.recognition.model import ENCODER_PART, SCORE_PART, Model
-from radard.recognition.score import describe_end, describe_match, read_score
+from radard.recognition.score import Scorer, describe_end, describe_match, read_score
 from radard.recognition.sections import Section, sections
 from radard.recognition.spotter import Candidate, predict
 from radard.recognition.templates import Template
 from radard.recordings.recording import Recording
-from radard.stream import Floats, StreamFormat
+from radard.stream import Floats
 
 # A span is compared at this length, with this cost for each neper by which its own differs from a template's.
 WHOLE_STEPS, LENGTH_COST = 32, 0.05
@@ -53,6 +55,13 @@ class WholeMatcher:
         return found
 
 
+def score_match(score: Scorer, match: Match, steps: Steps, stop: int, frames: Frames) -> float:
+    """At the better of an early look and the last, for a match that stops at that step."""
+    inputs = describe_match(match, steps[:stop], frames)
+    looks = [inputs + describe_end(match, steps[: stop + look], look) for look in (LAST_LOOK // 2, LAST_LOOK)]
+    return float(score(looks).max())
+
+
 def judge_annotations(recording: Recording, model: Model, sensitivity: float) -> list[Gesture | Rejection]:
     """The finding on each annotated span, in their order."""
     marks = tuple(replace(mark, several=False) for mark in recording.annotations)
@@ -65,27 +74,20 @@ def judge_annotations(recording: Recording, model: Model, sensitivity: float) ->
             for number, mark in inside.items():
                 if section.owns((mark.start + mark.stop) / 2 / rate_hz):
                     span = section.locate(mark.start / rate_hz, mark.stop / rate_hz)
-                    candidate = _candidate(
-                        model, matcher if pace == 1 else None, section, span, recording.format
-                    )
+                    candidate = _candidate(model, matcher if pace == 1 else None, section, span)
                     findings.setdefault(number, []).append(judge.decide(candidate))
     if len(findings) < len(marks):
         raise RadardError(f"{recording.name} has a clip that is too short to hold a gesture")
     return [max(findings[number], key=lambda finding: finding.confidence) for number in sorted(findings)]
 
 
-def _candidate(
-    model: Model, matcher: WholeMatcher | None, section: Section, span: slice, stream: StreamFormat
-) -> Candidate:
+def _candidate(model: Model, matcher: WholeMatcher | None, section: Section, span: slice) -> Candidate:
     motion, steps, score = section.motion(span), section.steps, read_score(model.parts[SCORE_PART])
     named = model.classifier.judge(motion) if model.classifier else None
     found = [named] if named and model.header.timing else []
     for match in matcher.matches(steps.embeddings[span]) if matcher else ():
-        inputs, looks = describe_match(match, steps[: span.stop], stream), (LAST_LOOK // 2, LAST_LOOK)
-        log_odds = score(
-            [inputs + describe_end(match, steps[: span.stop + look], look) for look in looks]
-        ).max()
-        found.append(predict(match, float(log_odds), named if match.template.classified else None))
+        log_odds = score_match(score, match, steps, span.stop, section.frames)
+        found.append(predict(match, log_odds, named if match.template.classified else None))
         if found[-1].gesture != NO_GESTURE:
             break
     gestures = [each for each in found if each.gesture != NO_GESTURE]

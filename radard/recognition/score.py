@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import Protocol
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -10,7 +11,7 @@ from numpy.typing import ArrayLike
 from radard.recognition.arrays import read_arrays
 from radard.recognition.encoder import GESTURE, HALF_WIDTH, HAND, LENGTHS, RESTS, Steps
 from radard.recognition.matching import LAST_LOOK, Match
-from radard.stream import Floats, StreamFormat
+from radard.stream import Floats
 
 # The steps before a match that show how it began, and how lively the room is.
 RUN_UP_STEPS, ROOM_STEPS = 12, 500
@@ -27,7 +28,18 @@ INPUTS = (
 )
 
 
-def describe_match(match: Match, steps: Steps, stream: StreamFormat) -> list[float]:
+class Sensing(Protocol):
+    """A stream's format, or its frames."""
+
+    @property
+    def wavelength_m(self) -> float: ...
+    @property
+    def quadrature(self) -> bool: ...
+    @property
+    def receivers(self) -> int: ...
+
+
+def describe_match(match: Match, steps: Steps, stream: Sensing) -> list[float]:
     """The first of the INPUTS, from steps that end with the match."""
     template, path = match.template, np.array(match.path)
     count = len(path)

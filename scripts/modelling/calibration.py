@@ -16,7 +16,7 @@ log = logging.getLogger(__name__)
 # False events an hour beside a bystander: at the default sensitivity, and the factor to either end.
 PER_HOUR, RANGE = 1.0, 10.0
 # A gesture that no bystander makes is still mistaken for others, so its offset has a limit.
-SHIPPED_PER_HOUR, MOST_OFFSET = 2.4, 0.7
+SHIPPED_PER_HOUR, MOST_OFFSET = 2.0, 0.7
 # The surest false events, up to this many times the rate, show how it falls as the limit rises.
 FITTED_FACTOR, FEWEST_FITTED = 8, 20
 

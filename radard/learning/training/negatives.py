@@ -51,10 +51,6 @@ def find_near_misses(model: Model, recordings: Sequence[Recording]) -> list[Near
     return heapq.nlargest(MOST_NEAR_MISSES, found, key=lambda each: each.log_odds)
 
 
-def near_misses(model: Model, recordings: Sequence[Recording]) -> list[tuple[float, NearMiss]]:
-    return [(each.log_odds, each) for each in find_near_misses(model, recordings)]
-
-
 def wary_of(examples: Sequence[Example], templates: Sequence[Template]) -> list[Template]:
     """The templates, with offsets that put the near misses among the examples under the threshold."""
     worst: dict[str, float] = {}

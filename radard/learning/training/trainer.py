@@ -10,7 +10,8 @@ from radard.errors import RadardError
 from radard.events import NO_GESTURE
 from radard.learning.training import knn
 from radard.learning.training.examples import Example, collect_examples, require_gestures
-from radard.learning.training.negatives import MOST_IGNORED, ignoring, near_misses
+from radard.learning.training.leeway import leeway
+from radard.learning.training.negatives import find_near_misses, ignoring, wary_of
 from radard.learning.training.options import TrainOptions
 from radard.learning.training.templates import make_templates
 from radard.recognition.classify.knn import load as load_knn
@@ -65,7 +66,7 @@ def find_examples(recordings: Sequence[Recording], options: TrainOptions) -> lis
                 "%r has %d example(s), and needs %d to be reliable.", label, counts[label], FEWEST_EXAMPLES
             )
     draft = assemble(examples, "embedding", options, None)
-    return [*examples, *(example for _, example in near_misses(draft, recordings))]
+    return [*examples, *find_near_misses(draft, recordings)]
 
 
 def train_on_examples(examples: Sequence[Example], method: Method, options: TrainOptions) -> Model:
@@ -118,10 +119,12 @@ def assemble(examples: Sequence[Example], method: Method, options: TrainOptions,
 
 
 def learn_templates(examples: Sequence[Example]) -> list[Template]:
-    labels = sorted({example.label for example in examples} - {NO_GESTURE})
-    templates = [
-        t for name in labels for t in make_templates(name, [e.steps for e in examples if e.label == name])
-    ]
-    others = [example for example in examples if example.label == NO_GESTURE]
-    presumed = [example for example in others if not example.annotated][:MOST_IGNORED]
-    return templates + ignoring([example for example in others if example.annotated]) + ignoring(presumed)
+    templates = []
+    for label in sorted({example.label for example in examples} - {NO_GESTURE}):
+        own = [example for example in examples if example.label == label]
+        added = leeway(own)
+        templates += [replace(each, leeway=added) for each in make_templates(label, [e.steps for e in own])]
+    # Between labelled gestures lie the hand's own tries, which say nothing against them.
+    lessons = {example.recording for example in examples if example.label != NO_GESTURE}
+    room = [example for example in examples if example.recording not in lessons]
+    return wary_of(room, templates) + ignoring(examples)

@@ -78,6 +78,10 @@ class Frames:
         )
 
     @property
+    def receivers(self) -> int:
+        return int(self.spectra.shape[1])
+
+    @property
     def snr(self) -> Floats:
         """Power over the noise floor, as a plain ratio."""
         snr: Floats = np.abs(self.spectra) ** 2 / self.noise
