@@ -82,12 +82,11 @@ def test_a_model_without_a_classifying_network_claims_no_architecture():
 
 @pytest.fixture(scope="module")
 def people():
-    """From arrays. Carol calls a push a wave, and a wave a push."""
+    """From arrays. Only Carol pulls, so a model that has not seen her cannot be right about her."""
     recordings = []
     for seed, person in enumerate(["alice", "bob", "dave", "erin", "carol"]):
-        take = perform(["push", "wave"] * (1 if person == "carol" else 3), seed, spread=0.1)
-        names = {"push": "wave", "wave": "push"} if person == "carol" else {}
-        labels = [(*take.span_s(mark), names.get(mark.label, mark.label)) for mark in take.annotations]
+        take = perform(["pull"] * 2 if person == "carol" else ["push", "wave"] * 3, seed, spread=0.1)
+        labels = [(*take.span_s(mark), mark.label) for mark in take.annotations]
         rates = {"sample_rate_hz": 1000, "carrier_hz": 24e9}
         recordings.append(
             radard.Recording.from_array(take.samples, **rates, labels=labels, tags={"person": person})

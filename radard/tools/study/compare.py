@@ -14,7 +14,7 @@ from radard.tools.study.classifiers import PrincipalComponents
 from radard.tools.study.dataset import StudyData
 from radard.tools.study.methods import Trained, prepare, trial_count
 from radard.tools.study.options import StudyOptions
-from radard.tools.study.results import Accuracy, Clip, MethodResult, Study, Tally
+from radard.tools.study.results import Accuracy, MethodResult, StudiedClip, Study, Tally
 from radard.tools.study.similarity import canonical_correlations
 from radard.tools.study.splits import Indices, Split, group_splits, random_splits
 
@@ -49,7 +49,9 @@ def compare(data: StudyData, options: StudyOptions) -> Study:
         test_share=options.test_share,
         window_s=options.window_s,
         segments=[
-            Clip(clip.recording.name, clip.label, each.motion.start_s, each.motion.end_s, clip.recording.tags)
+            StudiedClip(
+                clip.recording.name, clip.label, each.motion.start_s, each.motion.end_s, clip.recording.tags
+            )
             for clip, each in zip(data.clips, data.examples("stft"), strict=True)
         ],
         splits={"random": drawn, **held_out},

@@ -14,7 +14,7 @@ from radard.tools.study.splits import Indices, Split
 EVERY_CLIP = "all"
 
 
-class Clip(Struct):
+class StudiedClip(Struct):
     recording: str
     label: str
     start_s: float
@@ -56,7 +56,7 @@ class Study(Struct):
     counts: list[int]
     test_share: float
     window_s: float
-    segments: list[Clip]
+    segments: list[StudiedClip]
     # "random", "person" and "recording". A method with fewer trials takes the first of the random ones.
     splits: dict[str, list[Split]]
     methods: dict[str, MethodResult]
