@@ -3,6 +3,7 @@
 import argparse
 import asyncio
 import errno
+import math
 import os
 import signal
 import socket
@@ -13,6 +14,7 @@ from urllib.parse import urlencode
 
 from aiohttp import web
 
+import radard.progress
 from radard.cli.shared import add_live_options
 from radard.daemon.settings.loader import choose_sensor, default_settings_path
 from radard.errors import RadardError
@@ -52,6 +54,8 @@ def add_ui_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run_ui(args: argparse.Namespace) -> None:
+    # The page says when it is working.
+    radard.progress.QUIET_S = math.inf
     sensors = find_sensors(args.config, args.sensor)
     first = sensors[choose_sensor(args.sensor or next(iter(sensors)), list(sensors))]
     state_folder = first.folder.parent

@@ -119,6 +119,10 @@ class Checker:
                 if name in staying and lost >= max(LEAST_MIX_UPS, LOST_SHARE * had[name]):
                     yield found.RecallLost(name, evidence, lost, had[name])
 
+    def marginal(self) -> set[str]:
+        """The gestures that miss one of their own examples when it is held out."""
+        return {entry.label for entry in self.draft.held_out if self._unseen(entry) != [entry.label]}
+
     def _gestures(self, excerpt: Excerpt, model: Model | None) -> list[str]:
         return excerpt.gestures(model, self.draft.sensor.sensitivity)
 

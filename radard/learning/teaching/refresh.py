@@ -4,12 +4,14 @@ The daemon runs this as a program, and so never loads the builder. It reads the 
 JSON on standard input, and takes the control socket as its argument.
 """
 
+import math
 import sys
 from dataclasses import replace
 from pathlib import Path
 
 import msgspec
 
+import radard.progress
 from radard.daemon.control.client import ControlClient
 from radard.daemon.control.protocol import SensorReport
 from radard.daemon.settings.taught import read_catalogue, read_room_learning
@@ -74,6 +76,8 @@ def finish_room_learning(sensor: TaughtSensor) -> None:
 
 
 def main() -> int:
+    # The daemon takes standard error for the cause of a failure.
+    radard.progress.QUIET_S = math.inf
     daemon = ControlClient(Path(sys.argv[1])) if sys.argv[1:] else None
     sensor = TaughtSensor.from_report(msgspec.json.decode(sys.stdin.buffer.read(), type=SensorReport), daemon)
     try:

@@ -158,8 +158,10 @@ class Teacher:
                 raise RadardError(
                     f"in the last {lasting(sample.watched_s)} {why}, so there is nothing to learn"
                 )
-            proposal = self._add_room(catalogue, moments, sample.watched_s)
+            near = {each.gesture for each in misses if each.recording not in out}
+            proposal, check = self._add_room(catalogue, moments, sample.watched_s, near)
             harmed = {each.gesture for each in proposal.risks if isinstance(each, found.RecallLost)}
+            harmed |= check.marginal()
             if not (
                 more := [each for each in misses if each.gesture in harmed and each.recording not in out]
             ):
@@ -313,16 +315,20 @@ class Teacher:
         proposal.add(check.losses())
         return proposal, check
 
-    def _add_room(self, catalogue: Catalogue, moments: Sequence[Excerpt], watched_s: float) -> Proposal:
+    def _add_room(
+        self, catalogue: Catalogue, moments: Sequence[Excerpt], watched_s: float, near: Iterable[str]
+    ) -> tuple[Proposal, Checker]:
         entries = [
             CatalogueEntry(name, NO_GESTURE) for name in islice(fresh_names(ROOM_SUFFIX), len(moments))
         ]
         older = [entry for entry in catalogue.current.examples if entry.from_room]
         replaced = older[: max(0, len(older) + len(entries) - MAX_ROOM_EXAMPLES)]
         change = f"learn from {counted(len(entries), 'motion')} in {lasting(watched_s)} of the room"
-        proposal, check = self._add(catalogue, change, entries, moments, replaced=replaced)
+        own = [compared(catalogue.current.examples, name) for name in near]
+        hold_out = [entry for each in own if len(each) >= FEWEST_FOR_A_NEW_GESTURE for entry in each]
+        proposal, check = self._add(catalogue, change, entries, moments, hold_out, replaced)
         proposal.add([check.silenced(entries)])
-        return proposal
+        return proposal, check
 
     def _with_setup(self, excerpt: Excerpt) -> Excerpt:
         return excerpt if Setup.from_tags(excerpt.recording.tags) else excerpt.tagged(**self.sensor.tags())

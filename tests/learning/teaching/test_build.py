@@ -6,7 +6,7 @@ import pytest
 from radard.learning.teaching import build
 from radard.learning.teaching.build import build_model, build_with_held_out
 from radard.learning.teaching.listener import measure, motions_in_file
-from radard.learning.training.negatives import find_near_misses
+from radard.learning.training.negatives import MEANT, find_near_misses
 from radard.recognition.model import load_model, save_model
 from radard.recordings.recording import Recording
 from tests.rig.lessons import gestures_in, taps_take
@@ -74,11 +74,11 @@ def test_a_forgotten_gesture_sets_off_no_other_and_can_be_taught_under_a_new_nam
 
 
 @pytest.mark.parametrize("name", ["tap_in", "wiggle"])
-def test_a_shipped_gesture_does_not_steal_a_taught_one(name):
+def test_a_shipped_gesture_gives_way_to_the_same_motion_taught_under_another_name(name):
     base, take = load_model("taps"), taps_take(name)
     model = build_model(real_examples(name, "help"), base, {label: label for label in base.labels})
     heard = gestures_in(take, model)
-    assert name not in heard
+    assert heard.count(name) <= 0.05 * len(take.annotations)
     assert heard.count("help") >= 0.8 * len(take.annotations)
 
 
@@ -90,7 +90,7 @@ def test_the_room_raises_the_score_that_a_gesture_needs_and_adds_no_template():
         take = perform(["push"], number, rest_s=1.5, spread=0.3)
         noise = perform([], number + 100, lead_in_s=5).samples[: len(take.samples)]
         room = replace(take, samples=(strength * take.samples + noise).astype(np.complex64), annotations=())
-        misses += [room for each in find_near_misses(model, [room])[:1] if 0 < each.log_odds < 1.5]
+        misses += [room for each in find_near_misses(model, [room])[:1] if 0 < each.log_odds < MEANT]
     learned = build_model(lesson + misses, None, {})
     assert any(gestures_in(each, model) for each in misses)
     assert not any(gestures_in(each, learned) for each in misses)

@@ -10,6 +10,7 @@ from radard.learning.teaching import revisions
 from radard.learning.teaching import teacher as teacher_module
 from radard.learning.teaching.findings import TooAlike
 from radard.learning.teaching.folder import write_json
+from radard.learning.teaching.lesson import Lesson
 from radard.learning.teaching.listener import motions_in_file
 from radard.learning.teaching.overview import overview
 from radard.learning.teaching.refresh import finish_room_learning
@@ -33,7 +34,10 @@ class Room:
     motions: list
 
     def room_moments(self, _, seconds):
-        takes = [perform([motion], seed, rest_s=1.5) for seed, motion in enumerate(self.motions)]
+        takes = [
+            perform([motion], seed, rest_s=1.5) if isinstance(motion, str) else motion
+            for seed, motion in enumerate(self.motions)
+        ]
         return RoomMoments(takes, seconds)
 
     def status(self, *_):
@@ -120,10 +124,15 @@ def test_the_next_hour_is_learned_when_it_is_over_unless_cancelled(shipped):
     assert overview(sensor).room.result.startswith("Done: learn from 2 motions in 30 minutes")
 
 
-def test_with_nobody_to_ask_what_would_cost_a_gesture_is_left_out(blank):
-    teach(blank, "push")
-    let_time_pass(blank.sensor, 1)
-    finish_room_learning(watched(blank, "push", "wave", "push").sensor)
-    assert "2 motions were left out as too like “push”" in overview(blank.sensor).room.result
-    assert overview(blank.sensor).room_examples == 1
-    assert announced(blank.sensor) == ["push"]
+def test_with_nobody_to_ask_what_would_cost_a_gesture_is_left_out(tmp_path):
+    take = taps_take("tap_in")
+    teacher, lesson = Teacher(toy_sensor(tmp_path, format=take.format)), Lesson("lamp", 5)
+    taps = motions_in_file(take, "tap_in", 9)
+    lesson.add(taps[1:6])
+    teacher.learn(lesson).commit()
+    other = motions_in_file(taps_take("wiggle"), "wiggle", 2)[1]
+    let_time_pass(teacher.sensor, 1)
+    finish_room_learning(watched(teacher, *(each.recording for each in (*taps[6:], other))).sensor)
+    assert "3 motions were left out as too like “lamp”" in overview(teacher.sensor).room.result
+    assert overview(teacher.sensor).room_examples == 1
+    assert gestures_in(take, teacher.sensor.model_in_use()).count("lamp") >= 0.9 * len(take.annotations)
