@@ -10,10 +10,12 @@ from radard.recordings.recording import Recording
 # A little over an hour, as the request for one comes after its end.
 KEEP_S = 3900.0
 # Each period has its own places, so that one busy spell cannot push out the rest of the hour.
-PERIOD_S, PLACES = 300.0, 8
+PERIOD_S = 300.0
+PLACES = 8
 MAX_BYTES = 5_000_000
 MOST_HANDED_OVER = 60
-LEAD_IN_S, TAIL_S = 4.0, 0.6
+LEAD_IN_S = 4.0
+TAIL_S = 0.6
 # A shorter hole between two spans is jitter.
 UNBROKEN_S = 1.0
 

@@ -29,7 +29,9 @@ MISFIRED_SHARE = 0.1
 LEAST_MIX_UPS = 2
 # A gesture's recall has suffered when it loses this share of what was heard.
 LOST_SHARE = 0.2
-EXAMPLES_COMPARED_EACH, CLIPS_COMPARED, REPETITIONS_REHEARSED = 5, 40, 5
+EXAMPLES_COMPARED_EACH = 5
+CLIPS_COMPARED = 40
+REPETITIONS_REHEARSED = 5
 # A lesson that fails with an echo under this, over the noise, fails for want of one.
 FAINT_BELOW_DB = 15.0
 # The cosine similarity, on average, from which repetitions are alike.

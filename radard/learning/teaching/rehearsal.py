@@ -15,11 +15,13 @@ from radard.stream import Samples, StreamFormat
 
 # Someone who eats and talks a metre from the sensor, against a hand at a quarter of that.
 COMPANY_DB = -10.0
-RETREAT_M, RETREAT_S = 0.25, 0.7
+RETREAT_M = 0.25
+RETREAT_S = 0.7
 # The share of the retreat that the fingers, the wrist and the forearm make.
 RETREAT_SHARES = np.array([1.0, 0.9, 0.7])
 # Each simulated person makes every gesture this often.
-PEOPLE, ROUNDS = 3, 2
+PEOPLE = 3
+ROUNDS = 2
 
 
 def in_company(excerpts: Sequence[Excerpt]) -> Iterator[Excerpt]:

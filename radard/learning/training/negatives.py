@@ -23,11 +23,14 @@ from radard.recordings.recording import Recording
 # Annotations are loose: a gesture may reach this far outside its own.
 SLACK_S = 0.25
 # In log odds. Under the first, a match is far from passing. From the second, it was probably meant.
-HARMLESS, MEANT = -4.0, 1.0
+HARMLESS = -4.0
+MEANT = 1.0
 # In log odds: how far the room's best match is pushed under the threshold, since an hour under-samples false
 # events, and the most that a gesture gives up for that. One taught by other hands has less to spare.
-OWN_MARGIN, OWN_LIMIT = 1.0, 2.0
-FOREIGN_MARGIN, FOREIGN_LIMIT = 0.25, 1.0
+OWN_MARGIN = 1.0
+OWN_LIMIT = 2.0
+FOREIGN_MARGIN = 0.25
+FOREIGN_LIMIT = 1.0
 # Each costs time at every step.
 MOST_IGNORED = 20
 MOST_NEAR_MISSES = 1500

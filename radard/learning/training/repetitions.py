@@ -22,16 +22,22 @@ FAINT_MPS = 0.03
 # For each neper under the strongest echo nearby. The user's hand is nearer than other people.
 WEAKER_COST = 0.2
 # Salience is judged against the highest within this time, and noise alone stays under the least.
-NEARBY_S, LEAST_SALIENCE = 4.0, 0.1
+NEARBY_S = 4.0
+LEAST_SALIENCE = 0.1
 # As shares of that: where a motion ends, and what it must reach. A reach or a return does not.
-EDGE_SHARE, PEAK_SHARE = 0.3, 0.5
+EDGE_SHARE = 0.3
+PEAK_SHARE = 0.5
 SMOOTHING_STEPS = 3
 # A shorter lull parts nothing. A brief one is enough where the motion would be longer than a gesture.
-LULL_S, BRIEF_LULL_S, LONGEST_GESTURE_S = 0.5, 0.15, 5.0
+LULL_S = 0.5
+BRIEF_LULL_S = 0.15
+LONGEST_GESTURE_S = 5.0
 # A longer one is a stop midway if it is under this share of the rests on either side.
-LONGEST_STOP_S, STOP_SHARE = 1.25, 0.7
+LONGEST_STOP_S = 1.25
+STOP_SHARE = 0.7
 
-ENOUGH_TO_COMPARE, MOST_COMPARED = 4, 8
+ENOUGH_TO_COMPARE = 4
+MOST_COMPARED = 8
 # A repetition whose length is off the usual one by this factor was probably cut wrongly.
 ODD_LENGTH = 1.35
 # Under this share of the median length, it is only a part of the gesture.
@@ -58,6 +64,8 @@ def find_repetitions(recording: Recording, transform: Transform = "stft") -> lis
 
 
 def motion_spans(section: Section) -> list[slice]:
+    if not len(section):
+        return []
     shares = _salience(section)
     edges = np.flatnonzero(np.diff(shares > EDGE_SHARE, prepend=False, append=False))
     bursts = [slice(*each) for each in edges.reshape(-1, 2).tolist()]

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from radard.learning.training.repetitions import find_repetitions, like_the_others, motion_spans
-from radard.recognition.sections import sections
+from radard.recognition.sections import Section, sections, take_frames
 from radard.recordings.reader import open_recording, open_recordings
 from radard.simulator import Scene, simulate
 from radard.stream import StreamFormat
@@ -69,3 +69,8 @@ def test_a_repetition_that_was_cut_too_long_is_cut_like_the_others():
     *same, mended = like_the_others([(section, span) for span in wrong])
     assert same == spans[:4]
     assert (mended.start, mended.stop) == pytest.approx((spans[4].start, spans[4].stop), abs=4)
+
+
+def test_a_take_too_short_for_one_step_holds_no_motion():
+    frames = take_frames(take := act([1.0]), 0, len(take.samples))
+    assert motion_spans(Section(frames[:1])) == []
