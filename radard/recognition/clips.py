@@ -23,6 +23,8 @@ from radard.stream import Floats
 
 # A span is compared at this length, with this cost for each neper by which its own differs from a template's.
 WHOLE_STEPS, LENGTH_COST = 32, 0.05
+# A span is tried as a label would be trimmed, and without only the ends under this share of its movement.
+STILL_SHARE = 0.12
 
 
 class WholeMatcher:
@@ -73,19 +75,25 @@ def judge_annotations(recording: Recording, model: Model, sensitivity: float) ->
         for section, inside in sections(recording, model.header.transform, model.parts[ENCODER_PART], pace):
             for number, mark in inside.items():
                 if section.owns((mark.start + mark.stop) / 2 / rate_hz):
-                    span = section.locate(mark.start / rate_hz, mark.stop / rate_hz)
-                    candidate = _candidate(model, matcher if pace == 1 else None, section, span)
+                    times_s = mark.start / rate_hz, mark.stop / rate_hz
+                    candidate = _candidate(model, matcher if pace == 1 else None, section, times_s)
                     findings.setdefault(number, []).append(judge.decide(candidate))
     if len(findings) < len(marks):
         raise RadardError(f"{recording.name} has a clip that is too short to hold a gesture")
     return [max(findings[number], key=lambda finding: finding.confidence) for number in sorted(findings)]
 
 
-def _candidate(model: Model, matcher: WholeMatcher | None, section: Section, span: slice) -> Candidate:
-    motion, steps, score = section.motion(span), section.steps, read_score(model.parts[SCORE_PART])
+def _candidate(
+    model: Model, matcher: WholeMatcher | None, section: Section, times_s: tuple[float, float]
+) -> Candidate:
+    span, wider = section.locate(*times_s), section.locate(*times_s, STILL_SHARE)
+    motion = section.motion(span)
+    steps, score = section.steps, read_score(model.parts[SCORE_PART])
     named = model.classifier.judge(motion) if model.classifier else None
     found = [named] if named and model.header.timing else []
-    for match in matcher.matches(steps.embeddings[span]) if matcher else ():
+    tries = [(matcher.matches(steps.embeddings[each]), each) for each in (span, wider) if matcher]
+    matches, span = max(tries, key=lambda each: each[0][0].score, default=(list[Match](), span))
+    for match in matches:
         log_odds = score_match(score, match, steps, span.stop, section.frames)
         found.append(predict(match, log_odds, named if match.template.classified else None))
         if found[-1].gesture != NO_GESTURE:

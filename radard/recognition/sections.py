@@ -17,6 +17,7 @@ from radard.recordings.recording import BLOCK_SAMPLES, Annotation, Recording
 from radard.stream import Floats
 
 PREVIEW_S = 3.0
+LEAD_STEPS = 30
 # At either end of an annotation, movement under this share of the peak is the hand getting ready or settling.
 GESTURE_SHARE, FAINT_MPS = 0.25, 0.06
 # A long take is read in sections, which bounds memory. They overlap by more than a gesture's length.
@@ -53,11 +54,12 @@ class Section:
 
     @cached_property
     def steps(self) -> Steps:
-        """With some steps of nothing after the last, since a clip may end as soon as its gesture does."""
-        frames = join([self.frames, self.frames.blank(RESTS * STEP_FRAMES)])
-        return Encoder(self.encoder or shipped_parts()[ENCODER_PART]).feed(
-            observe(frames), step_times_s(frames)
+        """A clip may begin and end with its gesture, so it gets a rest on either side. The second is kept."""
+        frames = join(
+            [self.frames.blank(LEAD_STEPS * STEP_FRAMES), self.frames, self.frames.blank(RESTS * STEP_FRAMES)]
         )
+        encoder = Encoder(self.encoder or shipped_parts()[ENCODER_PART])
+        return encoder.feed(observe(frames), step_times_s(frames))[LEAD_STEPS:]
 
     @cached_property
     def activity(self) -> Floats:
@@ -70,9 +72,9 @@ class Section:
         start = min(start, len(self) - 1)
         return slice(start, max(stop, start + 1))
 
-    def locate(self, start_s: float, end_s: float) -> slice:
+    def locate(self, start_s: float, end_s: float, share: float = GESTURE_SHARE) -> slice:
         """An annotation may be wider than its gesture."""
-        return trim(self.span(start_s, end_s), self.activity, self.steps)
+        return trim(self.span(start_s, end_s), self.activity, self.steps, share)
 
     def motion(self, span: slice) -> Motion:
         return Motion.cut(self.frames, span.start * STEP_FRAMES, span.stop * STEP_FRAMES)
@@ -85,12 +87,12 @@ class Section:
         return self.own_s[0] <= time_s < self.own_s[1]
 
 
-def trim(span: slice, activity: Floats, steps: Steps) -> slice:
+def trim(span: slice, activity: Floats, steps: Steps, share: float = GESTURE_SHARE) -> slice:
     """The stretch of the span that holds the most movement, less a little for each step."""
     # Of a faint echo, only the encoder sees anything.
     shares = (activity[span] + FAINT_MPS) * (0.3 + steps.states[span, GESTURE])
     shares /= shares.max()
-    sums = np.concatenate(([0], np.cumsum(np.maximum(shares - GESTURE_SHARE, -0.1 * GESTURE_SHARE))))
+    sums = np.concatenate(([0], np.cumsum(np.maximum(shares - share, -0.1 * share))))
     stop = int((sums - np.minimum.accumulate(sums))[1:].argmax()) + 1
     return slice(span.start + int(sums[:stop].argmin()), span.start + stop)
 

@@ -9,14 +9,16 @@ import numpy as np
 from radard.recognition.score import Scorer
 from radard.simulator import VOCABULARIES
 
-from .episodes import RIGHT, Run
+from .episodes import RIGHT, STRAY, Run
 
 log = logging.getLogger(__name__)
 
 # False events an hour beside a bystander: at the default sensitivity, and the factor to either end.
 PER_HOUR, RANGE = 1.0, 10.0
 # A gesture that no bystander makes is still mistaken for others, so its offset has a limit.
-SHIPPED_PER_HOUR, MOST_OFFSET = 2.0, 0.7
+SHIPPED_PER_HOUR, MOST_OFFSET = 2.0, 0.3
+# Among its own gestures, where a hand near the sensor does something aimless several times a minute.
+STRAYS_PER_HOUR = 16.0
 # The surest false events, up to this many times the rate, show how it falls as the limit rises.
 FITTED_FACTOR, FEWEST_FITTED = 8, 20
 
@@ -36,7 +38,13 @@ def offsets(score: Scorer, runs: Sequence[Run], model: str) -> dict[str, float]:
         label: limit_for(_beside(runs, model), score, SHIPPED_PER_HOUR / len(labels), label)
         for label in labels
     }
-    found = {label: min(-limit, MOST_OFFSET) for label, limit in limits.items()}
+    idle = [
+        replace(r, truths=np.where(r.truths == STRAY, STRAY, RIGHT))
+        for r in runs
+        if r.model == r.kind == model
+    ]
+    most = min(MOST_OFFSET, -limit_for(idle, score, STRAYS_PER_HOUR))
+    found = {label: min(-limit, most) for label, limit in limits.items()}
     log.info("%s: offsets %s", model, {label: round(each, 2) for label, each in found.items()})
     _report(score, runs, model, found)
     return found

@@ -13,6 +13,7 @@ from radard.stream import Floats
 
 # A gesture may be made in several ways, each with a template. Clusters that are this alike are one way.
 MOST_TEMPLATES, SAME_WAY = 8, 0.6
+LEAST_SHARE = 0.12
 CLUSTERING_STEPS, CLUSTERING_ROUNDS, AVERAGING_ROUNDS = 12, 8, 3
 # The similarity in each half, and its spread, that are expected until the examples show otherwise.
 USUAL_SIMILARITY, USUAL_SPREAD = 0.36, 0.1
@@ -57,6 +58,8 @@ def _merged(points: Floats, lengths: Floats, clusters: np.ndarray) -> np.ndarray
         alike = across / np.sqrt(np.outer(within, within).clip(1e-6)) - 0.3 * np.abs(
             typical[:, None] - typical
         )
+        # A few odd examples among many are slips, and would make a template that matches other gestures.
+        alike[counts < LEAST_SHARE * len(points)] += 1
         np.fill_diagonal(alike, -np.inf)
         if alike.max() < SAME_WAY:
             break
