@@ -30,7 +30,7 @@ OPINIONS = (
 
 # What an error costs, where a miss costs 1. A room runs all day.
 ROOM_COST = 20.0
-# Another gesture, taken for this one. It costs more for each second in which a clear echo shows the difference.
+# Another gesture, taken for this one. It costs more for each second in which a clear echo differs.
 MIX_UP_COST = 2.0
 CLEAR_COST_PER_S = 14.0
 # A motion that was still going on, where waiting would have shown that it is something else.
