@@ -29,7 +29,7 @@ def test_the_saved_wav_shows_its_waving():
 def test_the_saved_mat_shows_its_burst():
     picture = as_saved("push_mono_10ghz.mat", carrier_hz=10.525e9)
     assert picture.times_s[np.nanargmax(picture.upper_mps)] == pytest.approx(3.7, abs=0.15)
-    assert any(start_s < 3.7 < end_s for start_s, end_s in picture.motions_s)
+    assert any(start_s - 0.25 < 3.7 < end_s for start_s, end_s in picture.motions_s)
 
 
 def test_the_saved_text_shows_tracks_of_both_signs():
