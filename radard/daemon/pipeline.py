@@ -85,7 +85,7 @@ class Pipeline:
         """How long samples may wait without delaying a decision."""
         if self.windows or self.dialling or self._policy.awaits(self.name):
             return 0.0
-        return self.recogniser.patience_s if self.recogniser else math.inf
+        return self.recogniser.batching_delay_s if self.recogniser else math.inf
 
     def set_recogniser(self, recogniser: Recogniser | None) -> None:
         self.recogniser = recogniser

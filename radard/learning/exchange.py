@@ -19,7 +19,7 @@ from radard.learning.training.knn import spread_out
 from radard.learning.training.trainer import assemble, find_examples
 from radard.recognition.classify import Classifier, Prediction, cnn
 from radard.recognition.classify.features import EXCHANGE_GRID, features
-from radard.recognition.front_end.picture import row_speeds_mps
+from radard.recognition.front_end.log_snr import row_speeds_mps
 from radard.recognition.model import Model
 from radard.recognition.motion.motion import Motion
 from radard.recordings.recording import Recording

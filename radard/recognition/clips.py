@@ -71,12 +71,14 @@ def judge_annotations(recording: Recording, model: Model, sensitivity: float) ->
     judge, rate_hz = Judge(model, sensitivity), recording.format.sample_rate_hz
     matcher = WholeMatcher(model.templates) if model.templates else None
     findings = dict[int, list[Gesture | Rejection]]()
-    for pace in model.paces:
-        for section, inside in sections(recording, model.header.transform, model.parts[ENCODER_PART], pace):
+    for time_scale in model.paces:
+        for section, inside in sections(
+            recording, model.header.transform, model.parts[ENCODER_PART], time_scale
+        ):
             for number, mark in inside.items():
                 if section.owns((mark.start + mark.stop) / 2 / rate_hz):
                     times_s = mark.start / rate_hz, mark.stop / rate_hz
-                    candidate = _candidate(model, matcher if pace == 1 else None, section, times_s)
+                    candidate = _candidate(model, matcher if time_scale == 1 else None, section, times_s)
                     findings.setdefault(number, []).append(judge.decide(candidate))
     if len(findings) < len(marks):
         raise RadardError(f"{recording.name} has a clip that is too short to hold a gesture")

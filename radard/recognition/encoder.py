@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from radard.recognition.arrays import read_arrays
 from radard.recognition.front_end.frames import Frames
-from radard.recognition.front_end.picture import ROWS, row_speeds_mps
+from radard.recognition.front_end.log_snr import ROWS, row_speeds_mps
 from radard.stream import Floats
 
 STEP_FRAMES = 2
@@ -30,7 +30,7 @@ HALF_WIDTH, DETAIL_LAYER = 48, 2
 NOTHING, HAND, GESTURE = STATES = range(3)
 RESTS = 10
 LENGTHS = np.geomspace(2, 140, 24, dtype=np.float32)
-# The columns that `observe` gives after a step's pictures.
+# The columns that `observe` gives after a step's spectrogram rows.
 TURN, STEADY, ACROSS, BALANCE, WAVELENGTH, TWO_RECEIVERS, ONE_CHANNEL, NOISE, OBSERVED = range(96, 105)
 OUTPUTS = (HALF_WIDTH, len(STATES), RESTS + 1, len(LENGTHS))
 # What it was trained on. Beyond them, it takes the nearest.
@@ -71,7 +71,7 @@ def observe(frames: Frames) -> Floats:
     """A row for each step, of frames that make whole steps or have one over."""
     count, receivers = len(frames) // STEP_FRAMES, frames.spectra.shape[1]
     rows = np.zeros((count, OBSERVED), np.float32)
-    rows[:, :TURN] = frames.picture[: count * STEP_FRAMES].reshape(count, TURN)
+    rows[:, :TURN] = frames.log_snr[: count * STEP_FRAMES].reshape(count, TURN)
     noise = frames.noise[1::STEP_FRAMES]
     first, second = frames.spectra[: count * STEP_FRAMES : STEP_FRAMES], frames.spectra[1::STEP_FRAMES]
     first, second = (np.divide(each, np.sqrt(noise), dtype=np.complex64) for each in (first, second))
@@ -98,13 +98,13 @@ def _turn(products: NDArray[np.complex64], trusted: float) -> tuple[Floats, Floa
 
 def inputs(observed: Floats) -> tuple[Floats, Floats]:
     """The network's input, with the spectrum's shape apart from its strength, and `Steps.levels`."""
-    picture = observed[:, :TURN]
-    amplitudes = np.exp((picture[:, :ROWS] + picture[:, ROWS:]) / 4)
+    log_snr = observed[:, :TURN]
+    amplitudes = np.exp((log_snr[:, :ROWS] + log_snr[:, ROWS:]) / 4)
     shape = 2 * amplitudes / (amplitudes.max(axis=1, keepdims=True) + 4)
     levels = np.column_stack(
         (np.log((np.square(amplitudes) * LEVEL_WEIGHTS).max(axis=1)), observed[:, NOISE])
     )
-    return np.concatenate((picture / 4, shape, observed[:, TURN:NOISE]), axis=1), levels
+    return np.concatenate((log_snr / 4, shape, observed[:, TURN:NOISE]), axis=1), levels
 
 
 @lru_cache(maxsize=4)

@@ -12,7 +12,7 @@ from itertools import islice
 import numpy as np
 
 from radard.events import NO_GESTURE
-from radard.recognition.front_end.picture import resampling
+from radard.recognition.front_end.log_snr import resampling
 from radard.recognition.templates import LONGEST_STEPS, Template
 from radard.stream import Floats
 

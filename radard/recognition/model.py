@@ -54,7 +54,7 @@ class Timing(msgspec.Struct, frozen=True):
     pause_s: Wait
     # For each class, the rest after which it is announced.
     holds_s: tuple[Wait, ...]
-    # How many times faster than life it looks at the stream. The times above are at that pace.
+    # How many times faster than life it looks at the stream. The times above are at that scale.
     paces: Annotated[tuple[Pace, ...], msgspec.Meta(min_length=1, max_length=3)] = (1,)
 
 

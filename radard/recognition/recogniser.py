@@ -36,7 +36,9 @@ class Recogniser:
         self.last_motion_s: float | None = None
         self._model, self._judge = model, Judge(model, sensitivity)
         seen = model.view_of(stream)
-        self._front_ends = [FrontEnd(seen, model.header.transform, pace=pace) for pace in model.paces]
+        self._front_ends = [
+            FrontEnd(seen, model.header.transform, time_scale=time_scale) for time_scale in model.paces
+        ]
         self._repair, self._clipping = Repair(stream.sample_rate_hz), ClippingWatch(stream)
         # A match comes again at each look.
         self._is_clipped = lru_cache(maxsize=1)(self._clipping.spoils)
@@ -58,9 +60,9 @@ class Recogniser:
         return self._front_ends[0].samples_seen / self._front_ends[0].stream.sample_rate_hz
 
     @property
-    def patience_s(self) -> float:
+    def batching_delay_s(self) -> float:
         """Hardly any gesture can be found sooner than this from now, so samples may wait that long."""
-        return min(spotter.patience_s for spotter in self._spotters)
+        return min(spotter.batching_delay_s for spotter in self._spotters)
 
     def feed(self, item: Samples | Gap) -> list[Finding]:
         findings: list[Finding] = []
@@ -98,7 +100,9 @@ class Recogniser:
         return findings
 
     def _restart(self) -> None:
-        self._spotters = [Spotter(self._model, e.stream, e.look_ahead_s, e.pace) for e in self._front_ends]
+        self._spotters = [
+            Spotter(self._model, e.stream, e.look_ahead_s, e.time_scale) for e in self._front_ends
+        ]
         self._windows_from_s: float | None = None
         self._recent: deque[Gesture | Rejection] = deque(maxlen=8)
 
@@ -111,13 +115,13 @@ class Recogniser:
 
     def _watch(self, frames: Frames, look_ahead_s: float) -> list[Finding]:
         """Notes any motion, and gives a blank window for each one that falls due in these frames."""
-        if frames.picture.max() > MOTION_LEVEL:
-            self.last_motion_s = float(frames.times_s[frames.picture.max(axis=1) > MOTION_LEVEL][-1])
+        if frames.log_snr.max() > MOTION_LEVEL:
+            self.last_motion_s = float(frames.times_s[frames.log_snr.max(axis=1) > MOTION_LEVEL][-1])
         if self._windows_from_s is None:
             self._windows_from_s = float(frames.times_s[0]) - look_ahead_s + WINDOW_S + WINDOW_LAG_S
         if not self.windows:
             return []
-        hop_s, nows_s = frames.hop_s * frames.pace, frames.times_s + look_ahead_s
+        hop_s, nows_s = frames.hop_s * frames.time_scale, frames.times_s + look_ahead_s
         spare_s = nows_s - self._windows_from_s + hop_s / 2
         due_s = nows_s[(spare_s >= 0) & (spare_s % WINDOW_STEP_S < hop_s)]
         times_s = zip((due_s - WINDOW_LAG_S).tolist(), due_s.tolist(), strict=True)

@@ -25,11 +25,11 @@ SECTION_S, OVERLAP_S = 120.0, 20.0
 
 
 def take_frames(
-    recording: Recording, start: int, stop: int, transform: Transform = "stft", pace: int = 1
+    recording: Recording, start: int, stop: int, transform: Transform = "stft", time_scale: int = 1
 ) -> Frames:
     """The frames of one unbroken stretch of samples."""
-    front_end = FrontEnd(recording.format, transform, start, pace)
-    preview_samples = round(PREVIEW_S * pace * recording.format.sample_rate_hz)
+    front_end = FrontEnd(recording.format, transform, start, time_scale)
+    preview_samples = round(PREVIEW_S * time_scale * recording.format.sample_rate_hz)
     front_end.preview(recording.samples[start : min(stop, start + preview_samples)])
     firsts = range(start, stop, BLOCK_SAMPLES)
     return join([front_end.feed(recording.samples[at : min(at + BLOCK_SAMPLES, stop)]) for at in firsts])
@@ -37,7 +37,7 @@ def take_frames(
 
 def step_times_s(frames: Frames) -> np.ndarray:
     """The middle of each whole step."""
-    return frames.times_s[1::STEP_FRAMES] - frames.hop_s * frames.pace / 2
+    return frames.times_s[1::STEP_FRAMES] - frames.hop_s * frames.time_scale / 2
 
 
 @dataclass(frozen=True)
@@ -80,7 +80,7 @@ class Section:
         return Motion.cut(self.frames, span.start * STEP_FRAMES, span.stop * STEP_FRAMES)
 
     def times_s(self, span: slice) -> tuple[float, float]:
-        times_s, half_s = self.steps.times_s, STEP_S * self.frames.pace / 2
+        times_s, half_s = self.steps.times_s, STEP_S * self.frames.time_scale / 2
         return float(times_s[span.start]) - half_s, float(times_s[span.stop - 1]) + half_s
 
     def owns(self, time_s: float) -> bool:
@@ -101,7 +101,7 @@ def sections(
     recording: Recording,
     transform: Transform = "stft",
     encoder: bytes | None = None,
-    pace: int = 1,
+    time_scale: int = 1,
 ) -> Iterator[tuple[Section, dict[int, Annotation]]]:
     """Each with the annotations that reach into it, by their number."""
     rate_hz = recording.format.sample_rate_hz
@@ -120,9 +120,11 @@ def sections(
                 first / rate_hz if first > begin else -np.inf,
                 (first + length) / rate_hz if first + length < end else np.inf,
             )
-            if len(section := Section(take_frames(recording, start, stop, transform, pace), encoder, own_s)):
+            if len(
+                section := Section(take_frames(recording, start, stop, transform, time_scale), encoder, own_s)
+            ):
                 yield section, marks
-            elif pace == 1 and any(not mark.several for mark in marks.values()):
+            elif time_scale == 1 and any(not mark.several for mark in marks.values()):
                 raise RadardError(
                     f"{recording.name}: the clip at {begin / rate_hz:.2f} s is too short to hold a gesture"
                 )

@@ -79,10 +79,15 @@ class FrameBuffer:
 class Spotter:
     """Works on one unbroken run of frames. Steps are numbered from its start."""
 
-    def __init__(self, model: Model, stream: StreamFormat, look_ahead_s: float, pace: int = 1) -> None:
-        self._model, self._stream, self._look_ahead_s, self._pace = model, stream, look_ahead_s, pace
+    def __init__(self, model: Model, stream: StreamFormat, look_ahead_s: float, time_scale: int = 1) -> None:
+        self._model, self._stream, self._look_ahead_s, self._time_scale = (
+            model,
+            stream,
+            look_ahead_s,
+            time_scale,
+        )
         self._encoder, self._score = Encoder(model.parts[ENCODER_PART]), read_score(model.parts[SCORE_PART])
-        self._matcher = Matcher(model.templates) if model.templates and pace == 1 else None
+        self._matcher = Matcher(model.templates) if model.templates and time_scale == 1 else None
         self._frames, self._rests = FrameBuffer(), None
         if model.header.timing:
             rests = import_module("radard.recognition.released.rests").Rests
@@ -101,12 +106,12 @@ class Spotter:
         self._measured: dict[tuple[int, int], tuple[float, str | None]] = {}
 
     @property
-    def patience_s(self) -> float:
+    def batching_delay_s(self) -> float:
         """Hardly any gesture can be found sooner than this from now."""
         steps = self._matcher.steps_to_go if self._matcher else RESTS
         if self._rests and (self._rests.pending or (self._now and self._steps.states[-1, GESTURE] > 0.1)):
             steps = min(steps, FIRST_LOOK)
-        return steps * STEP_S * self._pace
+        return steps * STEP_S * self._time_scale
 
     def feed(self, frames: Frames) -> Iterator[Candidate]:
         self._frames.add(frames)
@@ -180,7 +185,7 @@ class Spotter:
                 fault = Reason.ONE_CHANNEL
             self._measured = {(span.start, span.stop): (frames.strength_db, fault)}
         strength_db, fault = self._measured[span.start, span.stop]
-        now_s = self._time_s(self._now) - STEP_S * self._pace / (2 * STEP_FRAMES) + self._look_ahead_s
+        now_s = self._time_s(self._now) - STEP_S * self._time_scale / (2 * STEP_FRAMES) + self._look_ahead_s
         times_s = self._time_s(span.start), self._time_s(span.stop), now_s
         nearest = prediction.gesture
         if nearest == NO_GESTURE and self._matcher:

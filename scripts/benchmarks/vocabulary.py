@@ -41,7 +41,7 @@ def _cpu_s(model: Model) -> float:
     for _ in range(PASSES):
         recogniser, at, began_s = Recogniser(model, recording.format), 0, time.process_time()
         while at < len(samples):
-            size = round(recogniser.patience_s * recording.format.sample_rate_hz)
+            size = round(recogniser.batching_delay_s * recording.format.sample_rate_hz)
             recogniser.feed(samples[at : (at := at + size)])
         spent_s.append(time.process_time() - began_s)
     return min(spent_s)

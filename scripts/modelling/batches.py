@@ -8,7 +8,7 @@ from typing import TypeVar
 import numpy as np
 
 from radard.recognition.encoder import ACROSS, GESTURE, RESTS, TURN, inputs
-from radard.recognition.front_end.picture import ROWS, row_speeds_mps
+from radard.recognition.front_end.log_snr import ROWS, row_speeds_mps
 from radard.simulator.actor import log_uniform
 from radard.simulator.motions.invented import SIBLINGS, repeats
 
@@ -123,18 +123,18 @@ class Batches:
         rng, rows = self._rng, np.arange(ROWS)
         speeds_mps = row_speeds_mps() / (faster * log_uniform(rng, 0.93, 1.07)) * (-1 if mirrored else 1)
         sources = np.interp(speeds_mps, row_speeds_mps(), rows)
-        picture = observed[:, :TURN].reshape(-1, ROWS)
-        picture = picture @ np.maximum(1 - np.abs(rows[:, None] - sources), 0).astype(np.float32)
+        log_snr = observed[:, :TURN].reshape(-1, ROWS)
+        log_snr = log_snr @ np.maximum(1 - np.abs(rows[:, None] - sources), 0).astype(np.float32)
         if rng.random() < 0.3:
             skirts = np.exp(-np.abs(rows[:, None] - rows) / rng.uniform(0.5, 2.5)) * log_uniform(
                 rng, 1e-3, 0.1
             )
-            picture = np.log(
-                np.exp(picture) + np.exp(picture).clip(1) @ skirts.astype(np.float32) - 0.9 * skirts.sum(0)
+            log_snr = np.log(
+                np.exp(log_snr) + np.exp(log_snr).clip(1) @ skirts.astype(np.float32) - 0.9 * skirts.sum(0)
             )
         ripple = np.interp(rows, np.linspace(0, ROWS, 7), rng.normal(0, 0.4, 7)).astype(np.float32)
-        picture += (picture / 3).clip(0, 1) * (ripple + picture * rng.uniform(-0.12, 0.08))
-        observed[:, :TURN] = picture.reshape(len(observed), -1)
+        log_snr += (log_snr / 3).clip(0, 1) * (ripple + log_snr * rng.uniform(-0.12, 0.08))
+        observed[:, :TURN] = log_snr.reshape(len(observed), -1)
         observed[:, [TURN, ACROSS]] *= faster**0.5 * (-1 if mirrored else 1)
         return observed
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from radard.recognition.encoder import STEP_FRAMES, observe
 from radard.recognition.front_end.chain import FrontEnd
-from radard.recognition.front_end.picture import ROWS
+from radard.recognition.front_end.log_snr import ROWS
 from radard.recognition.sections import Section
 from radard.simulator import VOCABULARIES
 from radard.simulator.actor import log_uniform

@@ -51,12 +51,12 @@ def test_findings_are_the_same_at_any_block_size(tap_model, sizes):
         assert astuple(one) == pytest.approx(astuple(other), abs=1e-3)
 
 
-def test_an_event_needs_no_sample_after_emitted_s_and_none_comes_before_patience_s(tap_model):
+def test_an_event_needs_no_sample_after_emitted_s_and_none_comes_before_batching_delay_s(tap_model):
     recogniser, promised_s = Recogniser(tap_model, FORMAT), 0.0
     for sample in np.split(TAKE.samples[:5000], 5000):
         if found := recogniser.feed(sample):
             break
-        promised_s = max(promised_s, recogniser.now_s + recogniser.patience_s)
+        promised_s = max(promised_s, recogniser.now_s + recogniser.batching_delay_s)
     assert found[0].emitted_s == pytest.approx(recogniser.now_s, abs=0.001)
     assert promised_s <= recogniser.now_s + 0.061
 
@@ -65,7 +65,9 @@ def test_samples_that_wait_as_long_as_they_may_delay_no_gesture_much():
     take = simulate(Scene("taps", seed=1), 30)
     recogniser, at, late_s = Recogniser(load_model("taps"), take.format), 0, []
     while at < len(take.samples):
-        block = take.samples[at : (at := at + round(recogniser.patience_s * take.format.sample_rate_hz))]
+        block = take.samples[
+            at : (at := at + round(recogniser.batching_delay_s * take.format.sample_rate_hz))
+        ]
         found = [each for each in recogniser.feed(block) if isinstance(each, Gesture)]
         late_s += [recogniser.now_s - each.emitted_s for each in found]
     assert len(late_s) >= 27

@@ -7,7 +7,7 @@ import msgspec
 import numpy as np
 
 from radard.recognition.front_end.frames import Frames
-from radard.recognition.front_end.picture import KNEE_MPS, ROWS, TOP_MPS, picture, regridding, resampling
+from radard.recognition.front_end.log_snr import KNEE_MPS, ROWS, TOP_MPS, log_snr, regridding, resampling
 from radard.recognition.motion.motion import STRETCHES_AFTER, STRETCHES_BEFORE, Motion
 from radard.stream import MAX_RECEIVERS, Floats
 
@@ -57,7 +57,7 @@ def features(motion: Motion, grid: Grid) -> tuple[Floats, float]:
     ranked = np.sort(frames.noise.min(axis=2), axis=0)
     white = (ranked[(len(ranked) - 1) // 2] + ranked[len(ranked) // 2])[:, None] / 2
     regrid = regridding(frames.velocities_mps.tobytes(), grid.speeds, grid.top_mps, grid.knee_mps)
-    parts = [picture(power, frames.noise, white, regrid), motion.tracks.mean(axis=1)]
+    parts = [log_snr(power, frames.noise, white, regrid), motion.tracks.mean(axis=1)]
     stacked = np.column_stack(parts + _between_receivers(frames, power / frames.noise)).astype(np.float32)
     seen = np.zeros((rows(grid), columns(grid, power.shape[1])), np.float32)
     seen[: grid.times, : stacked.shape[1]] = _stretching(len(frames), grid.times) @ stacked

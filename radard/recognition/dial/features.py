@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from radard.recognition.front_end.lines import LineCanceller
-from radard.recognition.front_end.picture import row_speeds_mps
+from radard.recognition.front_end.log_snr import row_speeds_mps
 from radard.recognition.front_end.stft import Decimator, sliding_windows
 from radard.stream import Floats, Samples, StreamFormat
 

@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 from radard.recognition.front_end.floor import NoiseFloor
 from radard.recognition.front_end.frames import Frames
 from radard.recognition.front_end.lines import LineCanceller
-from radard.recognition.front_end.picture import picture, regridding
+from radard.recognition.front_end.log_snr import log_snr, regridding
 from radard.recognition.front_end.stft import Decimator, Stft, Transform, max_doppler_hz
 from radard.stream import Floats, Gap, Samples, StreamFormat
 
@@ -17,15 +17,15 @@ SHORTEST_PREVIEW_S = 1.5
 
 
 class FrontEnd:
-    """At a `pace` of 3, it sees the stream as if played three times as fast, which suits a slow hand.
+    """At a `time_scale` of 3, it sees the stream as if played three times as fast, for a slow hand.
 
     Speeds and `Frames.hop_s` are then those of the faster motion, while times stay the stream's own.
     """
 
     def __init__(
-        self, stream: StreamFormat, transform: Transform = "stft", start_sample: int = 0, pace: int = 1
+        self, stream: StreamFormat, transform: Transform = "stft", start_sample: int = 0, time_scale: int = 1
     ) -> None:
-        self.stream, self._transform, self.pace = stream, transform, pace
+        self.stream, self._transform, self.time_scale = stream, transform, time_scale
         self.samples_seen = start_sample
         self._restart()
         self.velocities_mps = self._stft.velocities_mps
@@ -37,13 +37,13 @@ class FrontEnd:
         # From the middle of a frame to the newest sample in it.
         filter_samples = self._decimator.delay_samples + (self._stft.length - 1) * factor / 2
         self.look_ahead_s = filter_samples / stream.sample_rate_hz
-        # Most short blocks at a slow pace end no frame, and all of those get this.
+        # Most short blocks at a large time scale end no frame, and all of those get this.
         self._no_frames: Frames | None = None
         self._no_frames = self.feed(np.empty((0, stream.receivers), np.complex64))
 
     def _restart(self) -> None:
-        self._decimator = Decimator(self.pace * self.stream.sample_rate_hz, max_doppler_hz(self.stream))
-        rate_hz = self.pace * self.stream.sample_rate_hz / self._decimator.factor
+        self._decimator = Decimator(self.time_scale * self.stream.sample_rate_hz, max_doppler_hz(self.stream))
+        rate_hz = self.time_scale * self.stream.sample_rate_hz / self._decimator.factor
         self._lines = LineCanceller(rate_hz, self.stream.receivers)
         self._stft = Stft(self.stream, rate_hz, self._transform)
         self._start_s = (self.samples_seen - 1) / self.stream.sample_rate_hz
@@ -57,7 +57,7 @@ class FrontEnd:
 
     def preview(self, samples: Samples) -> None:
         """Warm up on samples that are still to be fed, so that a clip counts from its first frame."""
-        if len(samples) < SHORTEST_PREVIEW_S * self.pace * self.stream.sample_rate_hz:
+        if len(samples) < SHORTEST_PREVIEW_S * self.time_scale * self.stream.sample_rate_hz:
             self._floor.learning = False
         else:
             self.feed(samples)
@@ -79,7 +79,7 @@ class FrontEnd:
         power = np.square(np.abs(spectra))
         steady = first >= self._settled_from and not muted
         noise, settled = self._follow_noise(power, numbers, muted)
-        levels = picture(power, noise, np.minimum.reduce(noise, axis=2, keepdims=True), self._regrid)
+        levels = log_snr(power, noise, np.minimum.reduce(noise, axis=2, keepdims=True), self._regrid)
         return Frames(
             spectra,
             noise,
@@ -87,11 +87,11 @@ class FrontEnd:
             settled,
             numbers * self.hop_s + (self._start_s + self._frame_s - self.look_ahead_s),
             self.velocities_mps,
-            self.hop_s / self.pace,
+            self.hop_s / self.time_scale,
             self.stream.wavelength_m,
             self.stream.quadrature,
             self._stft.length,
-            self.pace,
+            self.time_scale,
         )
 
     def _follow_noise(

@@ -41,22 +41,22 @@ def activity(power: Floats, noise: Floats, velocities_mps: Floats) -> Floats:
     return level
 
 
-PER_FRAME = ("spectra", "noise", "picture", "settled", "times_s")
+PER_FRAME = ("spectra", "noise", "log_snr", "settled", "times_s")
 
 
 @dataclass(frozen=True)
 class Frames:
     spectra: Spectra  # (frames, receivers, bins)
     noise: Floats  # the power that each of those would have with nothing moving
-    picture: Floats  # (frames, ROWS) the level at each speed, as networks see it
-    settled: NDArray[np.bool_]  # (frames,) False, with a blank picture, while a new signal is learned
+    log_snr: Floats  # (frames, ROWS) the level at each speed, as networks see it
+    settled: NDArray[np.bool_]  # (frames,) False, with a blank spectrogram, while a new signal is learned
     times_s: NDArray[np.float64]  # (frames,) the middle of each frame, in stream time
     velocities_mps: Floats  # (bins,) ascending; positive is toward the sensor
     hop_s: float
     wavelength_m: float
     quadrature: bool
     frame_samples: int
-    pace: int = 1  # how many times faster than life the motion appears
+    time_scale: int = 1  # how many times faster than life the motion appears
 
     def __len__(self) -> int:
         return len(self.times_s)
@@ -72,9 +72,9 @@ class Frames:
             self,
             spectra=np.zeros(shape, np.complex64),
             noise=np.ones(shape, np.float32),
-            picture=np.zeros((count, self.picture.shape[1]), np.float32),
+            log_snr=np.zeros((count, self.log_snr.shape[1]), np.float32),
             settled=np.ones(count, bool),
-            times_s=self.times_s[-1] + np.arange(1, count + 1) * (self.hop_s * self.pace),
+            times_s=self.times_s[-1] + np.arange(1, count + 1) * (self.hop_s * self.time_scale),
         )
 
     @property

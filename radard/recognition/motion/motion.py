@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from radard.recognition.front_end.frames import Frames, join
-from radard.recognition.front_end.picture import ROWS
+from radard.recognition.front_end.log_snr import ROWS
 from radard.recognition.motion.envelopes import frame_evidence, steadiness, tracks
 from radard.stream import Floats
 
@@ -65,9 +65,9 @@ class Motion:
         first = max(0, start - MARGIN_FRAMES)
         balanced, has_direction = balance(join([frames[first : stop + MARGIN_FRAMES]]))
         stretches = [
-            frames.picture[max(0, start - far) : max(0, start - near)] for near, far in STRETCHES_BEFORE
+            frames.log_snr[max(0, start - far) : max(0, start - near)] for near, far in STRETCHES_BEFORE
         ]
-        stretches += [frames.picture[stop + near : stop + far] for near, far in STRETCHES_AFTER]
+        stretches += [frames.log_snr[stop + near : stop + far] for near, far in STRETCHES_AFTER]
         surroundings = np.full((len(stretches), ROWS), UNSEEN, np.float32)
         for row, levels in zip(surroundings, stretches, strict=True):
             if len(levels := np.maximum(levels, 0)):

@@ -96,7 +96,7 @@ class Layers:
     def judge(self, motion: Motion, over_room_db: float = math.inf) -> Prediction:
         found = []
         for layer in self.layers:
-            if motion.frames.pace in layer.header.paces:
+            if motion.frames.time_scale in layer.header.paces:
                 found.append(layer.judge(motion, over_room_db))
                 if found[-1].log_odds >= 0 or found[-1].reason == Reason.IGNORED:
                     return found[-1]
@@ -117,7 +117,9 @@ def load(parts: Mapping[str, bytes], labels: tuple[str, ...], receivers: int) ->
     frames = FrontEnd(StreamFormat(500, 24e9, receivers, header.quadrature)).feed(noise[..., 0])
     try:
         for layer in layers:
-            layer.classifier.judge(Motion.cut(replace(frames, pace=layer.header.paces[0]), 0, len(frames)))
+            layer.classifier.judge(
+                Motion.cut(replace(frames, time_scale=layer.header.paces[0]), 0, len(frames))
+            )
     except IndexError as error:
         raise ValueError("its examples have the wrong shape") from error
     return Layers(layers, parts[segmenter.SEGMENTER_PART], header.finder)

@@ -48,7 +48,7 @@ class Points:
 
     def judge(self, motion: Motion) -> Prediction:
         known, (point, objectness) = self._known, _encode(self._graph, motion)
-        classes = np.where(known["paces"] == motion.frames.pace, known["classes"], -1)
+        classes = np.where(known["paces"] == motion.frames.time_scale, known["classes"], -1)
         scores = np.array(
             [_similarity(point, known["points"][classes == n]) for n in range(len(self._labels))]
         )
@@ -87,7 +87,7 @@ def _slowness(motion: Motion, least_mps: float) -> float:
     blur_mps = 2 * frames.velocities_mps[len(frames.velocities_mps) // 2]
     top_mps = max(edges_mps[int(0.9 * len(edges_mps))] - blur_mps, np.abs(motion.speeds_mps).max(), 1e-3)
     clarity = np.interp(frames[motion.moving].strength_db, (14, 21), (0, 1))
-    return float(clarity * np.log(least_mps * frames.pace / top_mps))
+    return float(clarity * np.log(least_mps * frames.time_scale / top_mps))
 
 
 class Corrected:

@@ -8,7 +8,7 @@ import numpy as np
 from radard.recognition.arrays import read_arrays
 from radard.recognition.encoder import STEP_FRAMES
 from radard.recognition.front_end.frames import Frames
-from radard.recognition.front_end.picture import ROWS
+from radard.recognition.front_end.log_snr import ROWS
 from radard.stream import Floats
 
 SEGMENTER_PART = "finder.npz"
@@ -41,7 +41,7 @@ class Segmenter:
 
     def feed(self, frames: Frames) -> tuple[Floats, Floats]:
         """For each step of these frames, the probabilities of REST_FRAMES and of BURST_FRAMES."""
-        rows = frames.picture.reshape(-1, STEP_FRAMES * ROWS)
+        rows = frames.log_snr.reshape(-1, STEP_FRAMES * ROWS)
         sensor = math.log(min(max(frames.wavelength_m, 0.0037), 0.063) / 0.016), frames.spectra.shape[1] - 1
         rows = np.hstack((rows, np.full((len(rows), 2), sensor, np.float32)))
         for number, (lags, weights, biases) in enumerate(self._layers):

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from radard.recognition.classify.features import Grid, columns, features
-from radard.recognition.front_end.picture import row_speeds_mps
+from radard.recognition.front_end.log_snr import row_speeds_mps
 from radard.recognition.motion.motion import Motion
 from radard.recognition.sections import take_frames
 from radard.recordings.recording import Recording

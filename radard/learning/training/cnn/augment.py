@@ -7,7 +7,7 @@ from torch import Tensor
 
 from radard.learning.training.cnn.dataset import Dataset
 from radard.recognition.classify.features import Grid
-from radard.recognition.front_end.picture import row_speeds_mps
+from radard.recognition.front_end.log_snr import row_speeds_mps
 
 # How far each property strays either way, at a variety of 1.
 TIME_SCALE = 1.35

@@ -11,7 +11,7 @@ from radard.learning.training.cnn.loops import predict, train_paper
 from radard.learning.training.cnn.networks import Committee, Compact, Paper
 from radard.recognition.classify.features import Grid, columns
 from radard.recognition.classify.runtime import OnnxNetwork
-from radard.recognition.front_end.picture import row_speeds_mps
+from radard.recognition.front_end.log_snr import row_speeds_mps
 
 GRID = Grid(22, 19, 4.0, 0.4)
 BUILDERS = {

@@ -34,7 +34,7 @@ def resampling(old: NDArray[np.floating], new: NDArray[np.floating]) -> Floats:
     return matrix
 
 
-def picture(power: Floats, noise: Floats, white: Floats, regrid: Floats) -> Floats:
+def log_snr(power: Floats, noise: Floats, white: Floats, regrid: Floats) -> Floats:
     """(frames, rows), in nepers of power over the noise.
 
     The floor of a bin also rises with slow motion, so it counts only half, in decibels, and `white` the rest.
