@@ -85,7 +85,7 @@ class Batches:
                         )
                         anchors.append(steps[chosen])
                         partners.append(others[near.clip(0, len(others) - 1)])
-                        detailed.append(np.full(len(chosen), same_take and (twin or _regular(what))))
+                        detailed.append(np.full(len(chosen), same_take and (twin or regular(what))))
         for kind, count in STRETCHES.items():
             for _ in range(count):
                 scene = self._pick(self._pick(self._takes[kind]))
@@ -148,7 +148,7 @@ def _performances(scenes: Sequence[Scene]) -> list[tuple[int, tuple[Scene, int]]
     ]
 
 
-def _regular(what: int) -> bool:
+def regular(what: int) -> bool:
     """Whether one person makes the same strokes each time."""
     if what < len(CLASSES):
         return CLASSES[what][0] != "shapes" and CLASSES[what][1] != "wiggle"

@@ -7,9 +7,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from radard.learning.training.templates import make_templates
+from radard.learning.training.templates import LEAST_SIMILARITY, make_templates
 from radard.progress import progress
-from radard.recognition.encoder import STEP_S, Encoder, Steps
+from radard.recognition.encoder import HALF_WIDTH, STEP_S, Encoder, Steps
 from radard.recognition.matching import LAST_LOOK, Match, Matcher
 from radard.recognition.score import INPUTS, describe_end, describe_match, echo_levels
 from radard.recognition.sections import trim
@@ -17,6 +17,7 @@ from radard.recognition.spotter import OVERLAP_S
 from radard.recognition.templates import Template
 from radard.simulator import VOCABULARIES
 
+from .batches import regular
 from .corpus import PERFORMERS
 from .echoes import CLASSES, OTHERS
 from .scenes import Scene
@@ -37,7 +38,8 @@ ROOMS_PER_LESSON = 3
 OVERLAP_STEPS = round(OVERLAP_S / STEP_S)
 LEAST_LESSON_NEPERS = 2.3
 # Of each shipped variant: the examples, and the templates that they become.
-SHIPPED_EXAMPLES, SHIPPED_TEMPLATES = 400, {"taps": 5, "hand": 2, "shapes": 10}
+SHIPPED_EXAMPLES, SHIPPED_TEMPLATES = 400, {"taps": 5, "hand": 2, "shapes": 14}
+IRREGULAR_DETAIL = 0.3
 # A match is right, takes all or part of another gesture for its own, or lies where there is no gesture.
 RIGHT, WRONG, STRAY, DOUBTFUL = range(4)
 
@@ -75,10 +77,21 @@ def shipped_templates(name: str, takes: Sequence[Sequence[Scene]], encoder: byte
                 if echo_levels(steps[start:stop])[0] > LEAST_LESSON_NEPERS + 1:
                     examples[what].append(Steps.join([_example(scene, steps, start, stop, rng)]))
     return [
-        replace(template, snr_nepers=math.nan, level_nepers=math.nan)
+        replace(
+            template if regular(what) else _by_context(template), snr_nepers=math.nan, level_nepers=math.nan
+        )
         for what, steps_of in sorted(examples.items())
         for template in make_templates(_label(what), steps_of, SHIPPED_TEMPLATES[name])
     ]
+
+
+def _by_context(template: Template) -> Template:
+    """For a gesture whose strokes differ each time, and so say little in detail."""
+    weights = np.array([IRREGULAR_DETAIL, 2 - IRREGULAR_DETAIL], np.float32)
+    expected = template.expected * weights
+    costs = (template.costs - LEAST_SIMILARITY) * expected.sum(axis=1) / template.expected.sum(axis=1)
+    embeddings = template.embeddings * weights.repeat(HALF_WIDTH)
+    return replace(template, embeddings=embeddings, expected=expected, costs=costs + LEAST_SIMILARITY)
 
 
 class Episodes:
