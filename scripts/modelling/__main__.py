@@ -86,7 +86,7 @@ def build(corpus: Corpus, output: Path, origin: str) -> None:
     }
     runs = _rehearse(corpus, part, shipped)
     torch.manual_seed(corpus.seed)
-    scorer = calibration.calibrate(score.fit(runs), runs)
+    scorer = calibration.calibrate(score.fit(runs, corpus.scaled(score.STEPS)), runs)
     parts = {ENCODER_PART: part, SCORE_PART: write_arrays(vars(scorer))}
     for name, content in {**parts, DIAL_PART: trained_dial(corpus)}.items():
         with write_atomically(output / name, overwrite=True) as file:

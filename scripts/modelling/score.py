@@ -49,7 +49,7 @@ ALONE_NEPERS = 2.5
 LATE_SHARE = 0.7
 
 
-def fit(runs: Sequence[Run]) -> Scorer:
+def fit(runs: Sequence[Run], steps: int = STEPS) -> Scorer:
     inputs = torch.from_numpy(np.concatenate([run.inputs for run in runs]))
     right = torch.from_numpy(np.concatenate([run.truths == RIGHT for run in runs])).float()
     costs = torch.from_numpy(np.concatenate([_costs(run) for run in runs]))
@@ -58,8 +58,8 @@ def fit(runs: Sequence[Run]) -> Scorer:
     noise = torch.tensor([OPINION_NOISE if name in OPINIONS else INPUT_NOISE for name in INPUTS])
     hidden, output = nn.Linear(len(mean), MEMBERS * HIDDEN), nn.Linear(HIDDEN, MEMBERS)
     optimiser = torch.optim.AdamW([*hidden.parameters(), *output.parameters()], weight_decay=WEIGHT_DECAY)
-    for step in progress(range(STEPS), "Fitting the score"):
-        optimiser.param_groups[0]["lr"] = 0.01 * min(1, 2 - 2 * step / STEPS)
+    for step in progress(range(steps), "Fitting the score"):
+        optimiser.param_groups[0]["lr"] = 0.01 * min(1, 2 - 2 * step / steps)
         rows = torch.randint(len(inputs), [BATCH])
         units = torch.tanh(hidden(inputs[rows] + noise * torch.randn(BATCH, len(mean))))
         logits = (units.view(BATCH, MEMBERS, HIDDEN) * output.weight).sum(dim=2) + output.bias

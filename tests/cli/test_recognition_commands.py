@@ -17,7 +17,7 @@ LABELS = ["tap_in", "tap_out", "double_tap"]
 @pytest.fixture(scope="module")
 def take(tmp_path_factory):
     return write_sigmf(
-        tmp_path_factory.mktemp("take") / "take", act(spaced([*LABELS * 3, "reach"]), spread=0.1)
+        tmp_path_factory.mktemp("take") / "take", act(spaced([*LABELS * 3, "zigzag"]), spread=0.1)
     )
 
 
@@ -95,7 +95,7 @@ def test_evaluate_reports_figures_and_confusion(take, model):
         (["replay", "absent.wav", "--model", "taps"], "absent.wav"),
         (["replay", "{take}", "--model", "shapes"], "receiver"),
         (["replay", "{take}", "--model", "{take}"], "not a radard model"),
-        (["replay", "{take}", "--model", "{model}", "--sensitivity", "2"], "outside 0 to 1"),
+        (["replay", "{take}", "--model", "{model}", "--sensitivity", "2"], "goes from 0 to 1"),
         (["replay", "{take}", "--model", "{model}", "--speed", "-1"], "--speed"),
         (["train", "{take}", "--output", "{model}"], "--force"),
         (["train", "{take}", "--output", "{model}.d/new.model"], "does not exist"),

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 from dataclasses import replace
@@ -60,12 +61,19 @@ def test_new_simulated_people_are_understood_among_distractions(name, carrier_hz
     assert evaluate(load_model(name), recordings).f1 >= least_f1
 
 
-def test_the_build_script_makes_a_model_and_its_picture(tmp_path):
+def test_the_build_script_resumes_and_makes_every_shipped_file(tmp_path):
     command = [sys.executable, "-m", "scripts.modelling", "--effort", "0.0003", "--output", tmp_path]
-    for part in ("classifiers", "finder"):
-        subprocess.run([*command, "--only", part], cwd=ROOT, check=True, capture_output=True)
-    assert load_model(tmp_path / "shapes.model").labels == load_model("shapes").labels
-    assert {"shapes.png", "finder.npz", "encoder.onnx"} < {path.name for path in tmp_path.iterdir()}
+    command += ["--work", tmp_path / "work"]
+    subprocess.run([*command, "--only", "encoder"], cwd=ROOT, check=True, capture_output=True)
+    (stage,) = tmp_path.glob("work/*/encoder.pickle")
+    made_ns = stage.stat().st_mtime_ns
+    subprocess.run(command, cwd=ROOT, check=True, capture_output=True)
+    assert stage.stat().st_mtime_ns == made_ns
+    built = load_model(tmp_path / "shapes.model")
+    assert built.labels == load_model("shapes").labels
+    assert re.search(r"commit [0-9a-f]{7}.* seed 0", built.header.origin)
+    shipped = {path.name for path in (ROOT / "models").iterdir() if path.suffix in (".npz", ".model", ".png")}
+    assert {path.name for path in tmp_path.iterdir()} == {*shipped, "work"}
 
 
 @pytest.mark.realtime

@@ -33,7 +33,7 @@ def test_a_gesture_that_began_before_the_signal_settled_is_cut_off(tap_model):
 
 
 def test_a_gesture_with_a_lull_gives_one_event_at_its_end(monkeypatch):
-    for name, stop_s in (("tap_a", 0.9), ("tap_b", 0.6)):
+    for name, stop_s in (("tap_a", 0.9), ("tap_b", 0.75)):
         monkeypatch.setitem(STROKES, name, [(0.06, 0.25), (0, stop_s), (-0.06, 0.25)])
     take = lesson("tap_b", rest_s=2.5, seed=1)
     found = [
