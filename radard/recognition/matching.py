@@ -115,6 +115,8 @@ class Matcher:
         self._match: Match | None = None
         # The most that a path of another gesture has scored since then.
         self._top_contender = 0.0
+        # For each label, the score with which it would take the lead.
+        self._to_beat: list[float] = []
         # For each cell, the steps that a brisk hand needs to finish its template.
         cell = np.arange(cells)
         self._to_go = (self._lasts[self._lasts.searchsorted(cell)] - cell) * BRISK_SHARE + FIRST_LOOK
@@ -152,12 +154,15 @@ class Matcher:
             self._rows.append(row)
             self._ends.append(ended)
             best = max(ended)
-            if best > max(self._leader[0] if self._leader else 0.0, before[ended.index(best)]):
+            label = ended.index(best)
+            if best > max(0.0, before[label], self._to_beat[label] if self._leader else 0.0):
                 self._leader, self._match = (best, int(row[0, self._lasts].argmax()), self._count), None
+                # A longer match takes over only if its further steps have added to it.
+                self._to_beat = [best if n == label else max(best, each) for n, each in enumerate(live)]
                 self._top_contender = 0.0
             before = ended
             if self._leader:
-                label = self._label_of[self._leader[1]]
+                label = int(self._label_of[self._leader[1]])
                 self._top_contender = max(self._top_contender, 0.0, *live[:label], *live[label + 1 :])
             yield self._look(live) if self._leader and self._count - self._leader[2] >= FIRST_LOOK else None
 
@@ -191,11 +196,14 @@ class Matcher:
             rows = islice(reversed(self._rows), waited + 1, waited + LONGEST_STEPS)
             path = trace(rows, int(self._lasts[number]), int(self._firsts[number]))
             match = self._match = Match(self._templates[number], score, stop, path)
-        for ended in self._ends if waited == FIRST_LOOK else (self._ends[-1],):
-            match.rival = max(match.rival, *ended[:label], *ended[label + 1 :], 0.0)
-        match.contender = max(0.0, 0.0, *live[:label], *live[label + 1 :])
+            match.rival = max(
+                0.0, *(s for ended in self._ends for s in (*ended[:label], *ended[label + 1 :], 0.0))
+            )
+        contender = max(0.0, 0.0, *live[:label], *live[label + 1 :])
         failing = max(self._top_contender - FAILING_LOSS, CONTEST_SHARE * score)
-        match.contested = match.contender > failing and waited < LONGEST_HOLD_STEPS
+        match.contested = contender > failing and waited < LONGEST_HOLD_STEPS
+        # A path that has failed says no more against it than one that never came near.
+        match.contender = min(contender, CONTEST_SHARE * score)
         if waited >= LAST_LOOK and not match.contested:
             self._leader = None
         return match

@@ -16,7 +16,7 @@ log = logging.getLogger(__name__)
 # False events an hour beside a bystander: at the default sensitivity, and the factor to either end.
 PER_HOUR, RANGE = 1.0, 10.0
 # A gesture that no bystander makes is still mistaken for others, so its offset has a limit.
-SHIPPED_PER_HOUR, MOST_OFFSET = 2.0, 0.3
+SHIPPED_PER_HOUR, MOST_OFFSET = 1.0, 0.3
 # Among its own gestures, where a hand near the sensor does something aimless several times a minute.
 STRAYS_PER_HOUR = 16.0
 # The surest false events, up to this many times the rate, show how it falls as the limit rises.

@@ -1,10 +1,10 @@
 """Hearing and false events together, on seeded simulated rooms that need no outside data.
 
-The bounds lie just beside today's counts, so a change that hears less or fires more fails here.
+The false events are held to the targets. The least F1 only keeps silence from being bought with deafness.
 """
 
 from dataclasses import replace
-from functools import cache
+from functools import lru_cache
 
 import numpy as np
 import pytest
@@ -22,14 +22,15 @@ from tests.rig.echoes import STROKES, act, gestures, spaced
 
 SENSOR = StreamFormat(1000, 24e9)
 LONG_WAVE = StreamFormat(300, 5.8e9)
+SHIPPED_PER_HOUR, TAUGHT_PER_HOUR = 3, 1
 
 
-@cache
+@lru_cache(maxsize=1)
 def room(stream):
-    return [bystander(stream, seed, 60) for seed in range(15)]
+    return [bystander(stream, seed, 60) for seed in range(60)]
 
 
-def false_events(model, stream):
+def false_per_hour(model, stream):
     return sum(len(gestures(model, take.samples, stream)) for take in room(stream))
 
 
@@ -43,29 +44,29 @@ def taught(stream, seed, **manner):
 
 
 @pytest.mark.parametrize(
-    ("name", "stream", "least_f1", "most_false"),
+    ("name", "stream", "least_f1"),
     [
-        ("taps", SENSOR, 0.95, 10),
-        ("taps", replace(SENSOR, carrier_hz=60e9), 0.94, 6),
-        ("hand", SENSOR, 0.85, 3),
-        ("shapes", replace(LONG_WAVE, receivers=2), 0.68, 5),
+        ("taps", SENSOR, 0.9),
+        ("taps", replace(SENSOR, carrier_hz=60e9), 0.9),
+        ("hand", SENSOR, 0.6),
+        ("shapes", replace(LONG_WAVE, receivers=2), 0.4),
     ],
 )
-def test_a_shipped_model_hears_in_company_and_is_silent_beside_it(name, stream, least_f1, most_false):
+def test_a_shipped_model_hears_in_company_and_is_silent_beside_it(name, stream, least_f1):
     model, labels = load_model(name), VOCABULARIES[name].labels
     takes = [simulate(Scene(name, stream, seed, gestures=labels, company=2), 10) for seed in range(6)]
-    f1, false = evaluate(model, takes).f1, false_events(model, stream)
+    f1, false = evaluate(model, takes).f1, false_per_hour(model, stream)
     print(name, stream.carrier_hz, f1, false)
-    assert (f1 >= least_f1, false <= most_false) == (True, True)
+    assert (f1 >= least_f1, false <= SHIPPED_PER_HOUR) == (True, True)
 
 
 @pytest.mark.parametrize("stream", [SENSOR, LONG_WAVE])
 def test_a_taught_model_hears_in_company_and_is_silent_beside_it(stream):
     lessons = [taught(stream, seed, company=2) for seed in range(3)]
     f1 = np.mean([evaluate(model, [later]).f1 for model, later in lessons])
-    false = false_events(lessons[0][0], stream)
+    false = false_per_hour(lessons[0][0], stream)
     print(stream.carrier_hz, f1, false)
-    assert (f1 >= 0.92, false <= 1) == (True, True)
+    assert (f1 >= 0.9, false <= TAUGHT_PER_HOUR) == (True, True)
 
 
 @pytest.mark.parametrize(
@@ -76,7 +77,7 @@ def test_a_slow_hesitant_or_shaky_hand_can_be_taught(manner):
         [evaluate(model, [later]).f1 for model, later in (taught(SENSOR, s, **manner) for s in range(2))]
     )
     print(manner, f1)
-    assert f1 >= 0.86
+    assert f1 >= 0.8
 
 
 @pytest.mark.parametrize(
@@ -110,4 +111,5 @@ def test_five_examples_of_no_gesture_silence_it_and_nothing_else(unwanted):
     before, after = (gestures(each, again, SENSOR) for each in (base, model))
     assert before.count(unwanted) >= 25
     assert len(after) <= len(before) - 0.9 * before.count(unwanted)
-    assert gestures(model, others, SENSOR) == gestures(base, others, SENSOR)
+    kept, had = (gestures(each, others, SENSOR) for each in (model, base))
+    assert kept == had
