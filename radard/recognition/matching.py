@@ -102,8 +102,8 @@ class Matcher:
         self._blank[self._firsts - 1] = 0
         self._start = np.stack((self._blank, self._blank))
         for first, each in zip(self._firsts, self._templates, strict=True):
-            self._embeddings[:, first : first + len(each.embeddings)] = each.embeddings.T
-            self._costs[first : first + len(each.costs)] = each.costs
+            self._embeddings[:, first : first + len(each.embeddings)] = each.weight * each.embeddings.T
+            self._costs[first : first + len(each.costs)] = each.weight * each.costs
         self.labels, self._groups, self._label_of = np.unique(
             [each.label for each in self._templates], return_index=True, return_inverse=True
         )

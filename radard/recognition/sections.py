@@ -17,6 +17,8 @@ from radard.recordings.recording import BLOCK_SAMPLES, Annotation, Recording
 from radard.stream import Floats
 
 PREVIEW_S = 3.0
+# A clip whose mark begins this soon gets so many steps of rest before it.
+ABRUPT_S = 0.3
 LEAD_STEPS = 30
 # At either end of an annotation, movement under this share of the peak is the hand getting ready or settling.
 GESTURE_SHARE, FAINT_MPS = 0.25, 0.06
@@ -48,18 +50,24 @@ class Section:
     encoder: bytes | None = None
     # Where the section is one of several, the times that are its own.
     own_s: tuple[float, float] = (-np.inf, np.inf)
+    # Steps of rest to imagine before it, for a clip that begins with its gesture.
+    lead_steps: int = 0
 
     def __len__(self) -> int:
         return len(self.frames) // STEP_FRAMES
 
     @cached_property
     def steps(self) -> Steps:
-        """A clip may begin and end with its gesture, so it gets a rest on either side. The second is kept."""
+        """With some steps of nothing after the last, since a clip may end as soon as its gesture does."""
         frames = join(
-            [self.frames.blank(LEAD_STEPS * STEP_FRAMES), self.frames, self.frames.blank(RESTS * STEP_FRAMES)]
+            [
+                self.frames.blank(self.lead_steps * STEP_FRAMES),
+                self.frames,
+                self.frames.blank(RESTS * STEP_FRAMES),
+            ]
         )
         encoder = Encoder(self.encoder or shipped_parts()[ENCODER_PART])
-        return encoder.feed(observe(frames), step_times_s(frames))[LEAD_STEPS:]
+        return encoder.feed(observe(frames), step_times_s(frames))[self.lead_steps :]
 
     @cached_property
     def activity(self) -> Floats:
@@ -120,9 +128,9 @@ def sections(
                 first / rate_hz if first > begin else -np.inf,
                 (first + length) / rate_hz if first + length < end else np.inf,
             )
-            if len(
-                section := Section(take_frames(recording, start, stop, transform, time_scale), encoder, own_s)
-            ):
+            abrupt = any(not m.several and m.start - start < ABRUPT_S * rate_hz for m in marks.values())
+            frames = take_frames(recording, start, stop, transform, time_scale)
+            if len(section := Section(frames, encoder, own_s, LEAD_STEPS * abrupt)):
                 yield section, marks
             elif time_scale == 1 and any(not mark.several for mark in marks.values()):
                 raise RadardError(

@@ -36,6 +36,8 @@ class Template:
     offset: float = 0.0
     # Added too, where the score doubts the gesture's own examples.
     leeway: float = 0.0
+    # A factor on what its paths earn, which decides between overlapping matches.
+    weight: float = 1.0
     # Whether the model's classifier has the last word on its matches.
     classified: bool = False
 

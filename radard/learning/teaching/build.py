@@ -17,11 +17,13 @@ from radard.events import NO_GESTURE
 from radard.learning.training.examples import collect_examples
 from radard.learning.training.negatives import MEANT, find_near_misses, wary_of
 from radard.learning.training.trainer import learn_templates
+from radard.recognition.clips import WholeMatcher
 from radard.recognition.model import ENCODER_PART, Header, Model, shipped_parts
 from radard.recognition.templates import Template
 from radard.recordings.recording import Recording
 from radard.stream import StreamFormat
 
+YIELDING_WEIGHT = 0.4
 ORIGIN = "Taught on the user's own sensor."
 # For each label, in the order of its templates: a digest of its examples, and how many templates they gave.
 GROUPS_PART = "groups.json"
@@ -70,12 +72,26 @@ def build_with_held_out(
     misses = [each for each in misses if each.log_odds < MEANT]
 
     def model_of(templates: list[Template]) -> Model | None:
-        model = start.with_templates(wary_of(misses, templates + start.templates))
+        model = start.with_templates(wary_of(misses, templates + _yielding(start.templates, templates)))
         return model if model.labels else None
 
     index = msgspec.json.encode([(key, len(templates)) for key, templates in groups])
     start, without = replace(start, parts=start.parts | {GROUPS_PART: index}), [*map(model_of, folds)]
     return model_of(taught), [without[at % FOLDS] for at in range(len(held_out))]
+
+
+def _yielding(base: list[Template], taught: list[Template]) -> list[Template]:
+    """A gesture of the base that a taught one passes for gives way where both match."""
+    matcher = WholeMatcher(base) if base else None
+    nearest = [
+        (matcher.matches(each.embeddings)[0], each.label)
+        for each in taught
+        if matcher and each.label != NO_GESTURE
+    ]
+    rivals = {
+        match.template.label for match, label in nearest if match.score > 0 and label != match.template.label
+    }
+    return [replace(each, weight=YIELDING_WEIGHT) if each.label in rivals else each for each in base]
 
 
 def _label(example: Recording) -> str | None:

@@ -7,7 +7,7 @@ from radard.learning.training import TrainOptions, train
 from radard.learning.training.examples import collect_examples
 from radard.recognition import sections
 from radard.recordings.recording import Annotation
-from tests.rig.echoes import FORMAT, act, gestures, spaced
+from tests.rig.echoes import FORMAT, STROKES, act, gestures, spaced
 
 LABELS = ["tap_in", "tap_out", "double_tap"]
 
@@ -33,11 +33,12 @@ def test_a_gesture_that_nobody_marked_does_not_veto_its_kind():
     assert gestures(model, take.samples) == ["tap_in"] * 8
 
 
-def test_a_marked_example_of_no_gesture_removes_its_event():
-    taught, large = act(spaced(["tap_in"] * 4)), act(spaced(["tap_in"]), seed=4, spread=0.3)
-    assert gestures(train([taught]), large.samples) == ["tap_in"]
+def test_a_marked_example_of_no_gesture_removes_its_event(monkeypatch):
+    monkeypatch.setitem(STROKES, "tap_far", [(0.1, 0.28), (-0.1, 0.33)])
+    taught, large = act(spaced(["tap_in"] * 4), spread=0.1), act(spaced(["tap_far"]), seed=4)
+    assert gestures(train([taught]), large.samples, sensitivity=1) == ["tap_in"]
     corrected = train([taught, replace(large, annotations=(replace(large.annotations[0], label="none"),))])
-    assert gestures(corrected, large.samples) == []
+    assert gestures(corrected, large.samples, sensitivity=1) == []
     assert gestures(corrected, taught.samples) == ["tap_in"] * 4
 
 
