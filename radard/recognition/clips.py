@@ -57,7 +57,7 @@ class WholeMatcher:
         return found
 
 
-def score_match(score: Scorer, match: Match, steps: Steps, stop: int, frames: Frames) -> float:
+def _score(score: Scorer, match: Match, steps: Steps, stop: int, frames: Frames) -> float:
     """At the better of an early look and the last, for a match that stops at that step."""
     inputs = describe_match(match, steps[:stop], frames)
     looks = [inputs + describe_end(match, steps[: stop + look], look) for look in (LAST_LOOK // 2, LAST_LOOK)]
@@ -96,7 +96,7 @@ def _candidate(
     tries = [(matcher.matches(steps.embeddings[each]), each) for each in (span, wider) if matcher]
     matches, span = max(tries, key=lambda each: each[0][0].score, default=(list[Match](), span))
     for match in matches:
-        log_odds = score_match(score, match, steps, span.stop, section.frames)
+        log_odds = _score(score, match, steps, span.stop, section.frames)
         found.append(predict(match, log_odds, named if match.template.classified else None))
         if found[-1].gesture != NO_GESTURE:
             break

@@ -206,7 +206,7 @@ class Spotter:
 
 def predict(match: Match, log_odds: float, named: Prediction | None) -> Prediction:
     """A classifier names the match, and may doubt it more than the score does."""
-    log_odds += match.template.offset + match.template.leeway
+    log_odds += match.template.offset
     if named:
         return named if named.log_odds < log_odds else Prediction(named.gesture, log_odds, Reason.UNKNOWN)
     return Prediction(

@@ -34,8 +34,6 @@ class Template:
     level_nepers: float
     # Added to the score's log odds, to hold a measured rate of false events.
     offset: float = 0.0
-    # Added too, where the score doubts the gesture's own examples.
-    leeway: float = 0.0
     # A factor on what its paths earn, which decides between overlapping matches.
     weight: float = 1.0
     # Whether the model's classifier has the last word on its matches.

@@ -10,9 +10,7 @@ from radard.learning.parallel import parallel_map
 from radard.learning.training.repetitions import find_repetitions
 from radard.recognition.encoder import Steps
 from radard.recognition.front_end.stft import Transform
-from radard.recognition.matching import LAST_LOOK
 from radard.recognition.motion.motion import Motion
-from radard.recognition.score import RUN_UP_STEPS
 from radard.recognition.sections import Section, sections
 from radard.recordings.recording import Annotation, Recording
 
@@ -28,20 +26,13 @@ class Example:
     # The motion as the encoder describes it, and as a classifier sees it.
     steps: Steps
     motion: Motion
-    # Its steps with those just before and after, and the one among them at which it stops.
-    around: Steps
-    stop: int
     recording: int  # which one it came from
     # False for motion outside every annotation, which is only presumed to be no gesture.
     annotated: bool = True
 
 
 def cut_example(section: Section, span: slice, label: str, recording: int, annotated: bool = True) -> Example:
-    first = max(0, span.start - RUN_UP_STEPS)
-    around, stop = Steps.join([section.steps[first : span.stop + LAST_LOOK]]), span.stop - first
-    return Example(
-        label, around[span.start - first : stop], section.motion(span), around, stop, recording, annotated
-    )
+    return Example(label, Steps.join([section.steps[span]]), section.motion(span), recording, annotated)
 
 
 def collect_examples(

@@ -10,7 +10,6 @@ from radard.errors import RadardError
 from radard.events import NO_GESTURE
 from radard.learning.training import knn
 from radard.learning.training.examples import Example, collect_examples, require_gestures
-from radard.learning.training.leeway import leeway
 from radard.learning.training.negatives import find_near_misses, ignoring, wary_of
 from radard.learning.training.options import TrainOptions
 from radard.learning.training.templates import make_templates
@@ -121,9 +120,7 @@ def assemble(examples: Sequence[Example], method: Method, options: TrainOptions,
 def learn_templates(examples: Sequence[Example]) -> list[Template]:
     templates = []
     for label in sorted({example.label for example in examples} - {NO_GESTURE}):
-        own = [example for example in examples if example.label == label]
-        added = leeway(own)
-        templates += [replace(each, leeway=added) for each in make_templates(label, [e.steps for e in own])]
+        templates += make_templates(label, [each.steps for each in examples if each.label == label])
     # Between labelled gestures lie the hand's own tries, which say nothing against them.
     lessons = {example.recording for example in examples if example.label != NO_GESTURE}
     room = [example for example in examples if example.recording not in lessons]
