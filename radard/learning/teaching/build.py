@@ -81,13 +81,9 @@ def build_with_held_out(
 
 
 def _yielding(base: list[Template], taught: list[Template]) -> list[Template]:
-    """A gesture of the base that a taught one passes for gives way where both match."""
+    """A gesture of the base that a taught motion passes for gives way where both match."""
     matcher = WholeMatcher(base) if base else None
-    nearest = [
-        (matcher.matches(each.embeddings)[0], each.label)
-        for each in taught
-        if matcher and each.label != NO_GESTURE
-    ]
+    nearest = [(matcher.matches(each.embeddings)[0], each.label) for each in taught if matcher]
     rivals = {
         match.template.label for match, label in nearest if match.score > 0 and label != match.template.label
     }
