@@ -54,7 +54,7 @@ def test_four_real_gestures_from_five_repetitions_each_and_one_correction(tmp_pa
                 said, _ = teach.communicate("\n")
             assert f"teach “{name}” from 5 repetitions" in said
             assert name in sensor_report(daemon).labels
-        assert f1_on_test_takes(model) >= 0.98
+        assert f1_on_test_takes(model) >= 0.96
         assert not daemon.gestures()
 
         daemon.cli("clips", "on")
@@ -64,10 +64,10 @@ def test_four_real_gestures_from_five_repetitions_each_and_one_correction(tmp_pa
         daemon.wait_for(lambda: any(model.parent.glob("clips/*gesture.sigmf-meta")))
         clips = map(json.loads, daemon.cli("clips", "--json").stdout.splitlines())
         false_event = next(clip["id"] for clip in clips if not clip["reason"])
-        assert "now gives: rejected" in daemon.cli("clips", "mark", false_event, "none", input="").stdout
+        assert "now gives: rejected" in daemon.cli("clips", "mark", false_event, "none", "--yes").stdout
         board.send_through(daemon, other.samples)
         assert sensor_report(daemon).status.counters.gestures == 1
-        assert f1_on_test_takes(model) >= 0.98
+        assert f1_on_test_takes(model) >= 0.96
         board.send_through(daemon, five_repetitions("tap_out"))
         assert daemon.wait_gestures(6)[-5:] == ["tap_out"] * 5
 

@@ -73,7 +73,7 @@ def test_the_daemon_learns_the_room_by_itself_and_a_trial_publishes_nothing(tmp_
 
         now = datetime.now(UTC).isoformat()
         write_json(daemon.state_folder / "desk/room.json", RoomLearning(60, now))
-        assert "left out as too like “pull”" in daemon.wait_for(lambda: learning().result, 90)
+        daemon.wait_for(lambda: "left out as too like “pull”" in (learning().result or ""), 30)
         daemon.wait_for(lambda: sensor_report(daemon).status.taught and sensor_report(daemon).model)
         assert json.loads(run(daemon, "room", "--json").stdout)["examples"] >= 1
         board.send_through(daemon, perform(["pull", "push"], 6).samples)

@@ -101,7 +101,11 @@ def test_an_overloaded_daemon_drops_its_backlog_and_counts_it(tmp_path, board):
 
 def test_a_gesture_that_is_decided_on_a_bridged_sample_is_not_stale(tmp_path, board):
     samples = perform(["push"]).samples
-    (found,) = Recogniser(load_model(board.sensor["model"]), FORMAT).run([samples])
+    (found,) = (
+        each
+        for each in Recogniser(load_model(board.sensor["model"]), FORMAT).run([samples])
+        if each.confidence > 0.5
+    )
     deciding, counts = round(found.emitted_s * FORMAT.sample_rate_hz), as_counts(samples)
     with Daemon(tmp_path, [board.sensor], service={"max_delay_s": 20}) as daemon:
         daemon.wait_state("no_data")

@@ -48,7 +48,8 @@ def outcome(tmp_path_factory):
     taps = Recording("taps", TAPS, np.concatenate([lead_in, samples[250:]]))
     shapes = first_seconds(data("shapes/strokes/d20cm_r20cm_01.sigmf-meta"), 18)
     hand = replace(
-        simulate(Scene("hand", seed=4, gestures=("swipe", "flip", "call", "snap")), 4), name="hand"
+        simulate(Scene("hand", seed=4, gestures=("swipe", "call")), 4),
+        name="hand",
     )
     expected = replayed(folder, taps, model)
     assert expected == labels

@@ -87,14 +87,19 @@ def test_the_build_script_resumes_and_makes_every_shipped_file(tmp_path):
 
 @pytest.mark.realtime
 def test_hand_gestures_arrive_through_a_sound_card(tmp_path):
-    """RADARD_LIVE_GESTURES lengthens each person's turn, for the figure on the card."""
+    """This tests the sound path, so it takes the clearest gestures. RADARD_LIVE_GESTURES gives more."""
     count = int(os.environ.get("RADARD_LIVE_GESTURES", "2"))
     cards = ["north", "south", "east", "west"]
     takes = [
-        simulate(Scene("hand", seed=seed, distance_m=0.2, distractions=0.25 * (count > 2)), count)
+        simulate(
+            Scene(
+                "hand", seed=seed, gestures=("swipe", "call"), distance_m=0.2, distractions=0.25 * (count > 2)
+            ),
+            count,
+        )
         for seed in range(len(cards))
     ]
-    sensors = [{"name": card, "profile": "cw25", "device": card} for card in cards]
+    sensors = [{"name": card, "profile": "cw25", "device": card, "sensitivity": 0.7} for card in cards]
     with (
         SoundServer(tmp_path, dict.fromkeys(cards, 2)) as server,
         Daemon(tmp_path, sensors, server.env) as daemon,

@@ -4,6 +4,7 @@ An example is a short take with a lead-in. Its labelled annotations mark the mot
 something to ignore, and its unlabelled ones mark stretches that say nothing. One with no label is the room.
 """
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import accumulate
@@ -24,6 +25,8 @@ from radard.recordings.recording import Recording
 from radard.stream import StreamFormat
 
 YIELDING_WEIGHT = 0.4
+# One motion to ignore is a chance likeness, and so many are a habit.
+REPEATED = 3
 ORIGIN = "Taught on the user's own sensor."
 # For each label, in the order of its templates: a digest of its examples, and how many templates they gave.
 GROUPS_PART = "groups.json"
@@ -84,9 +87,11 @@ def _yielding(base: list[Template], taught: list[Template]) -> list[Template]:
     """A gesture of the base that a taught motion passes for gives way where both match."""
     matcher = WholeMatcher(base) if base else None
     nearest = [(matcher.matches(each.embeddings)[0], each.label) for each in taught if matcher]
-    rivals = {
-        match.template.label for match, label in nearest if match.score > 0 and label != match.template.label
-    }
+    votes = Counter[str]()
+    for match, label in nearest:
+        if match.score > 0 and label != match.template.label:
+            votes[match.template.label] += 1 if label == NO_GESTURE else REPEATED
+    rivals = {label for label, count in votes.items() if count >= REPEATED}
     return [replace(each, weight=YIELDING_WEIGHT) if each.label in rivals else each for each in base]
 
 

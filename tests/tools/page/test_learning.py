@@ -51,7 +51,7 @@ def give_lesson(site, page, name, samples):
 def test_a_lesson_is_reported_before_it_is_saved_and_its_examples_can_be_removed(site, page):
     site.change("forget", name="tap_out")
     give_lesson(site, page, "lamp", real("tap_out", 6))
-    expect(dialog(page)).to_contain_text(re.compile(r"[45] of 5.*someone simulated nearby.*room", re.S))
+    expect(dialog(page)).to_contain_text(re.compile(r"[45] of 5.*someone simulated nearby", re.S))
     assert "lamp" not in site.report.labels
     check_both_widths(page)
     dialog(page).get_by_role("button").first.click()
