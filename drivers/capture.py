@@ -21,7 +21,7 @@ FLAG_BYTES = 4
 OVERFLOWED = 1
 UNDERFLOWED = 2
 # Within Linux's default limit for one message.
-MAX_BLOCK_BYTES = 160_000
+MAX_BLOCK_BYTES = 200_000
 MAX_ORDER_BYTES = 4096
 # The share of a buffer that one batch may take. The rest is room to be late.
 INPUT_BUFFER_SHARE = 0.75
@@ -68,25 +68,24 @@ def send_blocks(stream: CardStream, speaker: Speaker | None) -> None:
     max_periods = int(min(batch_limits_s) / period_s)
     block = bytearray(FLAG_BYTES + MAX_BLOCK_BYTES)
     address = ctypes.addressof(ctypes.c_char.from_buffer(block, FLAG_BYTES))
-    periods, backlog = 1, False
+    # With no periods to wait, it reads each one as it comes.
+    periods, backlog = 0, False
     while True:
         sent_s = time.monotonic()
         underflowed = speaker is not None and speaker.top_up()
         while True:
             # Sleep until just before the last period is due; the read then ends as that period arrives.
-            sleep_s = (
-                0.0 if backlog or periods == 1 else sent_s + (periods - 0.5) * period_s - time.monotonic()
-            )
+            sleep_s = 0.0 if backlog else sent_s + (periods - 0.5) * period_s - time.monotonic()
             if not select.select([SOCKET], [], [], max(0.0, sleep_s))[0]:
                 break
             if not (message := os.read(SOCKET, MAX_ORDER_BYTES)):
                 return
             order = marshal.loads(message)
             if "delay_s" in order:
-                periods = max(1, min(round(order["delay_s"] / period_s), max_periods))
+                periods = min(round(order["delay_s"] / period_s), max_periods)
             elif speaker:
                 speaker.play(**order)
-        frames = int((periods - 0.5) * stream.period_frames)
+        frames = int(max(periods - 0.5, 0.5) * stream.period_frames)
         overflowed = stream.read(address, frames)
         # A sound server's deliveries do not line up with periods, so take whatever else has come.
         waiting = stream.readable_frames()

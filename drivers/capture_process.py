@@ -1,6 +1,7 @@
 """The daemon's end of the capture process. Nothing here waits without a deadline."""
 
 import marshal
+import math
 import select
 import socket
 import subprocess
@@ -27,8 +28,10 @@ REOPEN_AFTER_SILENCE_S = 3.0
 USUAL_RATES_HZ = (48000, 44100)
 # A sound server wakes the capture process once in each period, even while that sleeps.
 PERIOD_S = 0.04
+# A delay that passes whole periods by less than this share of one does not wait for the next.
+PERIOD_SLACK = 0.1
 # Room to sleep, or to be late. It adds no delay, as each period can be read when it is full.
-INPUT_PERIODS = 16
+INPUT_PERIODS = 18
 # What is in this buffer is still played after the tone was turned down.
 OUTPUT_PERIODS = 10
 
@@ -139,6 +142,8 @@ class CaptureDriver(Driver[SettingsT]):
         self._delay_s = 0.0
 
     def allow_delay(self, delay_s: float) -> None:
+        # Each order wakes the capture process, so send only those that change something.
+        delay_s = math.ceil(delay_s / PERIOD_S - PERIOD_SLACK) * PERIOD_S
         if delay_s != self._delay_s:
             self._delay_s = delay_s
             if self._streaming and (process := self._capture):

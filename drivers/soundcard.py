@@ -3,6 +3,7 @@
 from typing import Annotated
 
 import msgspec
+import numpy as np
 
 from radard.driver import Device, DriverSettings
 from radard.errors import DeviceError, RadardError
@@ -62,7 +63,8 @@ class SoundcardDriver(CaptureDriver[SoundcardSettings]):
         resampled = self._resampler.feed(frames)
         if overflowed:
             return Gap("the sound card overflowed", len(resampled))
-        return join_channels(resampled.clip(-CLIP_LEVEL, CLIP_LEVEL), self.format.quadrature)
+        limited = np.maximum(np.minimum(resampled, CLIP_LEVEL), -CLIP_LEVEL)
+        return join_channels(limited, self.format.quadrature)
 
     @classmethod
     def devices(cls) -> list[Device]:

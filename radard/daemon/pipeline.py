@@ -5,7 +5,6 @@ The daemon, `radard replay`, `open_live` and the trial all run it. It does no I/
 
 import math
 import time
-from collections import deque
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 
@@ -15,9 +14,10 @@ from radard.daemon.policy import Decision, Policy, Rules
 from radard.errors import RadardError
 from radard.events import NO_GESTURE, Finding, Gesture, Reason, Window, reject
 from radard.recognition.dial import Dial, DialStep
-from radard.recognition.recogniser import Recogniser
+from radard.recognition.recogniser import LONGEST_WAIT_S, Recogniser
 from radard.stream import Gap, Samples, StreamFormat
 from radard.stream.health.faults import find_fault
+from radard.stream.tail import Tail
 
 # A gesture is not trusted if the signal had no direction in this long before it was recognised.
 VETO_WINDOW_S = 0.4
@@ -44,8 +44,6 @@ class Pipeline:
         `observe` sees each motion before the policy does, with the reason if it is withheld from the policy.
         """
         self.name, self.format = name, stream
-        # Stream time in samples. It runs on when the model or the device is replaced.
-        self.position = 0
         # The clock's reading at stream time zero.
         self.origin_s = time.monotonic()
         self.recogniser: Recogniser | None = None
@@ -55,9 +53,13 @@ class Pipeline:
         self._paced = False
         self._hold: Reason | None = None
         self._last_hold, self._held_until_s = Reason.MUTED, -math.inf
-        self._veto_blocks: deque[Samples] = deque()
-        self._veto_samples = 0
+        self._tail = Tail[Samples](VETO_WINDOW_S * stream.sample_rate_hz)
         self.set_rules(Rules())
+
+    @property
+    def position(self) -> int:
+        """Stream time in samples. It runs on when the model or the device is replaced."""
+        return self._tail.position
 
     @property
     def now_s(self) -> float:
@@ -85,7 +87,7 @@ class Pipeline:
         """How long samples may wait without delaying a decision."""
         if self.windows or self.dialling or self._policy.awaits(self.name):
             return 0.0
-        return self.recogniser.batching_delay_s if self.recogniser else math.inf
+        return self.recogniser.batching_delay_s if self.recogniser else LONGEST_WAIT_S
 
     def set_recogniser(self, recogniser: Recogniser | None) -> None:
         self.recogniser = recogniser
@@ -95,9 +97,8 @@ class Pipeline:
     def set_format(self, stream: StreamFormat) -> None:
         """The samples change their meaning. New rules and a new recogniser must follow."""
         self.stop_dial("reload")
-        self.position, self.format, self.dial = round(self.now_s * stream.sample_rate_hz), stream, None
-        self._veto_blocks.clear()
-        self._veto_samples = 0
+        self._tail = Tail(VETO_WINDOW_S * stream.sample_rate_hz, round(self.now_s * stream.sample_rate_hz))
+        self.format, self.dial = stream, None
 
     def set_rules(self, rules: Rules) -> None:
         if not rules.dial_gesture:
@@ -122,7 +123,7 @@ class Pipeline:
             if not item.lost_samples:
                 # Stream time stood still for nobody knows how long.
                 self.disarm()
-            self._advance(item, item.lost_samples)
+            self._advance(item)
             return
         self._paced = taken_s is not None
         if taken_s is not None:
@@ -130,8 +131,7 @@ class Pipeline:
             self._policy.set_origin(self.name, self.origin_s)
         size = math.ceil(DIAL_BLOCK_S * self.format.sample_rate_hz) if self.dial else max(1, len(item))
         for start in range(0, len(item), size):
-            self._remember(block := item[start : start + size])
-            self._advance(block, len(block))
+            self._advance(item[start : start + size])
 
     def finish(self) -> None:
         """The stream ends here."""
@@ -145,8 +145,8 @@ class Pipeline:
         if self.dialling and self.delay_s(self.now_s) > self._max_delay_s:
             self.stop_dial(Reason.STALE)
 
-    def _advance(self, item: Samples | Gap, length: int) -> None:
-        self.position += length
+    def _advance(self, item: Samples | Gap) -> None:
+        self._tail.add(item)
         if self._hold:
             self._last_hold, self._held_until_s = self._hold, self.now_s
         if not isinstance(item, Gap):
@@ -182,22 +182,13 @@ class Pipeline:
             if not held_for:
                 self._deliver(self._policy.judge(self.name, finding, time.monotonic(), delay_s))
 
-    def _remember(self, block: Samples) -> None:
-        """Keeps it, and a veto's window before it."""
-        window = VETO_WINDOW_S * self.format.sample_rate_hz
-        while self._veto_blocks and self._veto_samples - len(self._veto_blocks[0]) >= window:
-            self._veto_samples -= len(self._veto_blocks.popleft())
-        self._veto_blocks.append(block)
-        self._veto_samples += len(block)
-
     def _veto(self, finding: Finding) -> str | None:
         """It does not wait for a fault to last, as the status does: a floating input shows only in motion."""
         rate_hz = self.format.sample_rate_hz
-        stop = self._veto_samples - max(0, self.position - round(finding.emitted_s * rate_hz))
-        if stop <= 0:
+        stop = round(finding.emitted_s * rate_hz)
+        if not (parts := self._tail.between(stop - round(VETO_WINDOW_S * rate_hz), stop)):
             return None
-        window = np.concatenate(self._veto_blocks)[max(0, stop - round(VETO_WINDOW_S * rate_hz)) : stop]
-        fault = find_fault(window, self.format.quadrature)
+        fault = find_fault(np.concatenate(parts), self.format.quadrature)
         return fault.kind if fault and fault.kind in VETOES else None
 
 

@@ -9,22 +9,24 @@ import numpy as np
 from radard.errors import RadardError
 from radard.events import NO_GESTURE, Gesture, Reason, Rejection
 from radard.recognition.classify import Prediction
-from radard.recognition.encoder import Steps
-from radard.recognition.front_end.frames import Frames
+from radard.recognition.front_end.log_snr import stretch
 from radard.recognition.judge import Judge
-from radard.recognition.matching import LAST_LOOK, LEAD, Match, stretch, trace, warp_whole
+from radard.recognition.matching import LAST_LOOK, LEAD, Match, trace, warp_whole
 from radard.recognition.model import ENCODER_PART, SCORE_PART, Model
-from radard.recognition.score import Scorer, describe_end, describe_match, read_score
+from radard.recognition.score import describe_end, describe_match, read_score
 from radard.recognition.sections import Section, sections
 from radard.recognition.spotter import Candidate, predict
 from radard.recognition.templates import Template
 from radard.recordings.recording import Recording
-from radard.stream import Floats
+from radard.stream import Floats, StreamFormat
 
 # A span is compared at this length, with this cost for each neper by which its own differs from a template's.
-WHOLE_STEPS, LENGTH_COST = 32, 0.05
+WHOLE_STEPS = 32
+LENGTH_COST = 0.05
 # A span is tried as a label would be trimmed, and without only the ends under this share of its movement.
 STILL_SHARE = 0.12
+# It counts at the better of an early look and the last.
+LOOKS = (LAST_LOOK // 2, LAST_LOOK)
 
 
 class WholeMatcher:
@@ -33,14 +35,13 @@ class WholeMatcher:
     def __init__(self, templates: Sequence[Template]) -> None:
         self._templates, self._lengths = templates, np.array([len(each.costs) for each in templates])
         self._known = np.array([stretch(each.embeddings, WHOLE_STEPS) for each in templates])
+        self._half_norms = np.vecdot(self._known, self._known)[..., None] / 2
 
     def matches(self, embeddings: Floats) -> list[Match]:
         """Of the nearest template, and then of the nearest with another label."""
-        count, known = len(embeddings), self._known
+        count = len(embeddings)
         # Minus half the squared distance, but for a constant.
-        rows = warp_whole(
-            (known @ stretch(embeddings, WHOLE_STEPS).T - np.vecdot(known, known)[..., None] / 2).T
-        )
+        rows = warp_whole((self._known @ stretch(embeddings, WHOLE_STEPS).T - self._half_norms).T)
         scores = rows[-1, 0, -1] / WHOLE_STEPS - LENGTH_COST * np.abs(np.log(self._lengths / count))
         found: list[Match] = []
         for number in np.argsort(-scores).tolist():
@@ -57,13 +58,6 @@ class WholeMatcher:
         return found
 
 
-def _score(score: Scorer, match: Match, steps: Steps, stop: int, frames: Frames) -> float:
-    """At the better of an early look and the last, for a match that stops at that step."""
-    inputs = describe_match(match, steps[:stop], frames)
-    looks = [inputs + describe_end(match, steps[: stop + look], look) for look in (LAST_LOOK // 2, LAST_LOOK)]
-    return float(score(looks).max())
-
-
 def judge_annotations(recording: Recording, model: Model, sensitivity: float) -> list[Gesture | Rejection]:
     """The finding on each annotated span, in their order."""
     marks = tuple(replace(mark, several=False) for mark in recording.annotations)
@@ -78,7 +72,8 @@ def judge_annotations(recording: Recording, model: Model, sensitivity: float) ->
             for number, mark in inside.items():
                 if section.owns((mark.start + mark.stop) / 2 / rate_hz):
                     times_s = mark.start / rate_hz, mark.stop / rate_hz
-                    candidate = _candidate(model, matcher if time_scale == 1 else None, section, times_s)
+                    usable = matcher if time_scale == 1 else None
+                    candidate = _candidate(model, recording.format, usable, section, times_s)
                     findings.setdefault(number, []).append(judge.decide(candidate))
     if len(findings) < len(marks):
         raise RadardError(f"{recording.name} has a clip that is too short to hold a gesture")
@@ -86,17 +81,23 @@ def judge_annotations(recording: Recording, model: Model, sensitivity: float) ->
 
 
 def _candidate(
-    model: Model, matcher: WholeMatcher | None, section: Section, times_s: tuple[float, float]
+    model: Model,
+    stream: StreamFormat,
+    matcher: WholeMatcher | None,
+    section: Section,
+    times_s: tuple[float, float],
 ) -> Candidate:
     span, wider = section.locate(*times_s), section.locate(*times_s, STILL_SHARE)
-    motion = section.motion(span)
+    motion, spans = section.motion(span), [span] if wider == span else [span, wider]
     steps, score = section.steps, read_score(model.parts[SCORE_PART])
     named = model.classifier.judge(motion) if model.classifier else None
     found = [named] if named and model.header.timing else []
-    tries = [(matcher.matches(steps.embeddings[each]), each) for each in (span, wider) if matcher]
+    tries = [(matcher.matches(steps.embeddings[each]), each) for each in spans if matcher]
     matches, span = max(tries, key=lambda each: each[0][0].score, default=(list[Match](), span))
     for match in matches:
-        log_odds = _score(score, match, steps, span.stop, section.frames)
+        inputs = describe_match(match, steps[: span.stop], stream)
+        looks = [inputs + describe_end(match, steps[: span.stop + look], look) for look in LOOKS]
+        log_odds = float(score(looks).max())
         found.append(predict(match, log_odds, named if match.template.classified else None))
         if found[-1].gesture != NO_GESTURE:
             break

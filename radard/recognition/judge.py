@@ -12,7 +12,7 @@ from radard.recognition.spotter import OVERLAP_S, Candidate
 
 class Judge:
     def __init__(self, model: Model, sensitivity: float) -> None:
-        self._labels, self._reach = model.labels, read_score(model.parts[SCORE_PART]).reach
+        self._reach = read_score(model.parts[SCORE_PART]).reach
         self.sensitivity = sensitivity
         # The end of the last motion that was accepted or ignored, and of the last that was rejected.
         self.consumed_until_s = self._rejected_until_s = -math.inf
@@ -29,7 +29,7 @@ class Judge:
     def feed(self, candidate: Candidate) -> Gesture | Rejection | None:
         if candidate.start_s < self.consumed_until_s - OVERLAP_S:
             return None
-        if candidate.prediction.log_odds >= self.least_log_odds:
+        if candidate.prediction.log_odds >= self.least_log_odds + candidate.margin:
             self.consumed_until_s = candidate.end_s
         elif candidate.final and (candidate.start_s + candidate.end_s) / 2 > self._rejected_until_s:
             self._rejected_until_s = candidate.end_s

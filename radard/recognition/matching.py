@@ -4,6 +4,7 @@ A path earns, at each step, its similarity less its template's cost for that ste
 that overlap, the longer one scores more, and a short gesture does not win inside a long one.
 """
 
+import math
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -12,19 +13,29 @@ from itertools import islice
 import numpy as np
 
 from radard.events import NO_GESTURE
-from radard.recognition.front_end.log_snr import resampling
 from radard.recognition.templates import LONGEST_STEPS, Template
 from radard.stream import Floats
 
 # Stored scores were fitted with these, so a change needs a new model format.
 # This is for staying on a template's step, or skipping one.
 WARP_COST = 0.15
-# A match is looked at from this many steps after its end, and for the last time at this many.
-FIRST_LOOK, LAST_LOOK = 2, 8
+_WARP_COST = np.array(WARP_COST, np.float32)
+# The steps after a match's end at which it is looked at. The score is fitted from the first full look on.
+FIRST_LOOK = 1
+FULL_LOOK = 2
+LAST_LOOK = 8
 # It is held while a path of another gesture has this share of its score, and has not lost this much.
-CONTEST_SHARE, FAILING_LOSS, LONGEST_HOLD_STEPS = 0.5, 0.5, 40
-# A hand hardly ever takes less than this share of its template's time.
-BRISK_SHARE = 0.7
+CONTEST_SHARE = 0.5
+FAILING_LOSS = 0.5
+LONGEST_HOLD_STEPS = 40
+# For waking: the score from which a path is worth it, the shares of the best path's score from which an
+# ended match or another path may still win, and the most that a failing path usually loses in a step.
+PROMISING_SCORE = 1.0
+NEAR_LEADER_SHARE = 0.7
+NEAR_PATH_SHARE = 0.9
+FAST_LOSS = 0.17
+# Such another path cuts the wait for the best to no less than this.
+PATIENT_STEPS = 2
 # Two cells before each template stop a path from running on from the template before. The second starts one.
 LEAD = 2
 
@@ -41,23 +52,56 @@ class Match:
     contender: float = 0.0
     # Whether it has to wait for that one.
     contested: bool = False
-    # Set once nobody wants another look at it.
-    spent: bool = False
+    # Cleared once another look is unlikely to make a gesture of it.
+    hopeful: bool = True
 
     @property
     def start(self) -> int:
         return self.stop - len(self.path)
 
 
-def advance(before: Floats, gains: Floats, after: Floats) -> None:
-    """One step of the stream. A path may skip a cell, or stay on one once, so its slope is a half to two.
+@dataclass
+class _Leader:
+    """The best match that has ended lately."""
+
+    score: float
+    number: int
+    label: int
+    stop: int
+    # For each label, the score with which it would take the lead.
+    to_beat: list[float]
+    # The score of the best path of another gesture: now, and at most since this ended.
+    contender: float = 0.0
+    top_contender: float = 0.0
+    # Traced at its first look.
+    match: Match | None = None
+
+    @property
+    def contest(self) -> float:
+        """What the contender has yet to lose before this may be announced."""
+        return self.contender - max(self.top_contender - FAILING_LOSS, CONTEST_SHARE * self.score)
+
+
+def _best_other(scores: list[float], label: int) -> float:
+    return max([0.0, *scores[:label], *scores[label + 1 :]])
+
+
+def warp(gains: Floats, before: Floats, starts: Floats | float = -np.inf) -> Floats:
+    """A row for each step of gains. A path may skip a cell, or stay on one once: its slope is a half to two.
 
     A row holds two scores for each cell: of the best path, and of the best that has only just arrived there.
+    `starts` are the scores with which new paths begin.
     """
-    warped = before - WARP_COST
-    arrived = np.maximum(warped[0, :-2], before[0, 1:-1], out=after[1, 2:])
-    np.maximum(arrived, warped[1, 2:], out=after[0, 2:])
-    after += gains
+    rows = np.empty((len(gains) + 1, *before.shape), np.float32)
+    rows[0], rows[1:] = before, gains[:, None]
+    # Making a view costs as much as the arithmetic, so few are made at each step.
+    warped, reached = np.full((2, *before.shape), -np.inf, np.float32)
+    skipping, staying, best, arrived = warped[0, :-2], warped[1, 2:], reached[0, 2:], reached[1, 2:]
+    for row, advancing in zip(rows[1:], rows[:, 0, 1:-1], strict=False):
+        np.subtract(before, _WARP_COST, warped)
+        np.maximum(np.maximum(skipping, advancing, out=arrived), staying, out=best)
+        before = np.maximum(np.add(row, reached, row), starts, out=row)
+    return rows[1:]
 
 
 def trace(rows: Iterable[Floats], cell: int, first: int) -> list[int]:
@@ -75,18 +119,10 @@ def trace(rows: Iterable[Floats], cell: int, first: int) -> list[int]:
 
 def warp_whole(gains: Floats) -> Floats:
     """The rows of paths from the first cell at the first step, for gains of (steps, cells, sequences)."""
-    gains = np.pad(gains, ((0, 0), (LEAD, 0), (0, 0)))
-    rows = np.full((len(gains), 2, *gains.shape[1:]), -np.inf, np.float32)
-    rows[0, :, LEAD] = gains[0, LEAD]
-    for step in range(1, len(gains)):
-        advance(rows[step - 1], gains[step], rows[step])
-    return rows
-
-
-def stretch(values: Floats, length: int) -> Floats:
-    """Evenly, along the first axis."""
-    places = (np.arange(len(values)) + 0.5) / len(values)
-    return resampling(places, (np.arange(length) + 0.5) / length).T @ values
+    first = np.full((2, LEAD + gains.shape[1], gains.shape[2]), -np.inf, np.float32)
+    first[:, LEAD] = gains[0, 0]
+    led = np.concatenate((np.zeros((len(gains) - 1, LEAD, gains.shape[2]), np.float32), gains[1:]), axis=1)
+    return np.concatenate((first[None], warp(led, first)))
 
 
 class Matcher:
@@ -104,25 +140,19 @@ class Matcher:
         for first, each in zip(self._firsts, self._templates, strict=True):
             self._embeddings[:, first : first + len(each.embeddings)] = each.weight * each.embeddings.T
             self._costs[first : first + len(each.costs)] = each.weight * each.costs
-        self.labels, self._groups, self._label_of = np.unique(
-            [each.label for each in self._templates], return_index=True, return_inverse=True
-        )
+        labels = [each.label for each in self._templates]
+        self.labels = sorted(set(labels))
+        self._label_of = np.searchsorted(self.labels, labels)
+        self._groups = self._label_of.searchsorted(range(len(self.labels)))
+        self._label_firsts = self._firsts[self._groups]
         self._rows = deque([self._start], LONGEST_STEPS + LONGEST_HOLD_STEPS)
         self._ends: deque[list[float]] = deque([[0.0] * len(self.labels)], LAST_LOOK)
+        # For each label, the score of its best path.
+        self._lives = self._ends[0]
         self._count = 0
-        # The best match that has ended lately: its score, template and stop; and it, once it has been traced.
-        self._leader: tuple[float, int, int] | None = None
-        self._match: Match | None = None
-        # The most that a path of another gesture has scored since then.
-        self._top_contender = 0.0
-        # For each label, the score with which it would take the lead.
-        self._to_beat: list[float] = []
-        # For each cell, the steps that a brisk hand needs to finish its template.
-        cell = np.arange(cells)
-        self._to_go = (self._lasts[self._lasts.searchsorted(cell)] - cell) * BRISK_SHARE + FIRST_LOOK
-        lengths = self._lasts + 1 - self._firsts
-        usual = min(lengths[self._label_of == label].mean() for label in range(len(self.labels)))
-        self._briefest = min(usual * BRISK_SHARE, LAST_LOOK) + FIRST_LOOK
+        self._leader: _Leader | None = None
+        # For each cell, the steps left in its template.
+        self._to_go = self._lasts[self._lasts.searchsorted(np.arange(cells))] - np.arange(cells)
 
     @property
     def leading(self) -> bool:
@@ -132,78 +162,73 @@ class Matcher:
     @property
     def nearest(self) -> str:
         """The gesture that has matched best in the last moments, however badly."""
-        scores = np.where(self.labels == NO_GESTURE, -np.inf, np.max(self._ends, axis=0))
-        return str(self.labels[scores.argmax()])
+        scores = dict(zip(self.labels, map(max, zip(*self._ends, strict=True)), strict=True))
+        return max(scores, key=lambda label: -math.inf if label == NO_GESTURE else scores[label])
 
     @property
     def steps_to_go(self) -> float:
-        """Until a match may be due its first look, or its next."""
-        row = self._rows[-1][0]
-        steps = float(self._to_go[row >= max(row.max() / 2, FAILING_LOSS)].min(initial=self._briefest))
-        if self._leader and not (self._match and self._match.spent):
-            return min(steps, max(1, self._leader[2] + FIRST_LOOK - self._count))
-        return steps
+        """Until a gesture that is under way is expected to be announced. It decides only when to wake."""
+        row, leader = self._rows[-1][0], self._leader
+        if (top := max(self._lives)) < PROMISING_SCORE:
+            return math.inf
+        if leader and leader.score > NEAR_LEADER_SHARE * top:
+            if leader.contest > 0:
+                return math.ceil(leader.contest / FAST_LOSS)
+            if leader.match and (leader.match.hopeful or leader.score >= top):
+                return 1 if leader.match.hopeful else math.inf
+        soonest = min(self._to_go[row >= NEAR_PATH_SHARE * top].tolist())
+        return max(soonest, min(self._to_go.item(row.argmax()), PATIENT_STEPS)) + FIRST_LOOK
 
     def feed(self, embeddings: Floats) -> Iterator[Match | None]:
         """For each step, the match that is due a look."""
         rows, before = self._warp(embeddings, self._rows[-1]), self._ends[-1]
-        ends = np.maximum.reduceat(rows[:, 0, self._lasts], self._groups, axis=1).tolist()
-        lives = np.maximum.reduceat(rows[:, 0], self._firsts[self._groups], axis=1).tolist()
+        ends = np.maximum.reduceat(rows[:, 0].take(self._lasts, axis=1), self._groups, axis=1).tolist()
+        lives = np.maximum.reduceat(rows[:, 0], self._label_firsts, axis=1).tolist()
         for row, ended, live in zip(rows, ends, lives, strict=True):
             self._count += 1
             self._rows.append(row)
             self._ends.append(ended)
-            best = max(ended)
-            label = ended.index(best)
-            if best > max(0.0, before[label], self._to_beat[label] if self._leader else 0.0):
-                self._leader, self._match = (best, int(row[0, self._lasts].argmax()), self._count), None
-                # A longer match takes over only if its further steps have added to it.
-                self._to_beat = [best if n == label else max(best, each) for n, each in enumerate(live)]
-                self._top_contender = 0.0
-            before = ended
-            if self._leader:
-                label = int(self._label_of[self._leader[1]])
-                self._top_contender = max(self._top_contender, 0.0, *live[:label], *live[label + 1 :])
-            yield self._look(live) if self._leader and self._count - self._leader[2] >= FIRST_LOOK else None
+            if (best := max(ended)) > 0:
+                label = ended.index(best)
+                if best > before[label] and (not self._leader or best > self._leader.to_beat[label]):
+                    # A longer match takes over only if its further steps have added to it.
+                    to_beat = [best if n == label else max(best, each) for n, each in enumerate(live)]
+                    number = int(row[0].take(self._lasts).argmax())
+                    self._leader = _Leader(best, number, label, self._count, to_beat)
+            before, self._lives = ended, live
+            yield self._look(self._leader, live) if self._leader else None
 
     def best(self, embeddings: Floats) -> list[Match]:
         """Each label's best match in these steps, which are not part of the stream; the best first."""
         rows = self._warp(embeddings, self._start)
         ends, found = rows[:, 0, self._lasts], []
-        scores = np.maximum.reduceat(ends.max(axis=0), self._groups)
-        for label, score in enumerate(scores.tolist()):
+        scores = np.maximum.reduceat(ends.max(axis=0), self._groups).tolist()
+        for label, score in enumerate(scores):
             own = np.where(self._label_of == label, ends, -np.inf)
             step, number = divmod(int(own.argmax()), own.shape[1])
             path = trace(rows[:step][::-1], int(self._lasts[number]), int(self._firsts[number]))
-            rival = float(np.delete(scores, label).max(initial=0))
-            found.append(Match(self._templates[number], score, step + 1, path, rival))
+            found.append(Match(self._templates[number], score, step + 1, path, _best_other(scores, label)))
         return sorted(found, key=lambda match: -match.score)
 
     def _warp(self, embeddings: Floats, before: Floats) -> Floats:
-        gains = embeddings @ self._embeddings
+        gains = embeddings.dot(self._embeddings)
         gains -= self._costs
-        rows = np.full((len(gains), *before.shape), -np.inf, np.float32)
-        for gain, row in zip(gains, rows, strict=True):
-            advance(before, gain, row)
-            before = np.maximum(row, self._blank, out=row)
-        return rows
+        return warp(gains, before, self._start)
 
-    def _look(self, live: list[float]) -> Match | None:
-        assert self._leader
-        score, number, stop = self._leader
-        label, waited = int(self._label_of[number]), self._count - stop
-        if not (match := self._match):
+    def _look(self, leader: _Leader, live: list[float]) -> Match | None:
+        leader.contender = _best_other(live, leader.label)
+        leader.top_contender = max(leader.top_contender, leader.contender)
+        if (waited := self._count - leader.stop) < FIRST_LOOK:
+            return None
+        if not (match := leader.match):
             rows = islice(reversed(self._rows), waited + 1, waited + LONGEST_STEPS)
-            path = trace(rows, int(self._lasts[number]), int(self._firsts[number]))
-            match = self._match = Match(self._templates[number], score, stop, path)
-            match.rival = max(
-                0.0, *(s for ended in self._ends for s in (*ended[:label], *ended[label + 1 :], 0.0))
-            )
-        contender = max(0.0, 0.0, *live[:label], *live[label + 1 :])
-        failing = max(self._top_contender - FAILING_LOSS, CONTEST_SHARE * score)
-        match.contested = contender > failing and waited < LONGEST_HOLD_STEPS
+            path = trace(rows, int(self._lasts[leader.number]), int(self._firsts[leader.number]))
+            match = leader.match = Match(self._templates[leader.number], leader.score, leader.stop, path)
+        if waited <= FULL_LOOK:
+            match.rival = max(_best_other(ended, leader.label) for ended in self._ends)
+        match.contested = leader.contest > 0 and waited < LONGEST_HOLD_STEPS
         # A path that has failed says no more against it than one that never came near.
-        match.contender = min(contender, CONTEST_SHARE * score)
+        match.contender = min(leader.contender, CONTEST_SHARE * leader.score)
         if waited >= LAST_LOOK and not match.contested:
             self._leader = None
         return match

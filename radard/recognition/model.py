@@ -32,7 +32,8 @@ FORMAT_VERSION = 3
 HEADER_NAME = "model.json"
 MAX_MODEL_BYTES = 256 << 20
 SUFFIX = ".model"
-ENCODER_PART, SCORE_PART = "encoder.npz", "score.npz"
+ENCODER_PART = "encoder.npz"
+SCORE_PART = "score.npz"
 
 Method = Literal["embedding", "knn", "cnn"]
 Wait = Annotated[float, msgspec.Meta(gt=0, le=2)]

@@ -6,6 +6,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import lru_cache
 
+import numpy as np
+
 from radard.events import NO_GESTURE, Finding, Gesture, Reason, Rejection, Window
 from radard.recognition.front_end.chain import FrontEnd
 from radard.recognition.front_end.frames import Frames
@@ -18,6 +20,10 @@ from radard.stream.health.clipping import ClippingWatch
 
 # Longer blocks are taken in pieces, which bounds memory.
 PIECE_S = 10.0
+# Few gestures are shorter, so one is seldom over before it is seen. More would slow a fault's diagnosis too.
+LONGEST_WAIT_S = 0.48
+# For a batch that comes a little short.
+SLACK_S = 0.003
 WINDOW_S = 1.0
 WINDOW_STEP_S = 0.1
 # A window is judged once most gestures that end with it would have been announced.
@@ -61,8 +67,8 @@ class Recogniser:
 
     @property
     def batching_delay_s(self) -> float:
-        """Hardly any gesture can be found sooner than this from now, so samples may wait that long."""
-        return min(spotter.batching_delay_s for spotter in self._spotters)
+        """No gesture is expected sooner than this from now, so samples may wait that long."""
+        return min(LONGEST_WAIT_S, min([spotter.due_s for spotter in self._spotters]) - self.now_s + SLACK_S)
 
     def feed(self, item: Samples | Gap) -> list[Finding]:
         findings: list[Finding] = []
@@ -110,13 +116,16 @@ class Recogniser:
         self._brief_spotters()
         frames = [front_end.feed(samples) for front_end in self._front_ends]
         found: list[Iterable[Candidate | Finding]] = [*map(Spotter.feed, self._spotters, frames)]
-        found += [self._watch(frames[0], self._front_ends[0].look_ahead_s)] if len(frames[0]) else []
-        return [each for item in heapq.merge(*found, key=_due_s) for each in self._pass(item)]
+        if len(frames[0]) and (windows := self._watch(frames[0], self._front_ends[0].look_ahead_s)):
+            found.append(windows)
+        items = heapq.merge(*found, key=_due_s) if len(found) > 1 else found[0]
+        return [each for item in items for each in self._pass(item)]
 
     def _watch(self, frames: Frames, look_ahead_s: float) -> list[Finding]:
         """Notes any motion, and gives a blank window for each one that falls due in these frames."""
-        if frames.log_snr.max() > MOTION_LEVEL:
-            self.last_motion_s = float(frames.times_s[frames.log_snr.max(axis=1) > MOTION_LEVEL][-1])
+        peaks = np.maximum.reduce(frames.log_snr, axis=1).tolist()
+        if moving := [number for number, peak in enumerate(peaks) if peak > MOTION_LEVEL]:
+            self.last_motion_s = frames.times_s.item(moving[-1])
         if self._windows_from_s is None:
             self._windows_from_s = float(frames.times_s[0]) - look_ahead_s + WINDOW_S + WINDOW_LAG_S
         if not self.windows:

@@ -3,18 +3,19 @@
 import math
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Protocol
+from itertools import accumulate, pairwise
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from radard.recognition.arrays import read_arrays
-from radard.recognition.encoder import GESTURE, HALF_WIDTH, HAND, LENGTHS, RESTS, Steps
+from radard.recognition.encoder import GESTURE, HALF_WIDTH, HAND, LENGTHS, RESTS, STATES, Steps
 from radard.recognition.matching import LAST_LOOK, Match
-from radard.stream import Floats
+from radard.stream import Floats, StreamFormat
 
 # The steps before a match that show how it began, and how lively the room is.
-RUN_UP_STEPS, ROOM_STEPS = 12, 500
+RUN_UP_STEPS = 12
+ROOM_STEPS = 500
 # In nepers: a level that noise alone seldom passes.
 QUIET = 1.8
 INPUTS = (
@@ -28,47 +29,33 @@ INPUTS = (
 )
 
 
-class Sensing(Protocol):
-    """A stream's format, or its frames."""
-
-    @property
-    def wavelength_m(self) -> float: ...
-    @property
-    def quadrature(self) -> bool: ...
-    @property
-    def receivers(self) -> int: ...
-
-
-def describe_match(match: Match, steps: Steps, stream: Sensing) -> list[float]:
+def describe_match(match: Match, steps: Steps, stream: StreamFormat) -> list[float]:
     """The first of the INPUTS, from steps that end with the match."""
     template, path = match.template, np.array(match.path)
     count = len(path)
-    products = steps.embeddings[-count:] * template.embeddings[path]
-    similar, expected = products.reshape(count, 2, HALF_WIDTH).sum(axis=2), template.expected[path]
-    excess = (similar - expected).sum(axis=1)
-    sums, third = np.concatenate(([0], excess.cumsum())), max(1, count // 3)
-    stretches = (sums[third:] - sums[:-third]) / third
+    own = steps[-count:]
+    products = (own.embeddings * template.embeddings[path]).reshape(count, 2, HALF_WIDTH)
+    similar, expected = products.sum(axis=2), template.expected[path]
+    excess = (similar - expected).sum(axis=1).tolist()
+    sums, third = [0.0, *accumulate(excess)], max(1, count // 3)
+    stretches = [(after - before) / third for before, after in zip(sums, sums[third:], strict=False)]
     stretch = math.log(count / len(template.embeddings))
-    states = steps.states[-count:].mean(axis=0).tolist()
-    snr, level = echo_levels(steps[-count:])
+    means = (np.concatenate((similar, expected, own.states), axis=1).sum(axis=0) / count).tolist()
+    states = means[-len(STATES) :]
+    snr, level = echo_levels(own)
     # A changed gain moves only the level, and more noise only the ratio, so the two must agree.
     versus = [snr - template.snr_nepers, level - template.level_nepers]
     has_lesson = not math.isnan(versus[0])
     before, calm = steps.levels[:-count, 0][-ROOM_STEPS:], 1 - steps.states[:-count, GESTURE][-ROOM_STEPS:]
     weight = float(calm.sum()) + RUN_UP_STEPS
     return [
-        *similar.mean(axis=0).tolist(),
-        *expected.mean(axis=0).tolist(),
+        *means[: -len(STATES)],
         1 / template.examples,
-        *(stretches[0], stretches[len(stretches) // 2], stretches[-1], excess[-1], stretches.min()),
+        *(stretches[0], stretches[len(stretches) // 2], stretches[-1], excess[-1], min(stretches)),
         math.log(template.spread),
-        *(math.asinh(each / template.spread) for each in (excess.mean(), stretches.min())),
-        *(
-            math.log(len(template.embeddings)),
-            stretch,
-            abs(stretch),
-            np.count_nonzero(np.diff(path) != 1) / count,
-        ),
+        *(math.asinh(each / template.spread) for each in (sums[-1] / count, min(stretches))),
+        *(math.log(len(template.embeddings)), stretch, abs(stretch)),
+        sum(after - before != 1 for before, after in pairwise(match.path)) / count,
         *(_logit(states[GESTURE]), _logit(template.objectness), states[HAND]),
         *(min(snr, 7), has_lesson),
         *((_bounded(min(max(versus), 0)), _bounded(max(min(versus), 0))) if has_lesson else (0, 0)),
@@ -85,7 +72,7 @@ def describe_end(match: Match, steps: Steps, waited: int) -> list[float]:
     """The rest of the INPUTS, from steps that end so many after the match."""
     rests, count = steps.rests[-1].tolist(), len(match.path)
     length = int(LENGTHS.searchsorted(count))
-    levels = steps.levels[-count - waited :, 0]
+    levels = steps.levels[-count - waited :, 0].tolist()
     return [
         waited / LAST_LOOK,
         min((match.score - match.rival) / (count + 4), 0.3),
@@ -93,15 +80,16 @@ def describe_end(match: Match, steps: Steps, waited: int) -> list[float]:
         _logit(sum(rests[max(0, waited - 2) : min(waited + 3, RESTS)])),
         _logit(1 - rests[RESTS]),
         _logit(sum(steps.lengths[-1, max(0, length - 2) : length + 2].tolist())),
-        _bounded(float(levels[:count].mean() - levels[-2:].mean())),
+        _bounded(sum(levels[:count]) / count - sum(levels[-2:]) / len(levels[-2:])),
         _logit(float(steps.states[-1, GESTURE])),
     ]
 
 
 def echo_levels(steps: Steps) -> tuple[float, float]:
     """In nepers: over the noise, and in the sensor's own units."""
-    snr = math.log(float(np.exp(steps.levels[:, 0]).mean()))
-    return snr, snr + float(steps.levels[:, 1].mean())
+    snrs, noises = steps.levels.T.tolist()
+    snr = math.log(sum(map(math.exp, snrs)) / len(snrs))
+    return snr, snr + sum(noises) / len(noises)
 
 
 def _logit(probability: float) -> float:

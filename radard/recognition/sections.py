@@ -7,10 +7,10 @@ from functools import cached_property
 import numpy as np
 
 from radard.errors import RadardError
-from radard.recognition.encoder import GESTURE, RESTS, STEP_FRAMES, STEP_S, Encoder, Steps, observe
+from radard.recognition.encoder import GESTURE, RESTS, STEP_S, Encoder, Steps, observe
 from radard.recognition.front_end.chain import FrontEnd
 from radard.recognition.front_end.frames import Frames, join
-from radard.recognition.front_end.stft import Transform
+from radard.recognition.front_end.stft import STEP_FRAMES, Transform
 from radard.recognition.model import ENCODER_PART, shipped_parts
 from radard.recognition.motion.motion import Motion
 from radard.recordings.recording import BLOCK_SAMPLES, Annotation, Recording
@@ -21,9 +21,11 @@ PREVIEW_S = 3.0
 ABRUPT_S = 0.3
 LEAD_STEPS = 30
 # At either end of an annotation, movement under this share of the peak is the hand getting ready or settling.
-GESTURE_SHARE, FAINT_MPS = 0.25, 0.06
+GESTURE_SHARE = 0.25
+FAINT_MPS = 0.06
 # A long take is read in sections, which bounds memory. They overlap by more than a gesture's length.
-SECTION_S, OVERLAP_S = 120.0, 20.0
+SECTION_S = 120.0
+OVERLAP_S = 20.0
 
 
 def take_frames(
@@ -38,7 +40,7 @@ def take_frames(
 
 
 def step_times_s(frames: Frames) -> np.ndarray:
-    """The middle of each whole step."""
+    """The middle of each step."""
     return frames.times_s[1::STEP_FRAMES] - frames.hop_s * frames.time_scale / 2
 
 
@@ -72,7 +74,7 @@ class Section:
     @cached_property
     def activity(self) -> Floats:
         """For each step, roughly in m/s."""
-        moving: Floats = self.frames.activity[: len(self) * STEP_FRAMES].reshape(-1, STEP_FRAMES).mean(axis=1)
+        moving: Floats = self.frames.activity.reshape(-1, STEP_FRAMES).mean(axis=1)
         return moving
 
     def span(self, start_s: float, end_s: float) -> slice:

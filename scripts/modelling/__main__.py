@@ -29,7 +29,8 @@ SOURCES = (
     *("radard/recognition/dial/features.py", "scripts/modelling/dial*.py"),
     *(f"scripts/modelling/{n}.py" for n in ("echoes", "scenes", "corpus", "batches", "descent", "encoder")),
 )
-DIAL_PART, DIAL_EFFORT = "dial.npz", 3
+DIAL_PART = "dial.npz"
+DIAL_EFFORT = 3
 CARRIERS_HZ = {"taps": (5e9, 82e9), "hand": (5e9, 82e9), "shapes": (5e9, 7e9)}
 
 

@@ -19,7 +19,8 @@ from .scenes import Scene
 PAIRED_TAKES = {"invented": 6, "taps": 2, "hand": 1, "shapes": 3}
 STRETCHES = {"taps": 2, "hand": 1, "shapes": 5, "bodies": 4, "things": 2, "bystanders": 6}
 STRETCH_STEPS = 130
-PAIRS_PER_TAKE, ANCHORS_PER_PERFORMANCE = 3, 7
+PAIRS_PER_TAKE = 3
+ANCHORS_PER_PERFORMANCE = 7
 # Two performances may be out of line by this many steps.
 SLIPS = np.arange(-1, 2)
 TWIN_SHARE = 0.2

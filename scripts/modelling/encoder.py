@@ -13,7 +13,8 @@ from .batches import UNLABELLED, Batch, Batches
 from .descent import descend
 from .echoes import CLASSES, NO_CLASS
 
-WIDTH, STEPS = 128, 9000
+WIDTH = 128
+STEPS = 9000
 # Steps of a batch that an anchor must tell from its partner: within gestures, and anywhere.
 NEGATIVES = (768, 512)
 INVERSE_TEMPERATURE = 10.0
@@ -22,7 +23,8 @@ OTHER_MOMENT = 0.3
 # The cost of the mean similarity of a take's unlike moments, which the sensor alone would give.
 SAME_TAKE_COST = 10.0
 # Each shipped variant has a centre for so many parts of it. Other motion must stay under this similarity.
-PHASES, OTHER_SIMILARITY = 4, 0.4
+PHASES = 4
+OTHER_SIMILARITY = 0.4
 
 
 class Network(nn.Module):

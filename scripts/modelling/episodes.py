@@ -10,7 +10,7 @@ import numpy as np
 from radard.learning.training.templates import LEAST_SIMILARITY, make_templates
 from radard.progress import progress
 from radard.recognition.encoder import HALF_WIDTH, STEP_S, Encoder, Steps
-from radard.recognition.matching import LAST_LOOK, Match, Matcher
+from radard.recognition.matching import FULL_LOOK, LAST_LOOK, Match, Matcher
 from radard.recognition.score import INPUTS, describe_end, describe_match, echo_levels
 from radard.recognition.sections import trim
 from radard.recognition.spotter import OVERLAP_S
@@ -38,7 +38,8 @@ ROOMS_PER_LESSON = 3
 OVERLAP_STEPS = round(OVERLAP_S / STEP_S)
 LEAST_LESSON_NEPERS = 2.3
 # Of each shipped variant: the examples, and the templates that they become.
-SHIPPED_EXAMPLES, SHIPPED_TEMPLATES = 400, {"taps": 5, "hand": 2, "shapes": 14}
+SHIPPED_EXAMPLES = 400
+SHIPPED_TEMPLATES = {"taps": 5, "hand": 2, "shapes": 14}
 IRREGULAR_DETAIL = 0.3
 # A match is right, takes all or part of another gesture for its own, or lies where there is no gesture.
 RIGHT, WRONG, STRAY, DOUBTFUL = range(4)
@@ -75,7 +76,7 @@ def shipped_templates(name: str, takes: Sequence[Sequence[Scene]], encoder: byte
             steps = encode(scene, encoder)
             for start, stop, what, _ in wanted:
                 if echo_levels(steps[start:stop])[0] > LEAST_LESSON_NEPERS + 1:
-                    examples[what].append(Steps.join([_example(scene, steps, start, stop, rng)]))
+                    examples[what].append(_example(scene, steps, start, stop, rng).copy())
     return [
         replace(
             template if regular(what) else _by_context(template), snr_nepers=math.nan, level_nepers=math.nan
@@ -187,7 +188,7 @@ def _run(model: str, templates: Sequence[Template], scene: Scene, steps: Steps, 
     rows, truths, labels, motions = [], [], [], []
     last, inputs, truth, motion, until = None, list[float](), STRAY, 0, 0
     for now, match in enumerate(Matcher(templates).feed(steps.embeddings), 1):
-        if not match or match.contested:
+        if not match or match.contested or now - match.stop < FULL_LOOK:
             continue
         if match is not last:
             last, truth = match, _truth(match, gestures, known)

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from radard.recognition.encoder import STEP_FRAMES, observe
+from radard.recognition.encoder import observe
 from radard.recognition.front_end.chain import FrontEnd
 from radard.recognition.front_end.log_snr import ROWS
+from radard.recognition.front_end.stft import STEP_FRAMES
 from radard.recognition.sections import Section
 from radard.simulator import VOCABULARIES
 from radard.simulator.actor import log_uniform
@@ -19,7 +20,8 @@ from .echoes import BANDS, Take
 
 LEAST_MOVING_MPS = 0.05
 # A gesture under these is too faint to ask for, and too like a gesture to forbid.
-LEAST_PEAK_NEPERS, LEAST_OVER_OTHERS = 2.2, 0.5
+LEAST_PEAK_NEPERS = 2.2
+LEAST_OVER_OTHERS = 0.5
 GESTURE = np.dtype([("start", int), ("stop", int), ("what", int), ("clear", bool)])
 
 

@@ -12,6 +12,7 @@ from radard.events import Gesture, Rejection, Window
 from radard.learning.training import train
 from radard.recognition.model import load_model
 from radard.recognition.recogniser import Recogniser
+from radard.recognition.spotter import EARLY_MARGIN
 from radard.simulator import Scene, simulate
 from radard.stream import Gap, StreamFormat
 from tests.rig.echoes import FORMAT, act, findings, gestures, noise, spaced, tone
@@ -30,7 +31,20 @@ def test_each_gesture_gives_one_event_soon_after_it_ends(tap_model):
     for event, span in zip(found, TAKE.annotations, strict=True):
         assert event.start_s == pytest.approx(span.start / 2000, abs=0.06)
         assert event.end_s == pytest.approx(span.stop / 2000, abs=0.06)
-        assert 0.05 < event.emitted_s - span.stop / 2000 < 0.3
+        assert 0.02 < event.emitted_s - span.stop / 2000 < 0.3
+
+
+def test_a_sure_gesture_comes_a_step_sooner_than_a_doubtful_one(tap_model):
+    def first(offset):
+        templates = [replace(each, offset=each.offset + offset) for each in tap_model.templates]
+        found = findings(tap_model.with_templates(templates), act(spaced(["tap_out"]), seed=1).samples)
+        return next(each for each in found if isinstance(each, Gesture))
+
+    sure = first(0)
+    log_odds = np.log(sure.confidence / (1 - sure.confidence))
+    doubtful = first(EARLY_MARGIN - 0.1 - log_odds)
+    assert doubtful.end_s == sure.end_s
+    assert doubtful.emitted_s - sure.emitted_s == pytest.approx(0.04)
 
 
 @given(
@@ -61,17 +75,21 @@ def test_an_event_needs_no_sample_after_emitted_s_and_none_comes_before_batching
     assert promised_s <= recogniser.now_s + 0.061
 
 
-def test_samples_that_wait_as_long_as_they_may_delay_no_gesture_much():
+def test_samples_that_wait_as_long_as_they_may_save_most_wake_ups_and_delay_no_gesture_much():
     take = simulate(Scene("taps", seed=1), 30)
     recogniser, at, late_s = Recogniser(load_model("taps"), take.format), 0, []
+    wake_ups = 0
     while at < len(take.samples):
+        wake_ups += 1
         block = take.samples[
             at : (at := at + round(recogniser.batching_delay_s * take.format.sample_rate_hz))
         ]
         found = [each for each in recogniser.feed(block) if isinstance(each, Gesture)]
         late_s += [recogniser.now_s - each.emitted_s for each in found]
     assert len(late_s) >= 27
+    assert np.median(late_s) < 0.01
     assert np.quantile(late_s, 0.95) < 0.15
+    assert wake_ups < 4.5 * take.duration_s
 
 
 @pytest.mark.parametrize(

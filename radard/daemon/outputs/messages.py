@@ -4,7 +4,7 @@ import os
 import sys
 import time
 from collections import Counter
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
 from enum import StrEnum
 from typing import Any, ClassVar, TypeVar
 
@@ -232,5 +232,8 @@ def steady_now_s() -> float:
 
 
 def utc_now(ago_s: float = 0.0) -> str:
-    moment = datetime.now(UTC) - timedelta(seconds=ago_s)
-    return moment.isoformat(timespec="milliseconds").replace("+00:00", "Z")
+    return utc_at(time.time() - ago_s)
+
+
+def utc_at(timestamp_s: float) -> str:
+    return datetime.fromtimestamp(timestamp_s, UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")

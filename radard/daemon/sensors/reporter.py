@@ -7,7 +7,7 @@ from dataclasses import asdict
 
 from radard.daemon.control import protocol
 from radard.daemon.output_list import Outputs
-from radard.daemon.outputs.messages import ChangeMessage, Counters, DialMessage, utc_now
+from radard.daemon.outputs.messages import ChangeMessage, Counters, DialMessage, utc_at
 from radard.daemon.sensors.ring import OVERRUN
 from radard.daemon.sensors.viewers import Viewers
 from radard.events import Finding, Gesture, Reason, Rejection, Window, reject
@@ -22,8 +22,7 @@ class Reporter:
     def __init__(self, name: str, outputs: Outputs) -> None:
         self.log = logging.LoggerAdapter(logging.getLogger(__name__), {"sensor": name})
         self.counters, self.viewers = Counters(), Viewers()
-        # In UTC.
-        self.last_motion: str | None = None
+        self._motion_timestamp_s: float | None = None
         self._name, self._outputs = name, outputs
         self._moved_s = -math.inf
 
@@ -31,8 +30,12 @@ class Reporter:
     def moving(self) -> bool:
         return time.monotonic() - self._moved_s < MOTION_S
 
+    @property
+    def last_motion(self) -> str | None:
+        return None if self._motion_timestamp_s is None else utc_at(self._motion_timestamp_s)
+
     def motion(self, ago_s: float) -> None:
-        self._moved_s, self.last_motion = time.monotonic() - ago_s, utc_now(ago_s)
+        self._moved_s, self._motion_timestamp_s = time.monotonic() - ago_s, time.time() - ago_s
 
     def end_motion(self) -> None:
         self._moved_s = -math.inf

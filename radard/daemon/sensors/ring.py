@@ -16,14 +16,6 @@ OVERRUN = "processing fell behind"
 
 
 @dataclass(slots=True)
-class _Write:
-    count: int
-    arrived_s: float
-    # When the sensor took the first of these samples.
-    taken_s: float
-
-
-@dataclass(frozen=True, slots=True)
 class Chunk:
     """Times are of the newest sample, on the monotonic clock."""
 
@@ -38,11 +30,11 @@ class Ring:
     def __init__(self, stream_format: StreamFormat, wake_reader: Callable[[], None]) -> None:
         self._rate_hz = stream_format.sample_rate_hz
         self.capacity = math.ceil(CAPACITY_S * self._rate_hz)
-        self._buffer = np.zeros((self.capacity, stream_format.receivers), np.complex64)
-        self._start = self._unread = 0
+        self._unread = 0
         # Bounded, since no write is empty and adjacent gaps are joined.
-        self._entries: deque[_Write | Gap] = deque()
-        self._changed = threading.Condition(threading.Lock())
+        self._entries: deque[Chunk | Gap] = deque()
+        self._lock = threading.Lock()
+        self._changed = threading.Condition(self._lock)
         self._wake_reader = wake_reader
         self._wake_at: float = 1
         self._closed = False
@@ -51,23 +43,19 @@ class Ring:
         """When full, waits until the oldest unread samples are `max_wait_s` old; for ever, if None."""
         half = self.capacity // 2
         for first in range(0, len(samples), half):
-            part = samples[first : first + half]
-            with self._changed:
+            # A driver may use its array again.
+            part = np.array(samples[first : first + half], np.complex64, order="C")
+            with self._lock:
                 if self._unread + len(part) > self.capacity:
                     self._make_room(len(part), arrived_s, max_wait_s)
-                at = (self._start + self._unread) % self.capacity
-                before_end = min(len(part), self.capacity - at)
-                self._buffer[at : at + before_end] = part[:before_end]
-                if before_end < len(part):
-                    self._buffer[: len(part) - before_end] = part[before_end:]
                 self._unread += len(part)
-                self._entries.append(_Write(len(part), arrived_s, taken_s + first / self._rate_hz))
+                self._entries.append(Chunk(part, arrived_s, taken_s + (first + len(part)) / self._rate_hz))
                 wake = self._reader_is_due()
             if wake:
                 self._wake_reader()
 
     def write_gap(self, gap: Gap) -> None:
-        with self._changed:
+        with self._lock:
             append_gap(self._entries, gap)
             wake, self._wake_at = self._wake_at < math.inf, math.inf
         if wake:
@@ -75,32 +63,29 @@ class Ring:
 
     def take(self, max_samples: int) -> Chunk | Gap | None:
         """The oldest samples up to the next gap, or that gap; None when empty."""
-        with self._changed:
+        with self._lock:
             if not self._entries:
                 return None
             if isinstance(first := self._entries[0], Gap):
                 self._entries.popleft()
                 return first
-            count = 0
-            while self._entries and count < max_samples and isinstance(write := self._entries[0], _Write):
-                used = min(write.count, max_samples - count)
-                count += used
-                write.count -= used
-                write.taken_s += used / self._rate_hz
-                first = write
-                if not write.count:
+            parts, room = [], max_samples
+            while self._entries and room and isinstance(entry := self._entries[0], Chunk):
+                parts.append(entry.samples[:room])
+                room -= len(parts[-1])
+                entry.samples = entry.samples[len(parts[-1]) :]
+                arrived_s, taken_s = entry.arrived_s, entry.taken_s - len(entry.samples) / self._rate_hz
+                if not len(entry.samples):
                     self._entries.popleft()
-            stop = self._start + count
-            samples = np.concatenate(
-                [self._buffer[self._start : stop], self._buffer[: max(0, stop - self.capacity)]]
-            )
-            self._start, self._unread = stop % self.capacity, self._unread - count
+            self._unread -= max_samples - room
             self._changed.notify()
-            return Chunk(samples, first.arrived_s, min(first.taken_s, first.arrived_s))
+        return Chunk(
+            parts[0] if len(parts) == 1 else np.concatenate(parts), arrived_s, min(taken_s, arrived_s)
+        )
 
     def wake_after(self, samples: int) -> None:
         """Wake the reader, once, when this many samples are unread or a gap comes."""
-        with self._changed:
+        with self._lock:
             self._wake_at = samples
             wake = self._reader_is_due()
         if wake:
@@ -108,7 +93,7 @@ class Ring:
 
     def close(self) -> None:
         """Release a writer that is waiting for room."""
-        with self._changed:
+        with self._lock:
             self._closed = True
             self._changed.notify()
 
@@ -120,7 +105,7 @@ class Ring:
 
     def _make_room(self, count: int, now_s: float, max_wait_s: float | None) -> None:
         if max_wait_s is not None:
-            max_wait_s -= now_s - next(each.arrived_s for each in self._entries if isinstance(each, _Write))
+            max_wait_s -= now_s - next(each.arrived_s for each in self._entries if isinstance(each, Chunk))
         self._changed.wait_for(lambda: self._closed or self._unread + count <= self.capacity, max_wait_s)
         if self._unread + count > self.capacity:
             lost = self._unread + sum(each.lost_samples for each in self._entries if isinstance(each, Gap))

@@ -28,8 +28,6 @@ from radard.stream import Gap, Samples
 
 # After this much work on a backlog, the other sensors get their turn.
 TURN_S = 0.02
-# Any longer would slow the diagnosis of a faulty signal.
-MAX_BATCHING_DELAY_S = 0.44
 
 
 @dataclass(frozen=True)
@@ -95,7 +93,7 @@ class Sensor:
             self._take(item, muted)
         pipeline.stop_dial_if_late()
         # Waking up less often saves most of the daemon's cost.
-        self.source.allow_delay(0.0 if viewers else min(pipeline.batching_delay_s, MAX_BATCHING_DELAY_S))
+        self.source.allow_delay(0.0 if viewers else pipeline.batching_delay_s)
         if report:
             self.status.publish(only_news=True)
 

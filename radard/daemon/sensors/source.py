@@ -34,8 +34,8 @@ BEHIND_S = 0.5
 LONGEST_DRAIN_S = 3.0
 # No link holds samples for longer.
 LONGEST_STALL_S = 60.0
-# The health monitor's window: a longer chunk could hide a fault.
-MAX_CHUNK_S = 0.4
+# A whole batch fits. The health monitor would see too little of a longer chunk.
+MAX_CHUNK_S = 0.55
 
 DEVICE_LOST = "the device was lost"
 FELL_SILENT = "the sensor fell silent"

@@ -32,7 +32,7 @@ class Example:
 
 
 def cut_example(section: Section, span: slice, label: str, recording: int, annotated: bool = True) -> Example:
-    return Example(label, Steps.join([section.steps[span]]), section.motion(span), recording, annotated)
+    return Example(label, section.steps[span].copy(), section.motion(span), recording, annotated)
 
 
 def collect_examples(

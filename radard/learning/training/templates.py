@@ -6,21 +6,29 @@ from collections.abc import Sequence
 import numpy as np
 
 from radard.recognition.encoder import GESTURE, HALF_WIDTH, Steps
-from radard.recognition.matching import LEAD, stretch, trace, warp_whole
+from radard.recognition.front_end.log_snr import stretch
+from radard.recognition.matching import LEAD, trace, warp_whole
 from radard.recognition.score import QUIET, echo_levels
 from radard.recognition.templates import LONGEST_STEPS, Template
 from radard.stream import Floats
 
 # A gesture may be made in several ways, each with a template. Clusters that are this alike are one way.
-MOST_TEMPLATES, SAME_WAY = 8, 0.6
+MOST_TEMPLATES = 8
+SAME_WAY = 0.6
 LEAST_SHARE = 0.12
-CLUSTERING_STEPS, CLUSTERING_ROUNDS, AVERAGING_ROUNDS = 12, 8, 3
+CLUSTERING_STEPS = 12
+CLUSTERING_ROUNDS = 8
+AVERAGING_ROUNDS = 3
 # The similarity in each half, and its spread, that are expected until the examples show otherwise.
-USUAL_SIMILARITY, USUAL_SPREAD = 0.36, 0.1
+USUAL_SIMILARITY = 0.36
+USUAL_SPREAD = 0.1
 # A step counts for a gesture from a share of the expected similarity, and a little more. Any rest matches
 # a lull, so there the share is larger. A lull lies most of the way from the peak down to the noise.
-MOVING_SHARE, LULL_SHARE, LEAST_SIMILARITY = 0.42, 0.8, 0.1
-LULL_DEPTHS, LEAST_RANGE_NEPERS = (0.65, 0.95), 3.0
+MOVING_SHARE = 0.42
+LULL_SHARE = 0.8
+LEAST_SIMILARITY = 0.1
+LULL_DEPTHS = (0.65, 0.95)
+LEAST_RANGE_NEPERS = 3.0
 LEAST_STEPS = 3
 
 

@@ -1,13 +1,12 @@
 """A motion as the network's input, the same in m/s whatever the carrier and sample rate."""
 
-from functools import lru_cache
 from typing import Annotated
 
 import msgspec
 import numpy as np
 
 from radard.recognition.front_end.frames import Frames
-from radard.recognition.front_end.log_snr import KNEE_MPS, ROWS, TOP_MPS, log_snr, regridding, resampling
+from radard.recognition.front_end.log_snr import KNEE_MPS, ROWS, TOP_MPS, log_snr, regridding, stretch
 from radard.recognition.motion.motion import STRETCHES_AFTER, STRETCHES_BEFORE, Motion
 from radard.stream import MAX_RECEIVERS, Floats
 
@@ -60,16 +59,10 @@ def features(motion: Motion, grid: Grid) -> tuple[Floats, float]:
     parts = [log_snr(power, frames.noise, white, regrid), motion.tracks.mean(axis=1)]
     stacked = np.column_stack(parts + _between_receivers(frames, power / frames.noise)).astype(np.float32)
     seen = np.zeros((rows(grid), columns(grid, power.shape[1])), np.float32)
-    seen[: grid.times, : stacked.shape[1]] = _stretching(len(frames), grid.times) @ stacked
+    seen[: grid.times, : stacked.shape[1]] = stretch(stacked, grid.times)
     if grid.surroundings:
         seen[grid.times :, : grid.speeds] = motion.surroundings
     return seen, len(frames) * frames.hop_s
-
-
-@lru_cache(maxsize=64)
-def _stretching(frames: int, times: int) -> Floats:
-    """(times, frames)"""
-    return resampling((np.arange(frames) + 0.5) / frames, (np.arange(times) + 0.5) / times).T
 
 
 def _between_receivers(frames: Frames, snr: Floats) -> list[Floats]:

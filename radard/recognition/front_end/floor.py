@@ -6,8 +6,9 @@ import numpy as np
 
 from radard.stream import Floats
 
-STEP_FRAMES = 24
-MEMORY_STEPS = 20
+# The floor is learned anew after each round.
+ROUND_FRAMES = 24
+MEMORY_ROUNDS = 20
 # Frames overlap, so one in three says nearly as much as all of them.
 STRIDE_FRAMES = 3
 # Motion leaves most bins alone much of the time, so a low quantile sees only what is steady.
@@ -32,21 +33,19 @@ def _noise_mean(power: Floats, scale: float) -> Floats:
 
 
 class NoiseFloor:
-    """The last ten seconds give the floor's shape; until the first step it is flat.
+    """The last ten seconds give the floor's shape; until the first round it is flat.
 
     Each frame can lift all of it at once, which follows a jump in gain or noise and discounts a click.
     """
 
     def __init__(self, receivers: int, bins: int) -> None:
         self.learning = True
-        self._memory = np.empty((receivers, bins, MEMORY_STEPS * STEP_FRAMES // STRIDE_FRAMES), np.float32)
+        self._memory = np.empty((receivers, bins, MEMORY_ROUNDS * ROUND_FRAMES // STRIDE_FRAMES), np.float32)
         self.forget()
 
     def forget(self) -> None:
-        # In double precision, or a signal in raw counts would overflow against it.
-        self._floor = np.full(self._memory.shape[:2], SILENCE)
-        self._live = slice(None)
-        self._frames, self._learn_at = 0, STEP_FRAMES
+        self._set_floor(np.full(self._memory.shape[:2], SILENCE, np.float32), slice(None))
+        self._frames, self._learn_at = 0, ROUND_FRAMES
 
     def feed(self, power: Floats) -> Floats:
         noise = np.empty_like(power)
@@ -57,9 +56,11 @@ class NoiseFloor:
                 kept = part[first::STRIDE_FRAMES].transpose(1, 2, 0)
                 at = (self._frames + first) // STRIDE_FRAMES % self._memory.shape[2]
                 self._memory[..., at : at + kept.shape[2]] = kept
-            lift = _noise_mean(np.divide(part[..., self._live], self._floor[:, self._live]), 1 / LIFT_SLACK)
+            levels = _noise_mean(part[..., self._live] * self._whitening, 1 / LIFT_SLACK)
             # In a quiet room, most live blocks have nothing to lift.
-            if np.count_nonzero(lift > 1):
+            if np.count_nonzero(levels > self._white):
+                # In double precision, or a signal in raw counts would overflow against silence.
+                lift = np.divide(levels, self._white, dtype=float)
                 lift = np.maximum(lift, 1) * np.minimum(np.maximum(lift / 2, 1), LIFT_CAUTION)
                 np.multiply(self._floor, lift[..., None], out=noise[done : done + len(part)])
             else:
@@ -67,12 +68,12 @@ class NoiseFloor:
             done += len(part)
             self._frames += len(part)
             if self._frames == self._learn_at:
-                self._end_step()
+                self._end_round()
         return noise
 
-    def _end_step(self) -> None:
+    def _end_round(self) -> None:
         # A full memory changes slowly.
-        self._learn_at += STEP_FRAMES * (1 if self._frames < MEMORY_STEPS * STEP_FRAMES else 2)
+        self._learn_at += ROUND_FRAMES * (1 if self._frames < MEMORY_ROUNDS * ROUND_FRAMES else 2)
         if not self.learning:
             return
         seen = self._memory[..., : self._frames // STRIDE_FRAMES].copy()
@@ -80,6 +81,10 @@ class NoiseFloor:
         floor = _noise_mean(seen, 1 + CAUTION_FRAMES / seen.shape[-1])
         louder = np.sort(floor[0])[int(LOUDER_QUANTILE * floor.shape[1])]
         [live] = (floor[0] >= louder / DEAD_BAND).nonzero()
-        self._live = slice(live[0], live[-1] + 1)
-        ranked = np.sort(floor[:, self._live])
-        self._floor = np.maximum(floor, ranked[:, ranked.shape[1] // 2, None] + SILENCE)
+        band = slice(live[0], live[-1] + 1)
+        ranked = np.sort(floor[:, band])
+        self._set_floor(np.maximum(floor, ranked[:, ranked.shape[1] // 2, None] + SILENCE), band)
+
+    def _set_floor(self, floor: Floats, live: slice) -> None:
+        self._floor, self._live, self._white = floor, live, np.minimum.reduce(floor, axis=1)
+        self._whitening = self._white[:, None] / floor[:, live]

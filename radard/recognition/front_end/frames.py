@@ -62,8 +62,7 @@ class Frames:
         return len(self.times_s)
 
     def __getitem__(self, span: slice) -> Self:
-        sliced: dict[str, Any] = {name: getattr(self, name)[span] for name in PER_FRAME}
-        return replace(self, **sliced)
+        return type(self)(**vars(self) | {name: vars(self)[name][span] for name in PER_FRAME})
 
     def blank(self, count: int) -> Self:
         """So many frames of nothing, to follow these."""
@@ -76,10 +75,6 @@ class Frames:
             settled=np.ones(count, bool),
             times_s=self.times_s[-1] + np.arange(1, count + 1) * (self.hop_s * self.time_scale),
         )
-
-    @property
-    def receivers(self) -> int:
-        return int(self.spectra.shape[1])
 
     @property
     def snr(self) -> Floats:
@@ -102,5 +97,7 @@ class Frames:
 
 def join(parts: Sequence[Frames]) -> Frames:
     """The parts end to end, in memory of their own."""
-    joined: dict[str, Any] = {name: np.concatenate([getattr(p, name) for p in parts]) for name in PER_FRAME}
-    return replace(parts[0], **joined)
+    joined: dict[str, Any] = {
+        name: np.concatenate([vars(part)[name] for part in parts]) for name in PER_FRAME
+    }
+    return Frames(**vars(parts[0]) | joined)

@@ -34,12 +34,25 @@ def resampling(old: NDArray[np.floating], new: NDArray[np.floating]) -> Floats:
     return matrix
 
 
+@lru_cache(maxsize=256)
+def _stretching(old: int, new: int) -> Floats:
+    return resampling((np.arange(old) + 0.5) / old, (np.arange(new) + 0.5) / new).T
+
+
+def stretch(values: Floats, length: int) -> Floats:
+    """Evenly, along the first axis."""
+    return _stretching(len(values), length) @ values
+
+
 def log_snr(power: Floats, noise: Floats, white: Floats, regrid: Floats) -> Floats:
     """(frames, rows), in nepers of power over the noise.
 
     The floor of a bin also rises with slow motion, so it counts only half, in decibels, and `white` the rest.
     """
-    snr = power / (np.sqrt(noise) * np.sqrt(white))
-    excess = (snr[:, 0] if snr.shape[1] == 1 else snr.mean(axis=1)) - 1
-    levels: Floats = np.log(np.maximum(excess @ regrid + 1, 0.1))
+    snr = np.sqrt(noise)
+    snr *= np.sqrt(white)
+    np.divide(power, snr, out=snr)
+    excess = snr[:, 0] if snr.shape[1] == 1 else snr.mean(axis=1)
+    excess -= 1
+    levels: Floats = np.log(np.maximum(excess.dot(regrid) + 1, 0.1))
     return levels

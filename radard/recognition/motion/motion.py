@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from radard.recognition.front_end.frames import Frames, join
 from radard.recognition.front_end.log_snr import ROWS
@@ -20,27 +21,33 @@ STRONG_SNR = 20.0
 MOST_CIRCULARITY = 0.97
 
 
-def balance(frames: Frames) -> tuple[Frames, bool]:
-    """The frames without their images, and whether I and Q are two channels at all.
+def circularity(frames: Frames) -> NDArray[np.complexfloating] | None:
+    """How far each receiver is out of balance, or None where I and Q are not two channels at all.
 
     An echo's phase is unrelated to that at the opposite speed, but an image's is locked to it.
     """
     if not frames.quadrature:
-        return frames, False
-    spectra, mirrored = frames.spectra, frames.spectra[..., ::-1]
-    fast = slice(spectra.shape[-1] // 2 + SLOW_BINS, None)
-    up, down = spectra[..., fast], mirrored[..., fast]
-    power = np.abs(up) ** 2 + np.abs(down) ** 2
-    noise = frames.noise[..., fast] + frames.noise[..., ::-1][..., fast]
+        return None
+    half = frames.spectra.shape[-1] // 2
+    up, down = (..., slice(half + SLOW_BINS, None)), (..., slice(half - SLOW_BINS - 1, None, -1))
+    powers = np.square(np.abs(frames.spectra))
+    power, noise = powers[up] + powers[down], frames.noise[up] + frames.noise[down]
     # Every strong bin has one vote, so that no single loud frame decides.
     weight = (power > STRONG_SNR * noise) / (power + noise)
-    votes = (weight * power).sum(axis=(0, 2))
-    locked = 2 * (weight * up * down).sum(axis=(0, 2))
+    votes = np.vecdot(weight, power).sum(axis=0)
+    locked = 2 * np.vecdot(weight, frames.spectra[up] * frames.spectra[down]).sum(axis=0)
     if ((np.abs(locked) > MOST_CIRCULARITY * votes) & (votes > PRIOR_BINS)).any():
+        return None
+    return np.asarray(locked / (votes + PRIOR_BINS))
+
+
+def balance(frames: Frames) -> tuple[Frames, bool]:
+    """The frames without their images, and whether they show a direction."""
+    if (shares := circularity(frames)) is None:
         return frames, False
-    circularity = (locked / (votes + PRIOR_BINS))[:, None]
-    leak = (circularity / (1 + np.sqrt(1 - np.abs(circularity) ** 2))).astype(np.complex64)
-    return replace(frames, spectra=(spectra - leak * mirrored.conj()) / np.sqrt(1 + np.abs(leak) ** 2)), True
+    leak = (shares / (1 + np.sqrt(1 - np.abs(shares) ** 2))).astype(np.complex64)[:, None]
+    spectra = (frames.spectra - leak * frames.spectra[..., ::-1].conj()) / np.sqrt(1 + np.abs(leak) ** 2)
+    return replace(frames, spectra=spectra), True
 
 
 # Context kept on either side. No decision comes sooner than this, so it is never the future.
@@ -48,7 +55,8 @@ MARGIN_FRAMES = 3
 # The stretches before a motion and after it that make up its surroundings, in frames from its edges.
 STRETCHES_BEFORE = ((3, 10), (10, 25), (25, 60), (60, 125))
 STRETCHES_AFTER = ((3, 6), (6, 12))
-BEFORE_FRAMES, AFTER_FRAMES = STRETCHES_BEFORE[-1][1], STRETCHES_AFTER[-1][1]
+BEFORE_FRAMES = STRETCHES_BEFORE[-1][1]
+AFTER_FRAMES = STRETCHES_AFTER[-1][1]
 UNSEEN = -1.0
 TRACE_SHARE = 0.03
 

@@ -12,8 +12,9 @@ import numpy as np
 
 from radard.events import Reason
 from radard.recognition.classify import Classifier, Prediction
-from radard.recognition.encoder import STEP_FRAMES, STEP_S
+from radard.recognition.encoder import STEP_S
 from radard.recognition.front_end.frames import Frames, join
+from radard.recognition.front_end.stft import STEP_FRAMES
 from radard.recognition.model import Header
 from radard.recognition.motion.motion import AFTER_FRAMES, BEFORE_FRAMES, Motion
 from radard.recognition.released import Layers
@@ -67,7 +68,6 @@ class Rests:
 
     def _read_ahead(self) -> None:
         frames = self._frames(self._fed // STEP_FRAMES, 1 << 60)
-        frames = frames[: len(frames) - len(frames) % STEP_FRAMES]
         rests, lengths = self._segmenter.feed(frames)
         rested = rests[:, 1:] @ REST_FRAMES[1:] / (rests[:, 1:].sum(axis=1) + 1e-9)
         columns = rests[:, :2].sum(axis=1).tolist(), rests[:, 2:].sum(axis=1).tolist(), rested.tolist()

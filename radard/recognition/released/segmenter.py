@@ -6,9 +6,9 @@ from functools import lru_cache
 import numpy as np
 
 from radard.recognition.arrays import read_arrays
-from radard.recognition.encoder import STEP_FRAMES
 from radard.recognition.front_end.frames import Frames
 from radard.recognition.front_end.log_snr import ROWS
+from radard.recognition.front_end.stft import STEP_FRAMES
 from radard.stream import Floats
 
 SEGMENTER_PART = "finder.npz"

@@ -6,13 +6,13 @@ passes no noise. A clean echo shows the first best, and a noisy one the second.
 """
 
 import math
-from collections import deque
 
 import numpy as np
 from numpy.typing import NDArray
 
 from radard.stream import Floats, Gap, Samples, StreamFormat, split_channels
-from radard.stream.health.faults import CLIPPED_MIN_STEPS, smallest_step
+from radard.stream.health.faults import CLIPPED_MIN_STEPS, Stretch, smallest_step
+from radard.stream.tail import Tail
 
 # Samples are averaged down to as few as this for each cycle of an echo at 1 m/s.
 SAMPLES_PER_CYCLE = 8
@@ -133,7 +133,7 @@ class ClippingAlarm:
     def raised(self) -> bool:
         return self._since_raised_s < ALARM_STANDS_S
 
-    def feed(self, window: Samples | None, window_s: float) -> None:
+    def feed(self, window: Stretch | None, window_s: float) -> None:
         """None is a window with a graver fault."""
         self._since_clipped_s += window_s
         self._since_raised_s += window_s
@@ -142,12 +142,11 @@ class ClippingAlarm:
             return
         # What is hardly larger than a recent clean window is not far past the limits. That saves most work.
         self._clean_swing *= 0.998
-        swing = float(np.ptp(split_channels(window, self._stream.quadrature), axis=1).max())
-        if swing <= 1.3 * self._clean_swing:
+        if window.swing <= 1.3 * self._clean_swing:
             return
-        share = clipped_share(window, self._stream)
+        share = clipped_share(window.samples, self._stream)
         if share < ALARM_SHARE / 10 and self._since_clipped_s > ALARM_WITHIN_S:
-            self._clean_swing = swing
+            self._clean_swing = window.swing
         elif share > ALARM_SHARE:
             if self._since_clipped_s < ALARM_WITHIN_S:
                 self._since_raised_s = 0.0
@@ -159,28 +158,19 @@ class ClippingWatch:
 
     def __init__(self, stream: StreamFormat) -> None:
         self._stream = stream
-        self._position, self._clean_swing = 0, 0.0
-        self._blocks: deque[tuple[int, Samples]] = deque()
+        self._clean_swing = 0.0
+        self._tail = Tail[Samples](KEPT_S * stream.sample_rate_hz)
 
     def feed(self, item: Samples | Gap) -> None:
-        """The block must not be changed afterwards."""
-        oldest = self._position - KEPT_S * self._stream.sample_rate_hz
-        while self._blocks and self._blocks[0][0] + len(self._blocks[0][1]) < oldest:
-            self._blocks.popleft()
-        if isinstance(item, Gap):
-            self._position += item.lost_samples
-        elif len(item):
-            self._blocks.append((self._position, item))
-            self._position += len(item)
+        self._tail.add(item)
 
     def spoils(self, start_s: float, end_s: float) -> bool:
         """Whether a motion between these stream times was clipped too hard to be trusted."""
         start, stop = (round(time_s * self._stream.sample_rate_hz) for time_s in (start_s, end_s))
-        parts = [block[max(0, start - first) : stop - first] for first, block in self._blocks if first < stop]
-        if not (parts and len(samples := np.concatenate(parts))):
+        if not (parts := self._tail.between(start, stop)):
             return False
         # What is smaller than a recent clean motion cannot have reached the limits, which saves most work.
-        swing = float(np.ptp(split_channels(samples, self._stream.quadrature), axis=1).max())
+        swing = Stretch(samples := np.concatenate(parts), self._stream.quadrature).swing
         self._clean_swing *= 0.99
         if swing <= self._clean_swing:
             return False

@@ -53,6 +53,43 @@ def smallest_step(channel: Floats) -> float:
     return float(steps.min(where=steps > 0, initial=np.inf))
 
 
+class Stretch:
+    """Some samples, at least one, with a row for each channel."""
+
+    def __init__(self, samples: Samples, quadrature: bool) -> None:
+        self.samples, self.quadrature = samples, quadrature
+        self.channels = split_channels(samples, quadrature)
+        self.lows: list[float] = np.minimum.reduce(self.channels, axis=1).tolist()
+        self.highs: list[float] = np.maximum.reduce(self.channels, axis=1).tolist()
+
+    @property
+    def swing(self) -> float:
+        """Of the widest channel."""
+        return max([high - low for low, high in zip(self.lows, self.highs, strict=True)])
+
+    def fault(self) -> Problem | None:
+        """The gravest."""
+        channels, lows, highs = self.channels, self.lows, self.highs
+        if not math.isfinite(sum(lows) + sum(highs)):
+            return NAN
+        swings = [
+            high - low if high - low > FLAT_RIPPLE * abs(high) else 0.0
+            for low, high in zip(lows, highs, strict=True)
+        ]
+        clipping = CLIPPING if any(map(_is_clipped, channels, lows, highs)) else None
+        if not any(swings):
+            return clipping or ZEROS
+        return (
+            _dead_channel(channels, swings, self.quadrature)
+            or (_equal_channels(channels, swings) if self.quadrature else None)
+            or clipping
+        )
+
+
+def find_fault(samples: Samples, quadrature: bool) -> Problem | None:
+    return Stretch(samples, quadrature).fault()
+
+
 def _is_clipped(channel: Floats, low: float, high: float) -> bool:
     if low == high:
         # At a signed converter's rail. Exactly 1 is the middle of unsigned 16-bit counts.
@@ -63,30 +100,7 @@ def _is_clipped(channel: Floats, low: float, high: float) -> bool:
     return high - low > min(CLIPPED_MIN_SWING, CLIPPED_MIN_STEPS * smallest_step(channel))
 
 
-def find_fault(samples: Samples, quadrature: bool) -> Problem | None:
-    """The gravest fault of a stretch that is not empty."""
-    channels = split_channels(samples, quadrature)
-    lows, highs = channels.min(axis=1).tolist(), channels.max(axis=1).tolist()
-    if not math.isfinite(sum(lows) + sum(highs)):
-        return NAN
-    swings = [
-        high - low if high - low > FLAT_RIPPLE * abs(high) else 0.0
-        for low, high in zip(lows, highs, strict=True)
-    ]
-    clipping = CLIPPING if any(map(_is_clipped, channels, lows, highs)) else None
-    if not any(swings):
-        return clipping or ZEROS
-    names = channel_names(samples.shape[1], quadrature)
-    return (
-        _dead_channel(channels, swings, names, quadrature)
-        or (_equal_channels(channels, swings, names) if quadrature else None)
-        or clipping
-    )
-
-
-def _dead_channel(
-    channels: Floats, swings: list[float], names: list[str], quadrature: bool
-) -> Problem | None:
+def _dead_channel(channels: Floats, swings: list[float], quadrature: bool) -> Problem | None:
     widest = max(swings)
     for index, swing in enumerate(swings):
         # One receiver may rightly be far quieter than the other, but not I than its own Q.
@@ -95,18 +109,20 @@ def _dead_channel(
             continue
         if widest > min(CLIPPED_MIN_SWING, DEAD_MIN_STEPS * smallest_step(channels[swings.index(widest)])):
             cure = f"check its wire and plug; {ONE_CHANNEL_CURE}" if quadrature else "check its wire and plug"
-            return Problem("dead_channel", f"the {names[index]} channel is dead", cure)
+            name = channel_names(len(channels) // (1 + quadrature), quadrature)[index]
+            return Problem("dead_channel", f"the {name} channel is dead", cure)
     return None
 
 
-def _equal_channels(channels: Floats, swings: list[float], names: list[str]) -> Problem | None:
+def _equal_channels(channels: Floats, swings: list[float]) -> Problem | None:
     for first in range(0, len(channels), 2):
         if not (swings[first] and swings[first + 1]):
             continue
-        pair = channels[first : first + 2].astype(np.float64)
-        pair -= pair.mean(axis=1, keepdims=True)
-        i, q = pair
-        if (i @ q) ** 2 > (1 - EQUAL_RESIDUAL**2) * (i @ i) * (q @ q):
+        pair = channels[first : first + 2]
+        pair = pair - np.add.reduce(pair, axis=1, keepdims=True) / pair.shape[1]
+        (ii, iq), (_, qq) = np.vecdot(pair[:, None], pair).tolist()
+        if iq**2 > (1 - EQUAL_RESIDUAL**2) * ii * qq:
+            names = channel_names(len(channels) // 2, True)
             return Problem(
                 "i_equals_q",
                 f"{names[first]} is equal to {names[first + 1]}, as on a mono input, so direction is lost",

@@ -7,7 +7,7 @@ import numpy as np
 
 from radard.stream import Gap, Samples, StreamFormat
 from radard.stream.health.clipping import ClippingAlarm
-from radard.stream.health.faults import CLIPPING, Problem, find_fault
+from radard.stream.health.faults import CLIPPING, Problem, Stretch
 
 INTERVAL_S = 0.35
 INTERVALS = 4
@@ -107,9 +107,7 @@ class HealthMonitor:
         # By the samples for a file that is read flat out, and by the clock where they are scarce.
         window_s = max(self._block_samples / self._rate_hz, now_s - self._window_start_s)
         if window_s >= WINDOW_S - WINDOW_SLACK_S:
-            verdict = self._close_window(now_s)
-            self._weigh(verdict, window_s)
-            self._clipping.feed(self._last_window if verdict in (None, CLIPPING) else None, window_s)
+            self._close_window(now_s, window_s)
 
     def problem(self, now_s: float) -> Problem | None:
         """What the status should say. Its words do not change while the fault lasts."""
@@ -118,16 +116,21 @@ class HealthMonitor:
         clipping = CLIPPING if self._clipping.raised else None
         return self._fault or clipping or (self._rate.problem if self._rate else None)
 
-    def _recent(self) -> Samples:
-        return np.concatenate([self._last_window, *self._blocks])[-self._window_samples :]
-
-    def _close_window(self, now_s: float) -> Problem | None:
-        self._last_window, gap = self._recent(), self._gap
-        self._blocks, self._block_samples, self._gap, self._window_start_s = [], 0, None, now_s
-        if gap:
+    def _close_window(self, now_s: float, window_s: float) -> None:
+        # A short window is filled up from the one before.
+        if self._block_samples < self._window_samples:
+            self._blocks.insert(0, self._last_window[self._block_samples - self._window_samples :])
+        self._last_window = self._blocks[0] if len(self._blocks) == 1 else np.concatenate(self._blocks)
+        stretch: Stretch | None = None
+        verdict: Problem | None
+        if self._gap:
             cure = "check the cable, and the settings for the baud rate and the format"
-            return Problem("garbled", f"data keeps being lost: {gap.reason}", cure)
-        return find_fault(self._last_window, self._quadrature)
+            verdict = Problem("garbled", f"data keeps being lost: {self._gap.reason}", cure)
+        else:
+            verdict = (stretch := Stretch(self._last_window, self._quadrature)).fault()
+        self._blocks, self._block_samples, self._gap, self._window_start_s = [], 0, None, now_s
+        self._weigh(verdict, window_s)
+        self._clipping.feed(stretch if verdict in (None, CLIPPING) else None, window_s)
 
     def _weigh(self, verdict: Problem | None, window_s: float) -> None:
         # Capped, so that a fault must show in at least three windows.

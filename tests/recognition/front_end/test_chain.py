@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from radard.recognition.front_end.chain import FrontEnd
 from radard.recognition.front_end.frames import join
 from radard.recognition.front_end.lines import LineCanceller
-from radard.recognition.front_end.stft import Decimator
+from radard.recognition.front_end.stft import STEP_FRAMES, Decimator, filter_bank
 from radard.recognition.motion.envelopes import envelopes, tracks
 from radard.recognition.motion.motion import balance
 from radard.recordings.options import ReadOptions
@@ -61,7 +61,18 @@ def test_look_ahead_names_the_newest_sample_in_a_frame(stream, seed):
     frames = front_end.feed(samples)
     newest = round((frames.times_s[-1] + front_end.look_ahead_s) * stream.sample_rate_hz)
     assert len(frames_of(samples[: newest + 1], stream)) == len(frames)
-    assert len(frames_of(samples[:newest], stream)) == len(frames) - 1
+    assert len(frames_of(samples[:newest], stream)) == len(frames) - STEP_FRAMES
+
+
+@given(st.integers(8, 300), st.integers(0, 2**31))
+def test_each_bin_is_a_windowed_tone_that_ignores_a_constant_and_keeps_the_noise_level(length, seed):
+    side, places = (length - 1) // 2, (np.arange(length)[:, None] - (length - 1) / 2) / length
+    window = np.cos(np.pi * places) ** 2
+    tones = window * np.exp(-2j * np.pi * places * np.r_[-side:0, 1 : side + 1])
+    tones -= window * tones.sum(axis=0) / window.sum()
+    frames = noise(2 * length, seed).reshape(1, 2, length) + np.float32(NOISE)
+    wanted = frames @ (tones / np.linalg.norm(tones, axis=0))
+    assert filter_bank(length, side, "stft")(frames) == pytest.approx(wanted, abs=NOISE / 1e4)
 
 
 def test_decimation_keeps_a_hand_and_stops_what_would_alias():
