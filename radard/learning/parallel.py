@@ -3,6 +3,7 @@
 import math
 import os
 import signal
+import sys
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -57,7 +58,7 @@ def _has_one_thread() -> bool:
 def _start(task: Callable[[int], Any]) -> None:
     global _task
     _task, radard.progress.QUIET_S = task, math.inf
-    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    signal.signal(signal.SIGINT, lambda *_: sys.exit(1))
     # As a second thread, it also keeps a worker from forking again.
     threading.Thread(target=_exit_with_parent, daemon=True).start()
 
@@ -71,4 +72,8 @@ def _exit_with_parent() -> None:
 
 
 def _run(number: int) -> Any:
-    return _task(number)
+    try:
+        return _task(number)
+    except SystemExit:
+        # After Ctrl-C, the task has closed its files. The pool would go on to the next.
+        os._exit(1)

@@ -4,8 +4,9 @@ import time
 from collections.abc import Iterator
 from dataclasses import replace
 
-from radard.learning.training import TrainOptions, train_on_examples
+from radard.learning.training import TrainOptions
 from radard.learning.training.examples import collect_examples
+from radard.learning.training.trainer import assemble
 from radard.recognition.model import Model
 from radard.recognition.recogniser import Recogniser
 from radard.recordings.reader import open_recording, open_recordings
@@ -25,7 +26,7 @@ def live_cost(_: Bench) -> Iterator[Row]:
         own = [each for each in taps + digits if each.label == label]
         large += own[:20]
         large += [replace(each, label=f"other {label}") for each in own[-20:] if number % 7 in (1, 2, 3)]
-    few_s, many_s = (_cpu_s(train_on_examples(each, "embedding", TrainOptions())) for each in (small, large))
+    few_s, many_s = (_cpu_s(assemble(each, "embedding", TrainOptions(), None)) for each in (small, large))
     yield Row(
         f"Recogniser in live blocks: {len({each.label for each in large})} gestures of 20 examples",
         f"{many_s / few_s:.2f} times 4 gestures of 5",

@@ -1,10 +1,15 @@
+import os
+import signal
+import subprocess
+
 import numpy as np
 import pytest
 
 from radard.recordings.options import ReadOptions
 from radard.recordings.reader import open_recording, open_recordings
 from radard.simulator import Scene, simulate
-from tests.rig.needs import radard
+from tests.rig.needs import RADARD, radard
+from tests.rig.waiting import wait_until
 
 
 def test_the_file_is_the_seeded_recording_and_is_not_overwritten(tmp_path):
@@ -25,6 +30,16 @@ def test_a_folder_shares_the_count_among_people_distances_and_sizes(tmp_path):
     assert [len(recording.annotations) for recording in recordings] == [3, 3, 2, 2]
     assert recordings[-1].tags == {"person": "1", "distance": "50 cm", "size": "20 cm"}
     assert min(each.stop - each.start for recording in recordings for each in recording.annotations) >= 600
+
+
+def test_ctrl_c_leaves_each_recording_with_its_labels(tmp_path):
+    command = [*RADARD, "simulate", "taps", "--people", "50", "--count", "50000", "--output", tmp_path]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, process_group=0) as process:
+        wait_until(lambda: any(each.stat().st_size > 5e6 for each in tmp_path.glob("*.sigmf-data")))
+        os.killpg(process.pid, signal.SIGINT)
+        assert "Traceback" not in process.communicate(timeout=20)[1]
+    long = [each for each in tmp_path.glob("*.sigmf-data") if each.stat().st_size > 5e6]
+    assert all(open_recording(each).annotations for each in long)
 
 
 @pytest.mark.parametrize(

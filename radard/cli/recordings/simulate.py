@@ -9,6 +9,7 @@ from pathlib import Path
 from radard.cli.recordings.options import hertz
 from radard.errors import RadardError
 from radard.files import refuse_existing
+from radard.learning.parallel import parallel_map
 from radard.progress import progress
 from radard.recordings.recording import Annotation
 from radard.recordings.sigmf import SigmfWriter, sigmf_paths
@@ -68,9 +69,13 @@ def run_simulate(args: argparse.Namespace) -> None:
     for path in paths:
         for file in sigmf_paths(path):
             refuse_existing(file, args.force)
-    for index, (scene, path) in enumerate(zip(scenes, paths, strict=True)):
+
+    def write(index: int) -> str:
         count = None if args.seconds else len(range(index, total, len(scenes)))
-        print(_write(scene, path, count, args), flush=True)
+        return _write(scenes[index], paths[index], count, args)
+
+    for line in parallel_map(write, range(len(scenes)), "Simulating"):
+        print(line, flush=True)
 
 
 def _check(args: argparse.Namespace) -> None:

@@ -6,7 +6,7 @@ gesture would match the gesture too. So a room raises the score that a gesture n
 
 import heapq
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
 
@@ -44,13 +44,16 @@ class NearMiss(Example):
     log_odds: float
 
 
-def find_near_misses(model: Model, recordings: Sequence[Recording]) -> list[NearMiss]:
+def find_near_misses(
+    model: Model, recordings: Sequence[Recording], skipped: Container[int] = ()
+) -> list[NearMiss]:
     """The model's best matches outside the annotations, the surest first."""
 
     def find(number: int) -> list[NearMiss]:
         return list(_near_misses(model, recordings[number], number))
 
-    found = chain.from_iterable(parallel_map(find, range(len(recordings)), "Looking for other motion"))
+    numbers = [number for number in range(len(recordings)) if number not in skipped]
+    found = chain.from_iterable(parallel_map(find, numbers, "Looking for other motion"))
     return heapq.nlargest(MOST_NEAR_MISSES, found, key=lambda each: each.log_odds)
 
 
@@ -90,7 +93,8 @@ def _near_misses(model: Model, recording: Recording, number: int) -> Iterator[Ne
         spans_s = [(mark.start / rate_hz, mark.stop / rate_hz, mark.label) for mark in marks.values()]
         taken_s = [(a - SLACK_S, b + SLACK_S) for a, b, label in spans_s if label not in (None, NO_GESTURE)]
         candidates = Spotter(model, recording.format, 0.0).feed(section.frames)
-        for each in sorted(candidates, key=lambda each: -each.prediction.log_odds):
+        full_looks = (each for each in candidates if not each.margin)
+        for each in sorted(full_looks, key=lambda each: -each.prediction.log_odds):
             gesture, log_odds = each.prediction.gesture, each.prediction.log_odds
             middle_s = (each.start_s + each.end_s) / 2
             if (

@@ -25,7 +25,9 @@ FEWEST_EXAMPLES = 3
 MAX_GESTURES = 200
 MAX_ORIGIN_CHARACTERS = 500
 # The examples of each gesture, and the share that templates must misname, for envelopes to get a trial.
-FEWEST_COMPARED, MOST_COMPARED, TOLERABLE_ERRORS = 12, 60, 0.08
+FEWEST_COMPARED = 12
+MOST_COMPARED = 60
+TOLERABLE_ERRORS = 0.08
 
 Fit = Callable[[Sequence[Example], tuple[str, ...], TrainOptions], dict[str, bytes]]
 
@@ -39,11 +41,19 @@ def train(
         descriptions = dict.fromkeys(recording.description for recording in recordings)
         origin = " ".join([f"{len(recordings)} recording(s).", *descriptions]).strip()
         options = replace(options, origin=origin[:MAX_ORIGIN_CHARACTERS])
-    return train_on_examples(find_examples(recordings, options), method, options)
+    examples = _labelled(recordings, options)
+    fit = _fit_for(method, examples, options)
+    # Only a classifier learns from what lies between labelled gestures, and looking takes a second pass.
+    skipped = set() if fit else _lessons(examples)
+    return assemble(_with_near_misses(examples, recordings, options, skipped), method, options, fit)
 
 
 def find_examples(recordings: Sequence[Recording], options: TrainOptions) -> list[Example]:
     """The gestures, and the other motions that are most like them."""
+    return _with_near_misses(_labelled(recordings, options), recordings, options, set())
+
+
+def _labelled(recordings: Sequence[Recording], options: TrainOptions) -> list[Example]:
     for recording in recordings[1:]:
         first = recordings[0]
         if (recording.format.receivers, recording.format.quadrature) != (
@@ -64,17 +74,28 @@ def find_examples(recordings: Sequence[Recording], options: TrainOptions) -> lis
             log.warning(
                 "%r has %d example(s), and needs %d to be reliable.", label, counts[label], FEWEST_EXAMPLES
             )
-    draft = assemble(examples, "embedding", options, None)
-    return [*examples, *find_near_misses(draft, recordings)]
+    return examples
 
 
-def train_on_examples(examples: Sequence[Example], method: Method, options: TrainOptions) -> Model:
+def _with_near_misses(
+    examples: list[Example], recordings: Sequence[Recording], options: TrainOptions, skipped: set[int]
+) -> list[Example]:
+    if len(skipped) == len(recordings):
+        return examples
+    return [*examples, *find_near_misses(assemble(examples, "embedding", options, None), recordings, skipped)]
+
+
+def _lessons(examples: Sequence[Example]) -> set[int]:
+    """The recordings that hold a gesture."""
+    return {example.recording for example in examples if example.label != NO_GESTURE}
+
+
+def _fit_for(method: Method, examples: Sequence[Example], options: TrainOptions) -> Fit | None:
     if method == "embedding":
-        return assemble(
-            examples, method, options, knn.fit if _envelopes_do_better(examples, options) else None
-        )
+        return knn.fit if _envelopes_do_better(examples, options) else None
     # Imported by name, since only the CNN needs torch.
-    return assemble(examples, method, options, import_module(f"radard.learning.training.{method}").fit)
+    fit: Fit = import_module(f"radard.learning.training.{method}").fit
+    return fit
 
 
 def _envelopes_do_better(examples: Sequence[Example], options: TrainOptions) -> bool:
@@ -122,6 +143,6 @@ def learn_templates(examples: Sequence[Example]) -> list[Template]:
     for label in sorted({example.label for example in examples} - {NO_GESTURE}):
         templates += make_templates(label, [each.steps for each in examples if each.label == label])
     # Between labelled gestures lie the hand's own tries, which say nothing against them.
-    lessons = {example.recording for example in examples if example.label != NO_GESTURE}
+    lessons = _lessons(examples)
     room = [example for example in examples if example.recording not in lessons]
     return wary_of(room, templates) + ignoring(examples)

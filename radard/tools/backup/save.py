@@ -25,7 +25,8 @@ def back_up(settings: Settings, state_folder: Path, path: Path, overwrite: bool)
     os.umask(0o077)
     with (
         write_atomically(path, overwrite=overwrite) as file,
-        tarfile.open(fileobj=file, mode="w:gz", compresslevel=6) as archive,
+        # Samples are mostly noise, so a higher level takes several times as long and saves little.
+        tarfile.open(fileobj=file, mode="w:gz", compresslevel=1) as archive,
     ):
         header = msgspec.json.encode(layout.BackupHeader(layout.FORMAT_VERSION, __version__))
         archive.addfile(_member(layout.HEADER, len(header), time.time()), io.BytesIO(header))

@@ -18,7 +18,8 @@ FRAMES = 100
 IMAGE_SIDE = 100
 # Any deeper, and the level of the noise decides which images look alike.
 IMAGE_RANGE_DB = 25.0
-LONG_FRAME_S, LONG_HOP_S = 1.0, 0.1
+LONG_FRAME_S = 1.0
+LONG_HOP_S = 0.1
 MORLET = "cmor1.5-1.0"
 
 
