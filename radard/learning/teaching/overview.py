@@ -75,6 +75,8 @@ class ExampleSummary:
 
 def overview(sensor: TaughtSensor) -> Overview:
     lost, choice = None, sensor.taught_choice()
+    # Read before the catalogue, as it is written after it, or what was just learned would seem undone.
+    room = read_room_learning(sensor.folder)
     try:
         catalogue = read_catalogue(sensor.folder)
     except LostCatalogueError as error:
@@ -107,7 +109,7 @@ def overview(sensor: TaughtSensor) -> Overview:
         gestures=gestures,
         no_gesture_examples=counts[NO_GESTURE],
         room_examples=sum(entry.from_room for entry in revision.examples),
-        room=_room_learning(sensor, revision),
+        room=_unless_undone(room, revision),
         usual_repetitions=sensor.usual_repetitions,
         last_change=revision.change if catalogue.earlier else None,
         next_change=catalogue.later[-1].change if catalogue.later else None,
@@ -137,8 +139,7 @@ def orphaned_settings(sensor: TaughtSensor, gestures: Collection[str]) -> Iterat
         yield from (SettingOrphaned(key, name) for name in names if name and name not in gestures)
 
 
-def _room_learning(sensor: TaughtSensor, revision: Revision) -> RoomLearning | None:
-    room = read_room_learning(sensor.folder)
+def _unless_undone(room: RoomLearning | None, revision: Revision) -> RoomLearning | None:
     if room and room.example and all(entry.recording != room.example for entry in revision.examples):
         return RoomLearning(room.minutes, result="What it learned has since been undone or forgotten.")
     return room
