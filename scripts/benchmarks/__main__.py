@@ -1,13 +1,14 @@
 """Measures radard's cost beside its yardsticks, and prints a Markdown table. Run it on a quiet machine."""
 
 import argparse
+import compileall
 import os
 import platform
 import sys
 import tempfile
 from pathlib import Path
 
-from . import commands, live, vocabulary
+from . import calls, commands, live, replay, upkeep, vocabulary
 from .measuring import DATA, Bench
 
 PARTS = {
@@ -17,8 +18,12 @@ PARTS = {
     "sensors": live.many_sensors,
     "start": live.start_up,
     "vocabulary": vocabulary.live_cost,
-    "replay": commands.replay,
-    "commands": commands.scaling,
+    "replay": replay.replay,
+    "commands": commands.on_recordings,
+    "networks": commands.with_networks,
+    "study": commands.study,
+    "upkeep": upkeep.on_a_sensor,
+    "calls": calls.from_python,
 }
 
 
@@ -35,6 +40,9 @@ def main() -> int:
     if not DATA.is_dir():
         parser.error("this needs the recordings in ../shared/data")
     model = str(Path(args.model).absolute()) if Path(args.model).is_file() else args.model
+    # As an install does, even where Python is told to write no bytecode.
+    for package in ("radard", "drivers"):
+        compileall.compile_dir(Path(__file__).parents[2] / package, quiet=1)
     print(f"{os.cpu_count()} {platform.machine()} cores, load {os.getloadavg()[0]:.1f}, model {args.model}\n")
     print("| Measure | Result | Target | Met |\n|---|---|---|---|")
     missed = False

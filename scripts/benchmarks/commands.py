@@ -1,99 +1,124 @@
-"""The commands that work flat out, each as a whole process."""
+"""The commands that work flat out, each as a whole process, on new simulated gestures."""
 
-import json
-import sys
-from collections.abc import Iterator
-from dataclasses import replace
+import warnings
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
-import soxr
+import soundfile
 
-from radard.recordings.reader import open_recording, open_recordings
-from radard.recordings.recording import Recording
-from radard.recordings.sigmf import write_sigmf
-from radard.stream import join_channels
-from tests.rig.needs import RADARD, SHARED
+from radard.recognition.classify.features import EXCHANGE_GRID, columns, rows
+from radard.recordings.reader import open_recording
+from radard.simulator import VOCABULARIES
+from tests.rig.needs import RADARD
 
-from .measuring import DATA, Bench, Row, run_command
+from .measuring import Bench, Cost, Row, growth_rows, run_command
 
-BASELINE = [sys.executable, SHARED / "baseline.py"]
-REPLAY_RATE_HZ = 12800
-REPLAY_S = 1200
-# It is slow, and its cost a second is steady.
-BASELINE_S = 90
-LARGE = 10
+GESTURES = 50
+PEOPLE = 4
+SEED = 77
+PLAIN = "`evaluate`"
+CURVE = "`evaluate --curve`"
 
 
-def replay(bench: Bench) -> Iterator[Row]:
-    takes = open_recordings([DATA / "taps/test", DATA / "taps/train"])
-    stereo = np.concatenate([take.samples[:] for take in takes]).view(np.float32)
-    samples = join_channels(soxr.resample(stereo, takes[0].format.sample_rate_hz, REPLAY_RATE_HZ), True)
-    samples = np.resize(samples, (REPLAY_S * REPLAY_RATE_HZ, 1))
-    whole = Recording("taps", replace(takes[0].format, sample_rate_hz=REPLAY_RATE_HZ), samples)
-    long = write_sigmf(bench.folder / "long", whole)
-    short = write_sigmf(
-        bench.folder / "short", replace(whole, samples=samples[: BASELINE_S * REPLAY_RATE_HZ])
-    )
-
-    ours = run_command([*RADARD, "replay", long, "--model", bench.model, "--json"])
-    # SigMF lets this be left out when it is 1; the baseline does not.
-    meta = json.loads(short.read_text())
-    meta["global"]["core:num_channels"] = 1
-    short.write_text(json.dumps(meta))
-    model = bench.folder / "baseline.npz"
-    run_command([*BASELINE, "train", DATA / "taps/train", "--output", model])
-    # Without its start-up, which would weigh more on its shorter file than on ours.
-    start_up_s = run_command([*BASELINE, "--help"]).cpu_s
-    theirs_s = run_command([*BASELINE, "replay", short, "--model", model]).cpu_s - start_up_s
-    our_speed, their_speed = REPLAY_S / ours.cpu_s, BASELINE_S / theirs_s
-    yield Row(
-        "Replay of 20 minutes of taps at 12.8 kHz, by CPU time",
-        f"{our_speed:.0f} times real time, {our_speed / their_speed:.0f} times the baseline's"
-        f" {their_speed:.1f}; {len(ours.output.splitlines())} events",
-        "50 times baseline.py",
-        our_speed >= 50 * their_speed,
-    )
+def simulate(path: Path, times: int, people: int = PEOPLE) -> Cost:
+    options = ["--count", GESTURES * times, "--people", people, "--seed", SEED]
+    return run_command([*RADARD, "simulate", "hand", *options, "--output", path])
 
 
-def scaling(bench: Bench) -> Iterator[Row]:
-    usual, large = (_time_commands(bench, times) for times in (1, LARGE))
-    for (measure, usual_s), large_s in zip(usual.items(), large.values(), strict=True):
-        yield Row(f"{measure}; and {LARGE} times as much", f"{usual_s:.2f} s; {large_s:.2f} s of CPU")
+def on_recordings(bench: Bench) -> Iterator[Row]:
+    curves = []
+
+    def measure(folder: Path, times: int) -> dict[str, Cost]:
+        takes, take, model = folder / "takes", folder / "take.sigmf-meta", ["--model", "hand"]
+        costs = {"`simulate`": simulate(takes, times)}
+        simulate(take, times, people=1)
+        facts = _save_as_logged(take)
+        costs |= _run(
+            {
+                "`replay`": ["replay", take, *model],
+                "`replay --windows`": ["replay", take, *model, "--windows"],
+                "`replay --dial`": ["replay", take, *model, "--dial", "rotate"],
+                "`replay` of a WAV": ["replay", take.with_name("logged.wav"), *model, *facts],
+                "`replay` of a CSV at 1.6 kHz": [
+                    "replay",
+                    take.with_name("logged.csv"),
+                    *model,
+                    *facts,
+                    "--rate",
+                    1600,
+                ],
+                "`classify`": ["classify", take, *model],
+                "`label`": ["label", take, "--output", folder / "labels.txt"],
+                "`plot`": ["plot", take, *model, "--output", folder / "take.png"],
+                "`train`": ["train", takes, "--output", folder / "taught.model"],
+                "`train --method knn`": ["train", takes, "--method", "knn", "--output", folder / "knn.model"],
+                "`replay` with that model": ["replay", take, "--model", folder / "knn.model"],
+                "`models`": ["models", folder / "knn.model"],
+                PLAIN: ["evaluate", takes, *model],
+                CURVE: ["evaluate", takes, *model, "--curve"],
+                "`evaluate --clips`": ["evaluate", takes, *model, "--clips"],
+                "`evaluate --hold-out person`": ["evaluate", takes, "--hold-out", "person"],
+                "`features`": ["features", takes, "--output", folder / "features.npz"],
+            }
+        )
+        curves.append(costs[CURVE].cpu_s / costs[PLAIN].cpu_s)
+        return costs
+
+    yield from growth_rows(measure, bench)
+    yield Row(f"{CURVE} against {PLAIN}, by CPU time", f"{max(curves):.2f} times", "1.5", max(curves) <= 1.5)
 
 
-def _time_commands(bench: Bench, times: int) -> dict[str, float]:
-    folder = bench.folder / str(times)
-    train, test = (_copies(DATA / "taps" / part, folder / part, times) for part in ("train", "test"))
-    one_file = write_sigmf(folder / "mixed", _repeated(open_recording(DATA / "taps/mixed/spliced"), times))
-    model = ["--model", bench.model, "--json"]
-    commands = {
-        "`train` on taps/train": ["train", train, "--output", folder / "embedding"],
-        "`train --method knn` on taps/train": ["train", train, "--method", "knn", "--output", folder / "knn"],
-        "`classify` taps/mixed": ["classify", one_file, *model],
-        "`evaluate` taps/test": ["evaluate", test, *model],
-        "`evaluate --curve` taps/test": ["evaluate", test, "--curve", *model],
-        "`simulate hand`, 100 gestures": ["simulate", "hand", "--count", 100 * times, "-o", folder / "hand"],
-    }
-    return {measure: run_command([*RADARD, *command]).cpu_s for measure, command in commands.items()}
+def with_networks(bench: Bench) -> Iterator[Row]:
+    def measure(folder: Path, times: int) -> dict[str, Cost]:
+        simulate(takes := folder / "takes", times)
+        network = _untrained_network(folder / "own.onnx")
+        train = ["train", takes, "--method", "cnn", "--output"]
+        return _run(
+            {
+                "`train --method cnn`": [*train, folder / "cnn.model"],
+                "`evaluate` with that model": ["evaluate", takes, "--model", folder / "cnn.model"],
+                "The paper's CNN, one epoch": [
+                    *train,
+                    folder / "paper.model",
+                    "--architecture",
+                    "paper",
+                    "--epochs",
+                    1,
+                ],
+                "`import`": ["import", network, takes, "--output", folder / "own.model"],
+            }
+        )
+
+    return growth_rows(measure, bench)
 
 
-def _copies(source: Path, folder: Path, times: int) -> Path:
-    """Each with noise of its own, 40 dB down, so that no two examples are identical."""
-    folder.mkdir(parents=True)
-    random = np.random.default_rng(0)
-    for number, take in enumerate(open_recordings([source]) * times):
-        samples = take.samples[:]
-        noise = random.normal(0, np.diff(samples.real, axis=0).std() / 100, (len(samples), 2))
-        write_sigmf(folder / str(number), replace(take, samples=samples + join_channels(noise, True)))
-    return folder
+def study(bench: Bench) -> Iterator[Row]:
+    def measure(folder: Path, times: int) -> dict[str, Cost]:
+        simulate(takes := folder / "takes", times)
+        return _run({"`study --report`": ["study", takes, "--report", folder / "study.html"]})
+
+    return growth_rows(measure, bench)
 
 
-def _repeated(recording: Recording, times: int) -> Recording:
-    offsets = range(0, times * len(recording.samples), len(recording.samples))
-    spans = (
-        replace(span, start=span.start + offset, stop=span.stop + offset)
-        for offset in offsets
-        for span in recording.annotations
-    )
-    return replace(recording, samples=np.tile(recording.samples[:], (times, 1)), annotations=tuple(spans))
+def _run(commands: Mapping[str, Sequence[object]]) -> dict[str, Cost]:
+    return {name: run_command([*RADARD, *command]) for name, command in commands.items()}
+
+
+def _save_as_logged(take: Path) -> list[object]:
+    """Writes logged.wav and logged.csv beside it, and gives the options that both need."""
+    recording = open_recording(take)
+    channels, rate_hz = recording.samples[:].view(np.float32), round(recording.format.sample_rate_hz)
+    soundfile.write(take.with_name("logged.wav"), channels, rate_hz)
+    np.savetxt(take.with_name("logged.csv"), channels[:: rate_hz // 1600] * 2**15, "%d", ",")
+    return ["--carrier", recording.format.carrier_hz]
+
+
+def _untrained_network(path: Path) -> Path:
+    import torch
+
+    shape, classes = (rows(EXCHANGE_GRID), columns(EXCHANGE_GRID, 1)), len(VOCABULARIES["hand"].labels) + 1
+    network = torch.nn.Sequential(torch.nn.Flatten(), torch.nn.Linear(shape[0] * shape[1], classes))
+    with warnings.catch_warnings(action="ignore"):
+        torch.onnx.export(network.eval(), (torch.zeros(1, *shape),), path, dynamo=False)
+    return path

@@ -5,7 +5,8 @@ import subprocess
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -13,8 +14,8 @@ import numpy as np
 from radard.events import Gesture
 from radard.recognition.model import load_model
 from radard.recognition.recogniser import Recogniser
-from radard.recordings.reader import open_recording
-from radard.recordings.recording import Recording
+from radard.recordings.reader import open_recording, open_recordings
+from radard.recordings.recording import Annotation, Recording
 from tests.rig.daemon import Daemon
 from tests.rig.needs import RADARD
 from tests.rig.serial_board import SerialBoard
@@ -26,7 +27,7 @@ from .wake_word import running_detector
 
 STILL_HAND = DATA / "taps/test/static_hand"
 GESTURES = DATA / "taps/mixed/spliced"
-CROWDED = DATA / "taps/crowded/tap_in_2"
+WALKERS = DATA / "taps/walker"
 WARM_UP_S = 3.0
 SENSORS = 16
 STARTS = 5
@@ -57,6 +58,19 @@ def _looped(recording: Recording, bench: Bench) -> np.ndarray:
     return np.pad(samples, ((0, max(0, wanted - len(samples))), (0, 0)), "symmetric")[:wanted]
 
 
+def _in_turn(recordings: list[Recording], bench: Bench) -> Recording:
+    """An equal share of each, cut between gestures."""
+    parts, marks, at = [], list[Annotation](), 0
+    for each in recordings:
+        share = (bench.seconds + WARM_UP_S) / len(recordings) * each.format.sample_rate_hz
+        lulls = ((before.stop + after.start) // 2 for before, after in pairwise(each.annotations))
+        part = each.cut(0, min(lulls, key=lambda lull: abs(lull - share)))
+        parts.append(part.samples[:])
+        marks += [replace(mark, start=mark.start + at, stop=mark.stop + at) for mark in part.annotations]
+        at += len(parts[-1])
+    return replace(recordings[0], samples=np.concatenate(parts), annotations=tuple(marks))
+
+
 def _receive(daemon: Daemon, seconds: float) -> None:
     end_s = time.monotonic() + seconds
     while (left_s := end_s - time.monotonic()) > 0:
@@ -83,25 +97,23 @@ def _delay_row(bench: Bench, daemon: Daemon, recording: Recording, started_s: fl
         if span.start / rate_hz > WARM_UP_S and span.stop / rate_hz < heard_s - 1
     ]
 
-    def delays_ms(events: list[tuple[str, float]]) -> list[float]:
+    def delays_ms(events: list[tuple[str, float]], only: str | None = None) -> list[float]:
         return [
             1000 * (time_s - end_s)
             for label, start_s, end_s in spans
             for gesture, time_s in events
-            if gesture == label and (start_s + end_s) / 2 < time_s < end_s + 0.8
+            if gesture == label == (only or label) and (start_s + end_s) / 2 < time_s < end_s + 0.8
         ]
 
-    live_ms = delays_ms(
-        [(each["gesture"], each["received_s"] - started_s) for each in daemon.received("gesture/")]
-    )
+    live = [(each["gesture"], each["received_s"] - started_s) for each in daemon.received("gesture/")]
     replayed = Recogniser(load_model(bench.model), recording.format).run(recording.blocks())
     own_ms = delays_ms([(each.gesture, each.emitted_s) for each in replayed if isinstance(each, Gesture)])
-    median_ms, worst_ms = np.percentile(live_ms or [np.nan], [50, 100])
+    median_ms, worst_ms = np.percentile(delays_ms(live) or [np.nan], [50, 100])
+    kinds = (f"{name} {np.median(ms):.0f}" for name in sorted(dict(live)) if (ms := delays_ms(live, name)))
     return Row(
         "The same: gesture's end to subscriber",
-        f"median {median_ms:.0f} ms, worst {worst_ms:.0f} ms"
-        f" (in replay, {np.median(own_ms):.0f} and {max(own_ms, default=np.nan):.0f} ms);"
-        f" {len(live_ms)} of {len(spans)} gestures",
+        f"median {median_ms:.0f} ms ({', '.join(kinds)}; {np.median(own_ms):.0f} in replay),"
+        f" worst {worst_ms:.0f} ms; {len(delays_ms(live))} of {len(spans)} gestures",
         "median 150 ms",
         median_ms <= 150,
     )
@@ -125,8 +137,8 @@ def still_hand(bench: Bench) -> Iterator[Row]:
 
 
 def soundcard_gestures(bench: Bench) -> Iterator[Row]:
-    for company, path in (("", GESTURES), (" among walkers", CROWDED)):
-        recording = open_recording(path)
+    scenes = {" among walkers": _in_turn(open_recordings([WALKERS]), bench), "": open_recording(GESTURES)}
+    for company, recording in scenes.items():
         with running_detector() as detector, SoundServer(bench.folder) as server:
             with Daemon(bench.folder, [_sensor(bench)], server.env) as daemon:
                 clock = CardClock(server)

@@ -4,7 +4,7 @@ import os
 import subprocess
 import tempfile
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,6 +13,7 @@ import psutil
 from tests.rig.needs import SHARED
 
 DATA = SHARED / "data"
+LARGE = 10
 
 
 @dataclass(frozen=True)
@@ -34,14 +35,26 @@ class Row:
 class Cost:
     wall_s: float
     cpu_s: float
-    output: str
+    output: str = ""
 
 
-def run_command(command: Sequence[object]) -> Cost:
+def growth_rows(measure: Callable[[Path, int], Mapping[str, Cost]], bench: Bench) -> Iterator[Row]:
+    """`measure` gets an empty folder, and a factor on the size of its inputs."""
+    small, large = (measure(Path(tempfile.mkdtemp(dir=bench.folder)), times) for times in (1, LARGE))
+    for name, cost in small.items():
+        result = f"{cost.wall_s:.2f} s"
+        if more := large.get(name):
+            result += f"; tenfold, {more.wall_s:.2f} s on {more.cpu_s / more.wall_s:.1f} cores"
+        yield Row(name, result)
+
+
+def run_command(command: Sequence[object], env: Mapping[str, str] | None = None) -> Cost:
     """The cost of a whole process, start-up included."""
     with tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile("w+") as errors:
         began_s = time.monotonic()
-        process = subprocess.Popen(list(map(str, command)), stdout=output, stderr=errors)
+        process = subprocess.Popen(
+            list(map(str, command)), stdin=subprocess.DEVNULL, stdout=output, stderr=errors, env=env
+        )
         _, status, usage = os.wait4(process.pid, 0)
         wall_s = time.monotonic() - began_s
         process.returncode = os.waitstatus_to_exitcode(status)
