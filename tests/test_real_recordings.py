@@ -15,13 +15,7 @@ from tests.rig.echoes import gestures
 from tests.rig.needs import data, meets_targets
 
 # These miss their targets (docs/figures.md). Each has a least F1 and a most of false events.
-SHORT = {
-    "taps": (98, 0),
-    "taps-3-shots": (94, 0),
-    "taps-delay": (98, 0),
-    "taps-mixed": (98, 0),
-    "taught-crowded": (78, 0),
-}
+SHORT = {"taps": (98, 0), "taps-3-shots": (94, 0), "taps-delay": (98, 0), "taught-crowded": (78, 0)}
 
 
 @pytest.mark.parametrize(

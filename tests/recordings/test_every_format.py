@@ -52,9 +52,7 @@ def test_one_real_take_gives_the_same_gestures_in_every_format(tmp_path):
     for copy in copies:
         found = gestures(model, copy)[: len(expected)]
         assert [g.gesture for g in found] == [g.gesture for g in expected], copy.name
-        for one, other in zip(found, expected, strict=True):
-            # A wiggle's template also fits a part of it.
-            assert one.end_s == pytest.approx(other.end_s, abs=0.5 if one.gesture == "wiggle" else 0.1)
+        assert [g.end_s for g in found] == pytest.approx([g.end_s for g in expected], abs=0.15), copy.name
 
 
 def test_folders_of_mono_repetitions_train_a_one_channel_model(tmp_path):

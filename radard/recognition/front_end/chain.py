@@ -60,6 +60,8 @@ class FrontEnd:
         if len(samples) < SHORTEST_PREVIEW_S * self.time_scale * self.stream.sample_rate_hz:
             self._floor.learning = False
         else:
+            # The noise floor learns from every frame, also from one that ends no step.
+            self._stft.step_frames = 1
             self.feed(samples)
             self.samples_seen -= len(samples)
             self._restart()

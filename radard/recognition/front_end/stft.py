@@ -122,7 +122,7 @@ class Stft:
     def __init__(self, stream: StreamFormat, rate_hz: float, transform: Transform) -> None:
         frame_s = FRAME_S_AT_5_MM * (stream.wavelength_m / 0.005) ** FRAME_GROWTH
         self.length = max(8, round(frame_s * rate_hz))
-        self.hop = round(HOP_S * rate_hz)
+        self.hop, self.step_frames = round(HOP_S * rate_hz), STEP_FRAMES
         bin_hz = rate_hz / self.length
         side_bins = min((self.length - 1) // 2, int(max_doppler_hz(stream) / bin_hz))
         self._bank = filter_bank(self.length, side_bins, transform)
@@ -132,7 +132,7 @@ class Stft:
 
     def feed(self, samples: Samples) -> tuple[Spectra, list[int]]:
         """The frames of the new steps, and the indices of those that hold nothing but zeros."""
-        frames, self._held = sliding_windows(self._held, samples, self.length, self.hop, STEP_FRAMES)
+        frames, self._held = sliding_windows(self._held, samples, self.length, self.hop, self.step_frames)
         if not len(frames):
             return np.empty((*frames.shape[:2], len(self.velocities_mps)), np.complex64), []
         # The bank ignores offsets only to rounding; a large one is better gone beforehand.
