@@ -52,20 +52,22 @@ class FrontEnd:
 
     def skip(self, gap: Gap) -> None:
         """No frame spans a gap. The noise floor is kept, since the sensor is the same."""
-        self.samples_seen += gap.lost_samples
-        self._restart()
+        self._end_run(np.empty((0, self.stream.receivers), np.complex64), gap.lost_samples)
 
     def preview(self, samples: Samples) -> None:
         """Warm up on samples that are still to be fed, so that a clip counts from its first frame."""
         if len(samples) < SHORTEST_PREVIEW_S * self.time_scale * self.stream.sample_rate_hz:
             self._floor.learning = False
         else:
-            # The noise floor learns from every frame, also from one that ends no step.
-            self._stft.step_frames = 1
-            self.feed(samples)
-            self.samples_seen -= len(samples)
-            self._restart()
+            self._end_run(samples, -len(samples))
         self._settled_from = 0
+
+    def _end_run(self, last: Samples, jump_samples: int) -> None:
+        """The noise floor learns from every frame, also from one that ends no step."""
+        self._stft.step_frames = 1
+        self.feed(last)
+        self.samples_seen += jump_samples
+        self._restart()
 
     def feed(self, samples: Samples) -> Frames:
         self.samples_seen += len(samples)
