@@ -115,7 +115,7 @@ def test_every_command_has_help(command, capsys):
     assert f"usage: radard {command}" in capsys.readouterr().out
 
 
-def test_an_hour_takes_no_more_memory_than_a_minute(model, tmp_path):
+def test_an_hour_takes_no_more_memory_than_three_minutes(model, tmp_path):
     minute = act([1.5, *["tap_in", 5.4] * 10])
 
     def peak_megabytes(minutes):
@@ -130,4 +130,5 @@ def test_an_hour_takes_no_more_memory_than_a_minute(model, tmp_path):
         )
         return int(done.stdout.split()[-2]) / 1024
 
-    assert peak_megabytes(60) < peak_megabytes(1) + 5
+    # Three minutes fill every buffer. Only the hour shows a progress bar, whose import takes 3 MB.
+    assert peak_megabytes(60) < peak_megabytes(3) + 5
