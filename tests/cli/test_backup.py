@@ -1,9 +1,11 @@
+import gzip
 import io
 import json
 import os
 import stat
 import tarfile
-from random import Random
+import zlib
+from contextlib import suppress
 
 import pytest
 
@@ -82,12 +84,19 @@ def restore(archive, config):
         return Restoration(source, config).carry_out(overwrite=False)
 
 
+def unzipped(content):
+    with suppress(gzip.BadGzipFile, zlib.error, EOFError):
+        return gzip.decompress(content)
+
+
 def test_a_damaged_archive_restores_nothing_and_a_whole_one_may_be_restored_twice(archive, tmp_path):
-    whole, random, config = archive.read_bytes(), Random(1), tmp_path / "new/home.toml"
-    # Before these, gzip keeps a name and a time that nothing depends on.
-    places = random.sample(range(60, len(whole)), 30)
+    whole, config = archive.read_bytes(), tmp_path / "new/home.toml"
+    places = range(len(whole))
     flipped = [whole[:at] + bytes([whole[at] ^ 0x55]) + whole[at + 1 :] for at in places]
-    for content in (b"", b"settings", *flipped, *(whole[:at] for at in places), whole[:-1]):
+    # Some flips do no damage: gzip keeps an idle name and time, and can spell a run of zeros in many ways.
+    damaged = [each for each in flipped if unzipped(each) != unzipped(whole)]
+    assert len(damaged) > len(whole) / 2
+    for content in (b"settings", *damaged, *(whole[:at] for at in places)):
         archive.write_bytes(content)
         with pytest.raises(RadardError):
             restore(archive, config)
