@@ -79,8 +79,8 @@ class Corpus:
         numbers = range(self.scaled(count))
         return [
             scenes
-            for first in numbers[::SHARD_TAKES]
-            for scenes in self.stage(f"{use}-{kind}-{first}", partial(shard, numbers[first:][:SHARD_TAKES]))
+            for own in (numbers[first:][:SHARD_TAKES] for first in numbers[::SHARD_TAKES])
+            for scenes in self.stage(f"{use}-{kind}-{own[0]}-{own[-1]}-{duration_s:g}s", partial(shard, own))
         ]
 
     def _seed(self, use: str, kind: str, number: int) -> int:
