@@ -114,10 +114,11 @@ def test_the_history_is_filtered_counted_by_day_and_read_to_its_end(site, page):
     database.close()
     site.open(page)
     day = page.locator("#days button").nth(4)
-    expect(day).to_have_accessible_name(re.compile("230 sent, 10 not sent"))
+    expect(day).to_have_accessible_name(f"230 {evening:%a}")
+    expect(day).to_have_accessible_description(re.compile("230 sent, 10 not sent"))
     site.send("tap_in")
-    expect(page.locator("#days button").last).to_have_accessible_name(re.compile("Today: 1 sent"))
-    expect(day).to_have_accessible_name(re.compile("230 sent, 10 not sent"))
+    expect(page.locator("#days button").last).to_have_accessible_description(re.compile("Today: 1 sent"))
+    expect(day).to_have_accessible_description(re.compile("230 sent, 10 not sent"))
     day.click()
     for shown in range(25, 240, 25):
         expect(page.locator("#entries time")).to_have_count(shown)
@@ -127,7 +128,7 @@ def test_the_history_is_filtered_counted_by_day_and_read_to_its_end(site, page):
     expect(page.locator("#history-end")).to_be_focused()
     page.get_by_label("Of gesture").select_option("tap_out")
     expect(sent(page)).to_have_count(23)
-    expect(day).to_have_accessible_name(re.compile("230 sent, 10 not sent"))
+    expect(day).to_have_accessible_description(re.compile("230 sent, 10 not sent"))
     page.get_by_label("Show").select_option("Not sent")
     expect(page.locator("#entries time")).to_have_count(1)
     expect(page.locator("#entries .day")).to_contain_text("230 sent, 10 not sent")
@@ -215,7 +216,7 @@ def test_today_becomes_yesterday_at_midnight(site, page):
     expect(page.locator("#entries .day strong")).to_have_text(["Today"])
     page.evaluate("{ const now = Date.now; Date.now = () => now() + 86400e3; null }")
     expect(page.locator("#entries .day strong")).to_have_text(["Yesterday"])
-    expect(page.locator("#days").get_by_role("button", name="Today")).to_have_count(1)
+    expect(page.locator("#days").get_by_title("Today")).to_have_count(1)
 
 
 def test_sensitivity_and_switches_are_the_daemons_own(site, page):

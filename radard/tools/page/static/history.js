@@ -188,7 +188,8 @@ function dayColumn({ key: day, name, counts = {}, most, chosen }) {
     bar.style.setProperty("--share", count && Math.max(count / most, 0.04));
     return bar;
   });
-  const label = `${name}: ${tally(counts)}`;
+  // Voice control needs the visible text as the name, so the tally is the description.
+  const title = `${name}: ${tally(counts)}`;
   const onclick = () => {
     $("history-day").append(make("option", { value: day }));
     $("history-day").value = chosen ? "" : day;
@@ -200,7 +201,7 @@ function dayColumn({ key: day, name, counts = {}, most, chosen }) {
     make("strong", {}, String(counts.gesture ?? 0)),
     make("small", {}, midnight(day).toLocaleDateString([], { weekday: "short" })),
   ];
-  return make("li", {}, make("button", { title: label, ariaLabel: label, ariaPressed: String(chosen), onclick }, parts));
+  return make("li", {}, make("button", { title, ariaPressed: String(chosen), onclick }, parts));
 }
 
 function restart() {
