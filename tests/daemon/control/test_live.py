@@ -13,6 +13,13 @@ from tests.rig.toy_gestures import FORMAT, perform, write_model
 pytestmark = pytest.mark.realtime
 
 
+@pytest.fixture
+def daemon(daemon):
+    """With its port open. Opening discards what was sent before, and these tests count samples."""
+    daemon.wait_state("no_data")
+    return daemon
+
+
 def test_a_borrower_gets_the_samples_and_findings_and_can_hold_gestures_back(daemon, board):
     with open_live(findings=True, mute=True) as live:
         assert (live.name, live.format, live.folder) == ("desk", FORMAT, daemon.state_folder / "desk")
